@@ -1,0 +1,28 @@
+"""The paper's memorization task: read some digits, then write them again."""
+
+from ml_collections import ConfigDict
+
+from lte.config import choose_preset, default_config, recipes
+
+
+def fast(config: ConfigDict) -> None:
+    recipes.fast(config, cells=128, rows=12, window=108, steps=12_000)
+
+
+def quick(config: ConfigDict) -> None:
+    config.task.length = 10
+    recipes.fast(config, cells=64, rows=16, window=64, steps=5000)
+
+
+def smoke(config: ConfigDict) -> None:
+    config.task.length = 2
+    recipes.smoke(config)
+
+
+def get_config(preset: str = "") -> ConfigDict:
+    config = default_config()
+    config.task.update(name="memorize", length=35)
+    config.train.update(max_examples=20 * 500_000, min_rate=0.0)  # 20 epochs, whatever the rate.
+    if preset:
+        choose_preset(preset, {"fast": fast, "quick": quick, "smoke": smoke})(config)
+    return config

@@ -1,0 +1,113 @@
+"""Loads `FILE[:PRESET]` and applies overrides to it."""
+
+import inspect
+import runpy
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from lte.config.schema import FIELDS
+from lte.config.values import checked, flatten, nest
+from lte.errors import UserError, unknown
+
+# A sweep's short names for its usual axes. Any other run key is an axis as `sweep.KEY`.
+AXES = {
+    "sweep.lengths": "task.length",
+    "sweep.nestings": "task.nesting",
+    "sweep.strategies": "curriculum.strategy",
+    "sweep.seeds": "seed",
+}
+
+
+def bundled_configs() -> dict[str, Path]:
+    """The project's config files: inside the package when installed, beside it in a checkout."""
+    package = Path(__file__).parents[1]
+    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
+    return {path.stem: path for path in folder.glob("[!_]*.py")}
+
+
+def split_spec(spec: str) -> tuple[Path, str]:
+    """The file and the preset (or "") of `FILE[:PRESET]`."""
+    name, colon, preset = spec.rpartition(":")
+    if not colon or Path(spec).is_file():
+        name, preset = spec, ""
+    path, bundled = Path(name).expanduser(), bundled_configs()
+    if path.is_file():
+        return path, preset
+    if path.stem in bundled and str(path.parent) in (".", "configs"):
+        return bundled[path.stem], preset
+    nearby = [str(other) for other in path.parent.glob("*.py")]
+    raise unknown("config file", name, nearby if path.suffix and nearby else bundled)
+
+
+def choose_preset(name: str, presets: Mapping[str, Any]) -> Any:
+    """For config files: `presets[name]`, or an error that names the nearest preset."""
+    if name not in presets:
+        raise unknown("preset", name, filter(None, presets))
+    return presets[name]
+
+
+def _run_file(path: Path, preset: str) -> Any:
+    get_config = runpy.run_path(str(path)).get("get_config")
+    if get_config is None:
+        raise UserError(f"{path} must define get_config()")
+    if preset and not inspect.signature(get_config).parameters:
+        raise UserError(f"{path} has no presets: its get_config() takes no argument")
+    return get_config(preset) if preset else get_config()
+
+
+def axis_key(key: str) -> str:
+    """The run key that a `sweep.` key varies."""
+    run_key = AXES.get(key, key.removeprefix("sweep."))
+    if run_key not in FIELDS:
+        raise unknown("config key", key, [*AXES, *(f"sweep.{name}" for name in FIELDS)])
+    return run_key
+
+
+def axis_values(key: str, values: Any) -> tuple:
+    """The values of a `sweep.` key, from one value, a sequence, or text like `4,5` or `(4, 5)`."""
+    if isinstance(values, str):
+        items = (item.strip(" '\"") for item in values.strip("()[] ").split(","))
+        values = [item for item in items if item]
+    elif not isinstance(values, list | tuple | range):
+        values = [values]
+    run_key = axis_key(key)
+    if not values:
+        raise UserError(f"{key} needs at least one value")
+    return tuple(dict.fromkeys(checked(run_key, value) for value in values))
+
+
+def override(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
+    """A copy with new values. In a sweep, setting a key that is an axis narrows the axis."""
+    flat = flatten(config)
+    for key, value in overrides.items():
+        in_sweep = key.startswith("sweep.")
+        run_key = axis_key(key) if in_sweep else key
+        same_axis = [k for k in flat if k.startswith("sweep.") and axis_key(k) == run_key]
+        if in_sweep or same_axis:
+            name = same_axis[0] if same_axis else key
+            flat[name] = axis_values(name, value)
+        else:
+            flat[key] = checked(key, value)
+    return ConfigDict(nest(flat)).lock()
+
+
+def load_config(spec: str, overrides: Mapping[str, Any] | None = None) -> ConfigDict:
+    """Reads a config file, or a bundled one by name.
+
+    Args:
+      spec: `FILE[:PRESET]`, such as `configs/program.py:quick` or `program:quick`.
+      overrides: New values by dotted key, such as `{"task.length": 6}`.
+    """
+    path, preset = split_spec(str(spec))
+    try:
+        config = _run_file(path, preset)
+    except UserError:
+        raise
+    except Exception as error:  # The file is the user's code, and may raise anything.
+        raise UserError(f"{path} failed: {type(error).__name__}: {error}") from error
+    if not isinstance(config, ConfigDict | Mapping):
+        raise UserError(f"get_config() in {path} must return a ConfigDict")
+    return override(ConfigDict(config), overrides or {})

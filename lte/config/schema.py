@@ -1,0 +1,141 @@
+"""Every run key, with its meaning and limits. The defaults are the paper's settings."""
+
+import dataclasses
+from typing import Any
+
+from lte.data.codec import Codec
+from lte.tasks import Difficulty, get_task
+
+MAX_STEPS = 2**31 - 1
+
+
+def _key(default: Any, doc: str, *, limits: tuple | None = None, choices: tuple = ()) -> Any:
+    return dataclasses.field(
+        default=default, metadata={"doc": doc, "limits": limits, "choices": choices}
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class TaskConfig:
+    name: str = _key("program", "`program`, `addition`, `memorize` or a registered task.")
+    length: int = _key(4, "Target length: the digits of a number.", limits=(1, 1000))
+    nesting: int = _key(1, "Target nesting: the operations of a program.", limits=(1, 100))
+    reverse: bool = _key(False, "Read the input backwards.")
+    double: bool = _key(False, "Read the input twice.")
+    scramble: bool = _key(False, "Permute the characters of input and output.")
+    reverse_answer: bool = _key(False, "Write the answer backwards: easier, and not in the paper.")
+
+    @property
+    def target(self) -> Difficulty:
+        return Difficulty(self.length, self.nesting)
+
+    @property
+    def codec(self) -> Codec:
+        alphabet = get_task(self.name).alphabet
+        return Codec(alphabet, self.reverse, self.double, self.scramble, self.reverse_answer)
+
+    @property
+    def max_sizes(self) -> tuple[int, int]:
+        """The most tokens in a prompt and in an answer, with their end marks."""
+        program, target = get_task(self.name).max_chars(self.target)
+        return self.codec.prompt_size(program), target + 1
+
+
+@dataclasses.dataclass(frozen=True)
+class CurriculumConfig:
+    strategy: str = _key("combined", "`baseline`, `naive`, `mix`, `combined` or a registered one.")
+    mix_fraction: float = _key(0.2, "Share of `combined` drawn as in `mix`.", limits=(0, 1))
+    redraw: bool = _key(False, "Draw the length again for every number, as the Lua code does.")
+    rule: str = _key("paper", "When the level rises.", choices=("paper", "mastery"))
+    threshold: float = _key(0.95, "Character accuracy above which it rises.", limits=(0, 1))
+    deadline: float = _key(
+        0.0, "Under `mastery`, the share of the budget by which the last level starts; 0 for none.",
+        limits=(0, 1),
+    )  # fmt: skip
+
+
+@dataclasses.dataclass(frozen=True)
+class ModelConfig:
+    hidden_size: int = _key(400, "Cells per layer, and the embedding's width.", limits=(1, 8192))
+    num_layers: int = _key(2, "LSTM layers.", limits=(1, 32))
+    init: str = _key("uniform", "How parameters start.", choices=("uniform", "scaled"))
+    normalize: bool = _key(False, "Scale each layer's output to a root mean square of one.")
+    readout: str = _key(
+        "linear", "`gated` puts a gated layer without memory before the output.",
+        choices=("linear", "gated"),
+    )  # fmt: skip
+    dtype: str = _key(
+        "float32", "Type of the matrix products' inputs; state and weights stay float32.",
+        choices=("float32", "bfloat16"),
+    )  # fmt: skip
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainConfig:
+    layout: str = _key("streams", "How examples fill rows.", choices=("streams", "packed"))
+    batch_size: int = _key(100, "Rows per step.", limits=(1, 16384))
+    window: int = _key(
+        50, "Characters per row. Packed rows widen to hold the longest example.", limits=(1, 4096)
+    )
+    optimizer: str = _key("sgd", "The update rule.", choices=("sgd", "adam", "muon", "soap"))
+    learning_rate: float = _key(0.5, "The rate before any decay.", limits=(1e-12, 1e38))
+    clip_norm: float = _key(5.0, "The gradient's largest norm.", limits=(1e-12, 1e38))
+    weight_decay: float = _key(0.0, "Decoupled decay of the matrices.", limits=(0, 10))
+    average: float = _key(
+        0.0, "Decay of the moving average of weights that is evaluated; 0 for none.",
+        limits=(0, 0.9999),
+    )  # fmt: skip
+    warmup_steps: int = _key(0, "Steps over which the rate rises from zero.", limits=(0, MAX_STEPS))
+    cooldown: float = _key(
+        0.0, "Final share of the budget over which the rate falls to zero.", limits=(0, 1)
+    )
+    rate_decay: float = _key(
+        0.8, "Under the `paper` rule, what a check at the last level multiplies the rate by.",
+        limits=(0.01, 1),
+    )  # fmt: skip
+    min_rate: float = _key(0.001, "Stop when decay takes the rate below this.", limits=(0, 1e38))
+    check_every: int = _key(100, "Steps between checks.", limits=(1, 10_000))
+    max_steps: int = _key(0, "Stop after this many steps; 0 for no limit.", limits=(0, MAX_STEPS))
+    max_examples: int = _key(
+        0, "Stop after this many examples; 0 for no limit.", limits=(0, 10**15)
+    )
+    max_seconds: float = _key(0.0, "Stop after this much time; 0 for no limit.", limits=(0, 1e9))
+    save_seconds: float = _key(60.0, "Save at the first check after this long.", limits=(0, 1e9))
+
+
+@dataclasses.dataclass(frozen=True)
+class EvalConfig:
+    validation_examples: int = _key(500, "Examples per score at a check.", limits=(1, 100_000))
+    test_examples: int = _key(5000, "Examples in the final test.", limits=(1, 1_000_000))
+    milestone_examples: int = _key(
+        0, "Also test at the first check after this many examples; 0 for never.", limits=(0, 10**15)
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class RunConfig:
+    """A checked, immutable copy of a run's config."""
+
+    seed: int = _key(0, "Seeds the initial weights and the training data.", limits=(0, 2**32 - 1))
+    task: TaskConfig = TaskConfig()
+    curriculum: CurriculumConfig = CurriculumConfig()
+    model: ModelConfig = ModelConfig()
+    train: TrainConfig = TrainConfig()
+    eval: EvalConfig = EvalConfig()
+
+
+def _fields() -> dict[str, dataclasses.Field]:
+    fields = {}
+    for field in dataclasses.fields(RunConfig):
+        if dataclasses.is_dataclass(field.default):
+            fields |= {f"{field.name}.{f.name}": f for f in dataclasses.fields(field.default)}
+        else:
+            fields[field.name] = field
+    return fields
+
+
+FIELDS = _fields()
+DEFAULTS: dict[str, Any] = {key: field.default for key, field in FIELDS.items()}
+
+# These may change when a run is resumed. Any other change makes it another run.
+ADJUSTABLE = ("train.max_steps", "train.max_examples", "train.max_seconds", "train.save_seconds")

@@ -1,0 +1,147 @@
+"""Converts and checks config values, and compares configs."""
+
+import dataclasses
+import hashlib
+import json
+import numbers
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from lte import curriculum
+from lte.config.schema import ADJUSTABLE, DEFAULTS, FIELDS, RunConfig
+from lte.errors import UserError, unknown
+from lte.tasks import Difficulty, get_task
+
+MAX_BLOCK_CHARS = 200_000_000
+MAX_EXAMPLE_CHARS = 30_000
+_BOOLEANS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+_KINDS = {bool: "true or false", int: "an integer", float: "a number", str: "a name"}
+
+AnyConfig = ConfigDict | Mapping[str, Any] | RunConfig
+
+
+def flatten(config: AnyConfig) -> dict[str, Any]:
+    """The config as one dictionary with dotted keys."""
+    items = vars(config) if dataclasses.is_dataclass(config) else config
+    flat = {}
+    for key, value in items.items():  # type: ignore[union-attr]
+        if isinstance(value, ConfigDict | Mapping) or dataclasses.is_dataclass(value):
+            flat |= {f"{key}.{name}": inner for name, inner in flatten(value).items()}  # type: ignore[arg-type]
+        else:
+            flat[key] = value
+    return flat
+
+
+def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
+    """The inverse of `flatten`."""
+    nested: dict[str, Any] = {}
+    for key, value in flat.items():
+        *parents, name = key.split(".")
+        section = nested
+        for parent in parents:
+            section = section.setdefault(parent, {})
+        section[name] = value
+    return nested
+
+
+def default_config() -> ConfigDict:
+    """The paper's settings, locked against mistyped keys."""
+    return ConfigDict(nest(DEFAULTS)).lock()
+
+
+def _convert(value: Any, kind: type) -> Any:
+    if kind is str:
+        return value if isinstance(value, str) else None
+    if kind is bool:
+        return _BOOLEANS.get(str(value).lower())
+    if isinstance(value, bool) or not isinstance(value, str | numbers.Real):
+        return None
+    try:
+        number = float(value)
+    except (ValueError, OverflowError):
+        return None
+    if kind is float:
+        return number
+    return int(number) if number.is_integer() else None
+
+
+def checked(key: str, value: Any) -> Any:
+    """The value of a run key as its proper type. It may be given as text, such as `1e5`."""
+    if key not in FIELDS:
+        raise unknown("config key", key, FIELDS)
+    kind, metadata = type(DEFAULTS[key]), FIELDS[key].metadata
+    converted = _convert(value, kind)
+    if converted is None:
+        raise UserError(f"{key} must be {_KINDS[kind]}, not {value!r}")
+    if metadata["choices"] and converted not in metadata["choices"]:
+        raise unknown(key, converted, metadata["choices"])
+    if metadata["limits"]:
+        low, high = metadata["limits"]
+        if not low <= converted <= high:
+            raise UserError(f"{key} must be between {low:,} and {high:,}, not {value}")
+    return converted
+
+
+def read_config(config: AnyConfig) -> RunConfig:
+    """Checks each key alone and fills in the missing ones. Its task need not be registered."""
+    nested = nest({key: checked(key, value) for key, value in flatten(config).items()})
+    return RunConfig(**{
+        name: type(getattr(RunConfig, name))(**value) if isinstance(value, dict) else value
+        for name, value in nested.items()
+    })  # fmt: skip
+
+
+def resolve(config: AnyConfig) -> RunConfig:
+    """Checks that the config describes a run that can be trained."""
+    if not isinstance(config, RunConfig) and "sweep" in config:
+        raise UserError("this config describes a sweep: run it with `lte sweep`")
+    run = read_config(config)
+    task, train = get_task(run.task.name), run.train
+    for name, value, limit in zip(Difficulty._fields, run.task.target, task.limit, strict=True):
+        if value > limit:
+            raise UserError(
+                f"task.{name} must be between 1 and {limit} for {task.name}, not {value}"
+            )
+    curriculum.probabilities(
+        run.curriculum.strategy, Difficulty(1, 1), run.task.target, run.curriculum.mix_fraction
+    )
+    longest = sum(run.task.max_sizes)
+    if longest > MAX_EXAMPLE_CHARS:
+        raise UserError(
+            f"examples reach {longest:,} characters; the limit is {MAX_EXAMPLE_CHARS:,}"
+        )
+    if train.check_every * train.batch_size * max(train.window, longest) > MAX_BLOCK_CHARS:
+        raise UserError(
+            "train.check_every x train.batch_size x the characters of a row must be at most "
+            f"{MAX_BLOCK_CHARS:,}"
+        )
+    budget = train.max_steps or train.max_examples
+    if (train.cooldown or run.curriculum.deadline) and not budget:
+        raise UserError(
+            "train.cooldown and curriculum.deadline are shares of a budget: "
+            "set train.max_steps or train.max_examples, or set both to 0"
+        )
+    if run.curriculum.rule == "paper" and train.learning_rate < train.min_rate:
+        raise UserError(
+            f"train.learning_rate ({train.learning_rate}) is below train.min_rate "
+            f"({train.min_rate}), at which training stops: lower train.min_rate"
+        )
+    return run
+
+
+def differences(old: AnyConfig, new: AnyConfig, ignore: Collection[str] = ADJUSTABLE) -> list[str]:
+    """A line for each run key whose value differs."""
+    before, after = DEFAULTS | flatten(old), DEFAULTS | flatten(new)
+    return [
+        f"  {key}: {before[key]!r} in the folder, {after[key]!r} now"
+        for key in DEFAULTS
+        if key not in ignore and before[key] != after[key]
+    ]
+
+
+def fingerprint(config: AnyConfig, ignore: Collection[str] = ADJUSTABLE) -> str:
+    """A short name for the settings. Defaults are left out, so a new key changes no name."""
+    changed = {k: v for k, v in flatten(config).items() if k not in ignore and v != DEFAULTS.get(k)}
+    return hashlib.sha256(json.dumps(changed, sort_keys=True).encode()).hexdigest()[:8]

@@ -1,0 +1,1 @@
+"""From text to arrays: splits, tokens and batches."""

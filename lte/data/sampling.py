@@ -1,0 +1,114 @@
+"""Draws examples from one of the three splits."""
+
+import zlib
+from typing import NamedTuple, TypedDict
+
+import numpy as np
+
+from lte import curriculum
+from lte.errors import UserError, unknown
+from lte.tasks import Difficulty, Request, Task, get_task, text
+
+SPLITS = ("train", "validation", "test")
+_MAX_FRUITLESS_ROUNDS = 50
+
+
+class Example(TypedDict):
+    """A program as real Python text, and what it prints."""
+
+    program: str
+    target: str
+    length: int
+    nesting: int
+
+
+class Examples(NamedTuple):
+    """Many examples, a column each. Programs and targets are byte strings."""
+
+    program: np.ndarray
+    target: np.ndarray
+    length: np.ndarray
+    nesting: np.ndarray
+
+    def take(self, rows: np.ndarray | slice) -> "Examples":
+        return Examples(*(column[rows] for column in self))
+
+    def rows(self) -> list[Example]:
+        return [
+            Example(program=program.decode(), target=target.decode(), length=a, nesting=b)
+            for program, target, a, b in zip(*(column.tolist() for column in self), strict=True)
+        ]
+
+
+def _mix(x: np.ndarray) -> np.ndarray:
+    """The SplitMix64 finalizer."""
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return x ^ (x >> np.uint64(31))
+
+
+def split_of(programs: np.ndarray) -> np.ndarray:
+    """Each program's index into `SPLITS`: a hash of its text alone, modulo 3.
+
+    Stored models were trained on these splits, so the hash must never change.
+    """
+    words = -(-programs.itemsize // 8)
+    matrix = text.to_matrix(programs.astype(f"S{8 * words}")).view("<u8")
+    # Padding is zero and adds nothing, so the width of the array does not matter.
+    multipliers = _mix(np.arange(1, words + 1, dtype=np.uint64)) | np.uint64(1)
+    return _mix((matrix ^ (matrix >> np.uint64(32))) @ multipliers) % np.uint64(3)
+
+
+def _check_sizes(task: Task, examples: Examples, target: Difficulty) -> None:
+    """Array shapes follow from `max_chars`, so an example beyond it could only be cut."""
+    for strings, most in zip(examples[:2], task.max_chars(target), strict=True):
+        if strings.itemsize > most and (size := np.strings.str_len(strings).max()) > most:
+            raise UserError(
+                f"task {task.name!r} wrote {size} characters where its max_chars allows {most}"
+            )
+
+
+def draw(
+    task: Task,
+    rng: np.random.Generator,
+    probabilities: np.ndarray,
+    count: int,
+    split: str,
+    redraw: bool = False,
+) -> Examples:
+    """Draws `count` examples of a split, with difficulties from `probabilities`.
+
+    Difficulties are fixed before examples of other splits are rejected, so that a small space
+    with an uneven split is still drawn as often as the curriculum says.
+    """
+    if split not in SPLITS:
+        raise unknown("split", split, SPLITS)
+    missing = rng.multinomial(count, probabilities.ravel())
+    lengths = probabilities.sum(axis=1) if redraw else None
+    found, fruitless = [], 0
+    while missing.any():
+        # A third are kept. The margin makes a second round rare.
+        tries = np.where(missing > 0, 3 * missing + 6 * np.sqrt(missing) + 10, 0).astype(int)
+        cells = np.repeat(np.arange(missing.size), tries)
+        length, nesting = (index + 1 for index in np.unravel_index(cells, probabilities.shape))
+        drawn = Examples(*task.sample(rng, Request(length, nesting, lengths)), length, nesting)
+        _check_sizes(task, drawn, Difficulty(*probabilities.shape))
+        rows = np.flatnonzero(split_of(drawn.program) == SPLITS.index(split))
+        rank_in_cell = np.arange(len(rows)) - np.searchsorted(cells[rows], cells[rows])
+        rows = rows[rank_in_cell < missing[cells[rows]]]
+        missing -= np.bincount(cells[rows], minlength=missing.size)
+        found.append(drawn.take(rows))
+        fruitless = 0 if len(rows) else fruitless + 1
+        if fruitless == _MAX_FRUITLESS_ROUNDS:
+            raise UserError(
+                f"task {task.name!r} has too few different programs at length {length[0]}, "
+                f"nesting {nesting[0]}: none falls in the {split} split"
+            )
+    columns = (np.concatenate(column) for column in zip(*found, strict=True))
+    return Examples(*columns).take(rng.permutation(count))
+
+
+def held_out(task: str, difficulty: Difficulty, split: str, count: int) -> Examples:
+    """The examples that every model of this task is scored on, whatever its seed or recipe."""
+    rng = np.random.default_rng([zlib.crc32(f"{task} {split}".encode()), *difficulty])
+    return draw(get_task(task), rng, curriculum.only(difficulty), count, split)

@@ -1,0 +1,1 @@
+"""Runs a model on examples and scores its answers."""

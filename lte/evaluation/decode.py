@@ -1,0 +1,76 @@
+"""Answers prompts in both ways at once: with teacher forcing, and running free."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from lte.data.codec import Sequences
+from lte.model import Carry, Network
+
+_CHUNK = 4  # Prompts are read this many characters at a time.
+
+
+class Questions(NamedTuple):
+    """Examples as arrays [time, row]. Prompts are padded in front, so that they end together."""
+
+    prompts: Any
+    padding: Any  # Of each prompt.
+    answers: Any  # With the final dot, and padded behind.
+    answer_size: Any
+
+
+class Answers(NamedTuple):
+    """The model's most likely tokens, [time, row]."""
+
+    forced: Any  # After the true answer's earlier characters.
+    free: Any  # After its own.
+    confidence: Any  # The probability of each free token.
+
+
+def pose(sequences: Sequences, prompt_width: int, answer_width: int) -> Questions:
+    """Pads examples to fixed widths, which must hold the longest of them."""
+    tokens, prompt_size, size = sequences
+    answer_size = size - prompt_size
+    if prompt_size.max() > prompt_width or answer_size.max() > answer_width:
+        raise ValueError("an example is longer than the widths that it is padded to")
+    prompt_width = -(-prompt_width // _CHUNK) * _CHUNK
+    source = prompt_size + np.arange(-prompt_width, answer_width)[:, None]
+    aligned = tokens[np.arange(len(tokens)), source.clip(0, tokens.shape[1] - 1)]
+    padding = prompt_width - prompt_size
+    return Questions(aligned[:prompt_width], padding, aligned[prompt_width:], answer_size)
+
+
+def answer(network: Network, params: dict[str, Array], questions: Questions) -> Answers:
+    """Greedy answers. Padding that all the prompts share is skipped, without recompiling."""
+    prompts_TB, padding_B, answers_TB, _ = questions
+    reset_TB = jnp.arange(len(prompts_TB))[:, None] == padding_B
+
+    def read_chunk(index: Array, before: tuple[Carry, Array]) -> tuple[Carry, Array]:
+        chunk = (
+            lax.dynamic_slice_in_dim(x, index * _CHUNK, _CHUNK) for x in (prompts_TB, reset_TB)
+        )
+        carry, logits_TBV = network.read(params, before[0], *chunk)
+        return carry, logits_TBV[-1]
+
+    rows = len(padding_B)
+    start = network.zero_carry(rows), jnp.zeros((rows, network.vocabulary_size))
+    chunks = padding_B.min() // _CHUNK, len(prompts_TB) // _CHUNK
+    carry, first_BV = lax.fori_loop(*chunks, read_chunk, start)
+
+    never_TB = jnp.zeros(answers_TB.shape, bool)
+    _, later_TBV = network.read(params, carry, answers_TB[:-1], never_TB[:-1])
+    forced_TB = jnp.concatenate([first_BV[None], later_TBV]).argmax(-1)
+
+    def write(before: tuple[Carry, Array], _: None) -> tuple[tuple[Carry, Array], Array]:
+        carry, logits_BV = before
+        carry, next_1BV = network.read(params, carry, logits_BV.argmax(-1)[None], never_TB[:1])
+        return (carry, next_1BV[0]), logits_BV
+
+    _, free_TBV = lax.scan(write, (carry, first_BV), length=len(answers_TB))
+    return Answers(forced_TB, free_TBV.argmax(-1), jax.nn.softmax(free_TBV).max(-1))
+
+
+answer_jit = jax.jit(answer, static_argnums=0)

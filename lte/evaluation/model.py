@@ -1,0 +1,84 @@
+"""A trained model, ready to answer."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from lte.config import RunConfig
+from lte.data.codec import Codec
+from lte.evaluation import decode
+from lte.evaluation.scores import Marks, mark
+from lte.model import Network
+
+_MAX_ROWS, _MAX_CHARS = 256, 65_536  # Of one call to the network.
+
+
+class Attempt(NamedTuple):
+    """The model's answer to one program. The lists follow the order in which it writes."""
+
+    prediction: str
+    confidence: list[float]  # In each character that it wrote, the dot included.
+    forced: list[bool]  # For each character of the target and its dot: right if teacher-forced.
+    free: list[bool]  # The same when running free.
+
+
+def _bucket(size: int, least: int) -> int:
+    """The next power of two, so that few shapes are ever compiled."""
+    return max(least, 1 << (int(size) - 1).bit_length())
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Model:
+    """Weights, with all that is needed to use them.
+
+    Attributes:
+      config: The run that trained it.
+      codec: Its alphabet and input options.
+      params: The weights.
+      notes: What is known about its training, such as `step` and `test`.
+    """
+
+    config: RunConfig
+    codec: Codec
+    params: dict[str, Any] = dataclasses.field(repr=False)
+    notes: dict[str, Any] = dataclasses.field(default_factory=dict, repr=False)
+
+    @property
+    def network(self) -> Network:
+        return Network(self.config.model, len(self.codec.vocabulary))
+
+    def attempt(self, programs: Sequence[str], targets: Sequence[str]) -> list[Attempt]:
+        """Answers programs exactly as they are spelled. Use "" for a target that is not known."""
+        order = sorted(range(len(programs)), key=lambda i: -len(programs[i]))
+        attempts: dict[int, Attempt] = {}
+        while len(attempts) < len(order):
+            longest = self.codec.prompt_size(len(programs[order[len(attempts)]]))
+            rows = min(
+                _MAX_ROWS, _bucket(len(order), 1), max(1, _MAX_CHARS // _bucket(longest, 64))
+            )
+            batch = order[len(attempts) : len(attempts) + rows]
+            padded = batch + batch[-1:] * (rows - len(batch))
+            texts = ([column[i].encode() for i in padded] for column in (programs, targets))
+            attempts.update(zip(batch, self._attempt_batch(*map(np.array, texts)), strict=False))
+        return [attempts[i] for i in range(len(order))]
+
+    def _attempt_batch(self, programs: np.ndarray, targets: np.ndarray) -> Iterator[Attempt]:
+        sequences = self.codec.encode(programs, targets)
+        answer_size = (sequences.size - sequences.prompt_size).max()
+        # There is room for an answer that is too long, and for any answer to an unknown target.
+        room = answer_size + 2 if targets.all() else max(answer_size, sequences.prompt_size.max())
+        prompt_width = _bucket(sequences.prompt_size.max(), 256)
+        questions = decode.pose(sequences, prompt_width, -(-room // 8) * 8)
+        answers = jax.device_get(decode.answer_jit(self.network, self.params, questions))
+        marks: Marks = mark(questions, answers, self.codec.end_token)
+        for row, size in enumerate(questions.answer_size):
+            written = self.codec.decode(answers.free[:, row])
+            yield Attempt(
+                written[::-1] if self.codec.reverse_answer else written,
+                answers.confidence[: len(written) + 1, row].tolist(),
+                marks.forced[:size, row].tolist(),
+                marks.free[:size, row].tolist(),
+            )

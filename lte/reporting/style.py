@@ -1,0 +1,81 @@
+"""What all figures share: names, colours, the caption, and saving."""
+
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from lte.config import RunConfig
+from lte.store import files
+
+METRICS = {
+    "char_accuracy": "character accuracy, teacher-forced",
+    "free_char_accuracy": "character accuracy, free-running",
+    "exact_match": "exact match",
+}
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+COLOURS = ("#555555", "#E69F00", "#009E73", "#0072B2", "#CC79A7", "#D55E00", "#56B4E9")
+MARKERS = "s^Dov<>"
+
+# A decorator for functions that draw or save. Users' names stay text, whatever `$` they hold.
+styled = matplotlib.rc_context({
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,
+    "text.parse_math": False,
+})  # fmt: skip
+
+
+def describe(config: RunConfig) -> str:
+    """The model's size, the recipe and the budget."""
+    model, train = config.model, config.train
+    limits = [
+        f"{amount:,.0f} {unit}"
+        for amount, unit in (
+            (train.max_steps, "steps"),
+            (train.max_examples, "examples"),
+            (train.max_seconds, "seconds"),
+        )
+        if amount
+    ]
+    if config.curriculum.rule == "paper" and train.min_rate:
+        limits.append(f"until the rate falls below {train.min_rate:g}")
+    optimizer = {"adam": "Adam", "muon": "Muon"}.get(train.optimizer, train.optimizer.upper())
+    return (
+        f"LSTM, {model.num_layers} × {model.hidden_size} cells"
+        f"{', gated read-out' * (model.readout == 'gated')}. {optimizer} at rate "
+        f"{train.learning_rate:g}, {train.batch_size} rows ({train.layout}), "
+        f"{config.curriculum.rule} level rule. Budget: {' or '.join(limits) or 'unlimited'}."
+        f"{' Answers are written backwards, unlike in the paper.' * config.task.reverse_answer}"
+    )
+
+
+def new_figure(
+    title: str, caption: str, shape: tuple[int, int], panel: tuple[float, float], **options: Any
+) -> tuple[Figure, Sequence[Any]]:
+    """A figure with a title, a caption beneath, and rows x columns panels in a flat list."""
+    width = max(5.5, shape[1] * panel[0] + 1)
+    title, caption = textwrap.fill(title, int(width * 11)), textwrap.fill(caption, int(width * 17))
+    height = shape[0] * panel[1] + 0.9 + 0.14 * caption.count("\n") + 0.2 * title.count("\n")
+    figure = Figure(figsize=(width, height), layout="constrained")
+    figure.suptitle(title, fontsize=11)
+    figure.supxlabel(caption, fontsize=7.5, color="#444444")
+    return figure, list(figure.subplots(*shape, squeeze=False, **options).flat)
+
+
+@styled
+def save(figure: Figure, stem: Path, formats: Sequence[str] = ("png", "pdf")) -> Path:
+    """Writes `stem.png` and the like, and returns the first."""
+    paths = [stem.with_name(f"{stem.name}.{suffix}") for suffix in formats]
+    with files.writing(paths[0]):
+        stem.parent.mkdir(parents=True, exist_ok=True)
+        for path in paths:
+            figure.savefig(path, dpi=150)
+            figure.set_layout_engine("none")  # The layout is the slow part, and is now fixed.
+    return paths[0]

@@ -1,0 +1,90 @@
+"""An evaluation's summary as tables, for the terminal and for the page."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+
+class Table(NamedTuple):
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+    def as_text(self) -> str:
+        rows = [
+            [str(cell).replace("\n", " ⏎ ") for cell in row] for row in (self.header, *self.rows)
+        ]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        return "\n  ".join([self.title, *lines])
+
+
+_HEADINGS = {
+    "char_accuracy": "chars, teacher-forced",
+    "free_char_accuracy": "chars, free-running",
+    "exact_match": "exact match",
+}
+
+
+def _scores(title: str, kind: str, groups: Mapping[str, Mapping[str, Any]]) -> Table:
+    metrics = [metric for metric in _HEADINGS if metric in next(iter(groups.values()))]
+
+    def cell(group: Mapping[str, Any], metric: str) -> str:
+        low, high = group["intervals"][metric]
+        return f"{group[metric]:6.1%} ({100 * low:.1f}-{100 * high:.1f})"
+
+    rows = [
+        [name, f"{g['examples']:,}", *(cell(g, m) for m in metrics)] for name, g in groups.items()
+    ]
+    return Table(title, [kind, "examples", *(_HEADINGS[metric] for metric in metrics)], rows)
+
+
+def overall(summary: Mapping[str, Any]) -> Table:
+    table = _scores("Accuracy, with 95% intervals", "", {"model": summary})
+    guess = summary["constant_guess"]
+    floor = [f"always {guess['character']!r}", "", f"{guess['char_accuracy']:6.1%}", "", ""]
+    return table._replace(rows=[*table.rows, floor])
+
+
+def summary_tables(summary: Mapping[str, Any]) -> list[Table]:
+    tables = [overall(summary)]
+    if operations := summary["by_operation"]:
+        tables.append(
+            _scores("By operation (a program counts for each that it has)", "", operations)
+        )
+    tables.append(_scores("By position in the answer", "", summary["by_position"]))
+    shares = summary["character_shares"]
+    row = [f"{share:.1%}" for share in shares.values()]
+    tables.append(Table("Character bias of the true answers", list(shares), [row]))
+    if cells := summary.get("cells"):
+        named = {f"{cell['length']}, {cell['nesting']}": cell for cell in cells}
+        tables.insert(0, _scores("Over the grid", "length, nesting", named))
+        at = "length {length}, nesting {nesting}".format(**summary["trained"])
+        tables[1] = tables[1]._replace(title=f"At the training target ({at}), with 95% intervals")
+    return tables
+
+
+def samples(summary: Mapping[str, Any]) -> Table:
+    rows = [
+        [
+            s["program"],
+            s["target"],
+            s["prediction"],
+            "right" if s["target"] == s["prediction"] else "wrong",
+        ]
+        for s in summary["samples"]
+    ]
+    return Table("Sample answers", ["program", "prints", "model", ""], rows)
+
+
+def ending(result: Mapping[str, Any]) -> str:
+    return (
+        f"Stopped by {result['stop_reason']} after {result['step']:,} steps, "
+        f"{result['examples_seen']:,} examples and {result['seconds']:,.0f} s on {result['device']}."
+    )
+
+
+def result_text(result: Mapping[str, Any]) -> str:
+    """What the user sees when a run ends."""
+    summary = result["test"] | result["test_details"]
+    scores = overall(summary)._replace(title="Test accuracy, with 95% intervals")
+    return "\n\n".join([samples(summary).as_text(), scores.as_text(), ending(result)])

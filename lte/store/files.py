@@ -1,0 +1,106 @@
+"""Careful reading and writing: whole files or none, versions, locks, and clear errors."""
+
+import contextlib
+import fcntl
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from lte.errors import UserError
+
+FORMAT_VERSION = 1
+
+
+class NewerFormatError(UserError):
+    """The file is sound, but this release is too old to read it."""
+
+
+def local_path(path: str | os.PathLike) -> Path:
+    text = os.fspath(path)
+    if re.match(r"[a-zA-Z][a-zA-Z0-9+]+:/", text):
+        raise UserError(f"{text} is a URL: run folders need a POSIX file system, local or mounted")
+    return Path(text).expanduser().absolute()
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turns a full or read-only disk into an error that says so."""
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def sync(path: Path) -> None:
+    """Waits until a file, or a folder's list of names, is on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def write_whole(path: Path, content: str | bytes, durable: bool = True) -> None:
+    """Replaces a file in one step, so that a reader or a crash sees the old or the new one."""
+    partial = path.with_name(f".{path.name}.{os.uname().nodename}.{os.getpid()}.partial")
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            partial.write_bytes(content.encode() if isinstance(content, str) else content)
+            if durable:
+                sync(partial)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: dict[str, Any], durable: bool = True) -> None:
+    text = json.dumps({"format_version": FORMAT_VERSION, **content}, indent=2)
+    write_whole(path, text + "\n", durable)
+
+
+def check_version(version: Any, path: Path) -> None:
+    if not isinstance(version, int):
+        raise UserError(f"{path} has no format_version: it was not written by lte, or is damaged")
+    if version > FORMAT_VERSION:
+        raise NewerFormatError(
+            f"{path} has format version {version}, and this release reads up to "
+            f"{FORMAT_VERSION}: upgrade lte"
+        )
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """Reads what `write_json` wrote."""
+    try:
+        content = json.loads(path.read_bytes())
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from error
+    except ValueError as error:
+        raise UserError(f"{path} is damaged: {error}") from error
+    check_version(content.get("format_version") if isinstance(content, dict) else None, path)
+    return content
+
+
+def read_lines(path: Path) -> list[dict[str, Any]]:
+    """The records of a log in JSON Lines, without any line that a crash cut short."""
+    records = []
+    for line in path.read_bytes().splitlines() if path.is_file() else []:
+        with contextlib.suppress(ValueError):
+            records.append(json.loads(line))
+    return records
+
+
+def lock(folder: Path) -> IO:
+    """Claims a folder until the returned file is closed or the process ends."""
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        file = (folder / ".lock").open("a")
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            file.close()
+            raise UserError(f"{folder} is in use by another process") from None
+    return file

@@ -1,0 +1,97 @@
+"""Loads a model from a run folder, an exported file or a bundled name, and exports one."""
+
+import json
+import os
+from pathlib import Path
+
+import jax
+import safetensors
+import safetensors.numpy
+
+from lte.config import flatten, read_config
+from lte.data.codec import Codec
+from lte.errors import UserError, unknown
+from lte.evaluation.model import Model
+from lte.store import checkpoints, files
+from lte.store.run_folder import RunFolder
+
+BUNDLED = Path(__file__).parents[1] / "models"
+
+
+def _assemble(config: dict, alphabet: str, arrays: checkpoints.Arrays, notes: dict) -> Model:
+    run = read_config(config)
+    task = run.task
+    codec = Codec(alphabet, task.reverse, task.double, task.scramble, task.reverse_answer)
+    shapes = jax.eval_shape(Model(run, codec, {}).network.init_params, jax.random.key(0))
+    return Model(run, codec, jax.device_put(checkpoints.from_arrays(arrays, shapes)), notes)
+
+
+def _from_run(folder: RunFolder, best: bool) -> Model:
+    if not folder.config_file.exists():
+        raise UserError(f"{folder.path} is not a run folder: it has no config.json")
+    config, result = folder.config(), folder.result() or {}
+    if (latest := checkpoints.load_latest(folder.checkpoints)) is None:
+        raise UserError(f"{folder.path} has no checkpoint")
+    arrays, progress = latest
+    if best and progress["best_step"]:
+        arrays, progress = checkpoints.load(folder.checkpoints, progress["best_step"])
+    prefix = "average-" if config.train.average else "params-"
+    weights = {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
+    notes = {"step": progress["step"], "examples_seen": progress["examples"]}
+    if result.get("step") == progress["step"]:
+        notes |= {name: result[name] for name in ("seconds", "device", "test")}
+    alphabet = result.get("alphabet") or config.task.codec.alphabet
+    return _assemble(flatten(config), alphabet, weights, notes)
+
+
+def _from_file(path: Path) -> Model:
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        version = metadata.get("format_version", "")
+        files.check_version(int(version) if version.isdigit() else None, path)
+        details = json.loads(metadata["lte"])
+    except UserError:
+        raise
+    except (safetensors.SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
+        raise UserError(f"{path} is damaged, or is not an exported model ({error})") from error
+    if str(checkpoints.checksum(arrays, details)) != metadata.get("checksum"):
+        raise UserError(f"{path} is damaged: its checksum does not match")
+    return _assemble(details["config"], details["alphabet"], arrays, details["notes"])
+
+
+def load_model(source: str | os.PathLike = "program", best: bool = False) -> Model:
+    """Loads a trained model.
+
+    Args:
+      source: A bundled model's name, an exported file, or a run folder.
+      best: From a run folder, take the checkpoint that was best on validation data, not the latest.
+    """
+    bundled = {path.stem: path for path in BUNDLED.glob("*.safetensors")}
+    if isinstance(source, str) and source in bundled:
+        return _from_file(bundled[source])
+    path = files.local_path(source)
+    if path.is_dir():
+        return _from_run(RunFolder(path), best)
+    if path.exists():
+        return _from_file(path)
+    if str(source).isalpha():
+        raise unknown("run folder, file or bundled model", str(source), bundled)
+    raise UserError(f"there is no run folder or model file at {source}")
+
+
+def export_model(model: Model, path: str | os.PathLike) -> None:
+    """Writes a model as one safetensors file."""
+    arrays = checkpoints.to_arrays(model.params)
+    details = {
+        "config": flatten(model.config),
+        "alphabet": model.codec.alphabet,
+        "notes": model.notes,
+    }
+    metadata = {
+        "format_version": str(files.FORMAT_VERSION),
+        "lte": json.dumps(details),
+        "checksum": str(checkpoints.checksum(arrays, details)),
+    }
+    files.write_whole(files.local_path(path), safetensors.numpy.save(arrays, metadata))

@@ -1,0 +1,42 @@
+"""Several hosts that run the same command and share the sweep's folder."""
+
+import dataclasses
+import os
+
+import jax
+
+from lte.errors import UserError
+
+_WAIT_SECONDS = 30 * 24 * 3600  # For the slowest host. One that dies is noticed within minutes.
+
+
+@dataclasses.dataclass(frozen=True)
+class Hosts:
+    index: int = 0
+    count: int = 1
+
+    @classmethod
+    def join(cls) -> "Hosts":
+        """Starts `jax.distributed`, which finds a TPU pod, Slurm or Open MPI by itself."""
+        count, index = map(os.environ.get, ("JAX_NUM_PROCESSES", "JAX_PROCESS_ID"))
+        try:
+            if not jax.distributed.is_initialized():
+                jax.distributed.initialize(
+                    num_processes=int(count) if count else None,
+                    process_id=int(index) if index else None,
+                )
+        except (ValueError, RuntimeError) as error:
+            raise UserError(
+                f"cannot join the other hosts ({error}). Outside a TPU pod, Slurm or Open MPI, set "
+                "JAX_COORDINATOR_ADDRESS, JAX_NUM_PROCESSES and JAX_PROCESS_ID"
+            ) from error
+        return cls(jax.process_index(), jax.process_count())
+
+    def meet(self, name: str) -> None:
+        """Returns once every host has called this."""
+        if self.count > 1:
+            from orbax.checkpoint import multihost
+
+            # This barrier waits at the coordinator; a collective on the devices would time out.
+            wait = multihost.get_barrier_sync_fn()
+            wait(key=f"lte-{name}", timeout_ms=1000 * _WAIT_SECONDS)

@@ -1,0 +1,126 @@
+"""Runs a sweep from its config to its report."""
+
+import contextlib
+import dataclasses
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import jax
+
+from lte.config.values import AnyConfig
+from lte.errors import UserError, unknown
+from lte.log import log
+from lte.reporting.report import write_report
+from lte.store import files
+from lte.sweeps import progress, slurm
+from lte.sweeps.hosts import Hosts
+from lte.sweeps.plan import Job, make_plan
+from lte.sweeps.stacked import train_stacked
+from lte.sweeps.workers import train_in_workers
+from lte.training import signals
+
+LAUNCHERS = ("auto", "stack", "workers", "slurm")
+
+
+@dataclasses.dataclass(frozen=True)
+class Launch:
+    """Where and how a sweep runs. None of it changes the runs' settings.
+
+    Attributes:
+      launcher: One of `LAUNCHERS`; `auto` is `workers` on a CPU and `stack` on an accelerator.
+      width: Runs at once: in the stack, in workers, or in each Slurm task. 0 picks a number.
+      max_minutes: Save everything and stop after this long; 0 for no limit.
+      distributed: Divide the runs among the hosts of `jax.distributed`.
+      slurm: Options for submitit's `SlurmExecutor`, such as `{"partition": "gpu"}`.
+    """
+
+    launcher: str = "auto"
+    width: int = 0
+    max_minutes: float = 0.0
+    distributed: bool = False
+    slurm: Mapping[str, str] = dataclasses.field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.launcher not in LAUNCHERS:
+            raise unknown("launcher", self.launcher, LAUNCHERS)
+        if self.width < 0 or not self.max_minutes >= 0:
+            raise UserError("--width and --max_minutes must be 0 or more")
+        if self.slurm and self.launcher != "slurm":
+            raise UserError("--slurm options need --launcher=slurm")
+        if self.distributed and self.launcher == "slurm":
+            raise UserError(
+                "--distributed and --launcher=slurm are two ways to divide the runs: choose one"
+            )
+
+
+@dataclasses.dataclass(frozen=True)
+class Outcome:
+    report: Path
+    done: list[Path]
+    failed: dict[Path, str]  # With the cause.
+    unfinished: list[Path]
+
+
+def _train(
+    root: Path, jobs: Sequence[Job], launch: Launch, should_stop: Callable[[], bool]
+) -> None:
+    if launch.launcher == "slurm":  # The launcher never starts JAX, and so stays off any GPU.
+        slurm.train_on_slurm(root, jobs, should_stop, launch.width or 1, launch.slurm)
+    elif launch.launcher == "workers" or (
+        launch.launcher == "auto" and jax.default_backend() == "cpu"
+    ):
+        train_in_workers(jobs, should_stop, launch.width)
+    else:
+        train_stacked(jobs, should_stop, launch.width)
+
+
+def run_sweep(
+    config: AnyConfig,
+    workdir: str | os.PathLike | None = None,
+    launch: Launch = Launch(),  # noqa: B008
+) -> Outcome:
+    """Trains the runs of a grid that are not done, and writes the report.
+
+    Raises:
+      UserError: The config or the folder cannot be used. A run that fails is only recorded.
+      KeyboardInterrupt: After saving, on Ctrl-C or SIGTERM.
+    """
+    deadline = time.monotonic() + 60 * (launch.max_minutes or float("inf"))
+    plan = make_plan(config, workdir)
+    plan.check_folder()
+    if launch.launcher == "slurm":
+        slurm.check_available()
+    hosts = Hosts.join() if launch.distributed else Hosts()
+    leads = hosts.index == 0
+    with files.lock(plan.root) if leads else contextlib.nullcontext():
+        if leads:
+            plan.lay_out()
+        log.info("Sweep folder: %s", plan.root)
+        hosts.meet("planned")
+        if not (plan.root / "sweep.json").exists():
+            raise UserError(
+                f"host {hosts.index} cannot see {plan.root}: hosts must share the folder"
+            )
+        todo = [job for job in plan.jobs if job.status != "done"]
+        hosts.meet("listed")  # Every host has the same list before any run can finish.
+        watching = progress.display(plan.jobs) if leads else contextlib.nullcontext()
+        with signals.deferred() as received, watching:
+            if mine := todo[hosts.index :: hosts.count]:
+                _train(
+                    plan.root, mine, launch, lambda: bool(received) or time.monotonic() > deadline
+                )
+            hosts.meet("trained")
+        if leads and not received:
+            write_report(plan.root)
+        hosts.meet("reported")
+    if received:
+        raise signals.Interrupted("stopped and saved; the same command resumes", received[0])
+    statuses = [(job, job.status) for job in plan.jobs]
+    return Outcome(
+        plan.root / "report.html",
+        [job.path for job, status in statuses if status == "done"],
+        {job.path: job.folder.failure() or "" for job, status in statuses if status == "failed"},
+        [job.path for job, status in statuses if status in ("new", "started")],
+    )

@@ -1,0 +1,106 @@
+"""Expands a sweep's config into runs, each with a folder that follows from its settings alone."""
+
+import dataclasses
+import itertools
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+from lte.config import RunConfig, flatten, resolve
+from lte.config.files import AXES, axis_key, axis_values
+from lte.config.schema import ADJUSTABLE
+from lte.config.values import AnyConfig, differences, fingerprint, read_config
+from lte.errors import UserError
+from lte.store import files
+from lte.store.run_folder import RunFolder
+from lte.training.run import is_finished
+
+MAX_RUNS = 100_000
+
+
+@dataclasses.dataclass(frozen=True)
+class Job:
+    config: RunConfig
+    path: Path
+
+    @property
+    def folder(self) -> RunFolder:
+        return RunFolder(self.path)
+
+    @property
+    def status(self) -> str:
+        """`done`, `failed`, `started` or `new`."""
+        folder = self.folder
+        try:
+            if is_finished(self.config, folder.result()):
+                return "done"
+        except UserError:  # A damaged result. Opening the run will say so.
+            pass
+        if folder.failure_file.exists():
+            return "failed"
+        return "started" if folder.metrics_file.exists() else "new"
+
+    def fail(self, cause: str) -> None:
+        files.write_whole(self.folder.failure_file, cause + "\n")
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    root: Path
+    shared: dict[str, Any]  # The run keys that are not axes.
+    axes: dict[str, tuple]
+    jobs: list[Job]
+
+    def extra_axes(self, job: Job) -> str:
+        """The job's values on the axes that its folder's name does not spell out."""
+        settings = flatten(job.config)
+        return " ".join(f"{key}={settings[key]}" for key in self.axes if key not in AXES.values())
+
+    def check_folder(self) -> None:
+        """Refuses a folder whose runs could not be compared with these."""
+        if (self.root / "config.json").exists():
+            raise UserError(f"{self.root} holds a single run: give the sweep another --workdir")
+        if (self.root / "sweep.json").exists():
+            stored = files.read_json(self.root / "sweep.json")
+            ignore = [*ADJUSTABLE, *self.axes, *stored["axes"]]
+            if changed := differences(stored["shared"], self.shared, ignore):
+                advice = "Restore these settings, make them axes, or choose another --workdir."
+                raise UserError("\n".join([f"{self.root} holds another sweep:", *changed, advice]))
+
+    def lay_out(self) -> None:
+        """Writes every run's config, so that a report knows of the runs that have yet to start."""
+        files.write_json(self.root / "sweep.json", {"shared": self.shared, "axes": self.axes})
+        for job in self.jobs:
+            if job.status == "new":
+                job.folder.write_config(job.config, durable=False)
+            with files.writing(job.path):
+                job.folder.failure_file.unlink(missing_ok=True)
+
+
+def _name(config: RunConfig, ignore: list[str]) -> str:
+    task, strategy = config.task, re.sub(r"[^\w-]", "_", config.curriculum.strategy)
+    cell = f"length{task.length}-nesting{task.nesting}-{strategy}-seed{config.seed}"
+    return f"{cell}-{fingerprint(config, ignore)}"
+
+
+def make_plan(config: AnyConfig, workdir: Any = None) -> Plan:
+    """Checks every run of the grid. Nothing is written."""
+    flat = flatten(config)
+    axes = {axis_key(k): axis_values(k, v) for k, v in flat.items() if k.startswith("sweep.")}
+    if not axes:
+        raise UserError(
+            "this config describes one run: train it with `lte train`, or give it an axis, "
+            "such as --config.sweep.seeds=0,1,2"
+        )
+    if (count := math.prod(map(len, axes.values()))) > MAX_RUNS:
+        raise UserError(f"the grid has {count:,} runs; the limit is {MAX_RUNS:,}")
+    shared = {k: v for k, v in flat.items() if not k.startswith("sweep.") and k not in axes}
+    base = read_config(shared)
+    root = files.local_path(workdir or Path("runs", f"sweep-{base.task.name}-{fingerprint(base)}"))
+    ignore = [key for key in ADJUSTABLE if key not in axes]
+    runs = (
+        resolve(shared | dict(zip(axes, values, strict=True)))
+        for values in itertools.product(*axes.values())
+    )
+    return Plan(root, shared, axes, [Job(run, root / "runs" / _name(run, ignore)) for run in runs])

@@ -1,0 +1,22 @@
+"""Tasks write examples as text. They know nothing of curricula or models."""
+
+from lte.errors import UserError, unknown
+from lte.tasks import addition, memorize, program
+from lte.tasks.base import Difficulty, Request, Task, one_at_a_time
+
+__all__ = ["TASKS", "Difficulty", "Request", "Task", "get_task", "one_at_a_time", "register_task"]
+
+TASKS = {task.name: task for task in (program.TASK, addition.TASK, memorize.TASK)}
+
+
+def register_task(task: Task) -> None:
+    """Makes a task available as `task.name`."""
+    if not task.alphabet.isascii() or set(task.alphabet) & set("@.\0"):
+        raise UserError(f"the alphabet of task {task.name!r} must be ASCII, without '@' and '.'")
+    TASKS[task.name] = task
+
+
+def get_task(name: str) -> Task:
+    if name not in TASKS:
+        raise unknown("task", name, TASKS)
+    return TASKS[name]

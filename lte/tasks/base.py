@@ -1,0 +1,73 @@
+"""What a task is: a way to write programs and their answers at a given difficulty."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Difficulty(NamedTuple):
+    """The paper's two knobs."""
+
+    length: int
+    nesting: int
+
+
+@dataclasses.dataclass(frozen=True)
+class Request:
+    """The difficulty of each example that a task is asked for.
+
+    Attributes:
+      length: Each example's length.
+      nesting: Each example's nesting.
+      redraw: If set, the probabilities of length 1, 2, ... from which each number draws its own.
+    """
+
+    length: np.ndarray
+    nesting: np.ndarray
+    redraw: np.ndarray | None = None
+
+    def lengths(self, rng: np.random.Generator, rows: np.ndarray | None = None) -> np.ndarray:
+        """The length of the next number in each of `rows` (by default, in every example)."""
+        own = self.length if rows is None else self.length[rows]
+        if self.redraw is None:
+            return own
+        return 1 + rng.choice(len(self.redraw), size=len(own), p=self.redraw)
+
+
+# Returns the programs and their targets, as two arrays of ASCII byte strings.
+Sampler = Callable[[np.random.Generator, Request], tuple[np.ndarray, np.ndarray]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Task:
+    """A source of examples.
+
+    Attributes:
+      name: The value of `task.name` that selects it.
+      alphabet: Every character of its programs and targets: ASCII, without `@` and `.`.
+      sample: Writes many examples at once; `one_at_a_time` makes one from a plain function.
+      max_chars: Upper bounds on the characters of a program and of a target at a difficulty.
+      limit: The greatest difficulty that it supports.
+    """
+
+    name: str
+    alphabet: str
+    sample: Sampler
+    max_chars: Callable[[Difficulty], tuple[int, int]]
+    limit: Difficulty = Difficulty(1000, 1)
+
+
+def one_at_a_time(example: Callable[[np.random.Generator, int, int], tuple[str, str]]) -> Sampler:
+    """Makes a sampler from `example(rng, length, nesting) -> (program, target)`."""
+
+    def sample(rng: np.random.Generator, request: Request) -> tuple[np.ndarray, np.ndarray]:
+        cells = zip(request.length.tolist(), request.nesting.tolist(), strict=True)
+        programs, targets = zip(*(example(rng, *cell) for cell in cells), strict=True)
+        return as_bytes(programs), as_bytes(targets)
+
+    def as_bytes(texts: tuple[str, ...]) -> np.ndarray:
+        return np.array([text.encode() for text in texts])
+
+    return sample

@@ -1,0 +1,154 @@
+"""The paper's programs: `nesting` random operations, each applied to the expression so far.
+
+Every operation works on many programs at once. It takes its operands from a `_Step` and returns
+the statements that it adds and the new expression.
+"""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+
+from lte.tasks import text
+from lte.tasks.base import Difficulty, Request, Task
+from lte.tasks.text import join
+
+VARIABLES = "abcdefghij"
+
+
+class _Expression(NamedTuple):
+    code: np.ndarray
+    value: np.ndarray
+
+
+@dataclasses.dataclass(frozen=True)
+class _Step:
+    """The random choices of one operation, in the programs that drew it."""
+
+    rng: np.random.Generator
+    request: Request
+    rows: np.ndarray
+    so_far: _Expression | None
+    variable: np.ndarray
+    dtype: type
+
+    def operands(self, count: int) -> list[_Expression]:
+        """Fresh literals, except that the expression so far takes one slot."""
+        slot = self.rng.integers(count, size=len(self.rows))
+        operands = []
+        for index in range(count):
+            value = text.literals(self.rng, self.request.lengths(self.rng, self.rows))
+            code, value = text.decimal(value), value.astype(self.dtype)
+            if self.so_far is not None:
+                code = np.where(slot == index, self.so_far.code, code)
+                value = np.where(slot == index, self.so_far.value, value)
+            operands.append(_Expression(code, value))
+        return operands
+
+    def small(self) -> _Expression:
+        value = self.rng.integers(1, 4 * self.request.lengths(self.rng, self.rows), endpoint=True)
+        return _Expression(text.decimal(value), value)
+
+    def coin(self) -> np.ndarray:
+        return self.rng.random(len(self.rows)) < 0.5
+
+    def sign(self) -> _Expression:
+        plus = self.coin()
+        return _Expression(np.where(plus, b"+", b"-"), np.where(plus, 1, -1))
+
+
+_Result = tuple[np.ndarray | None, _Expression]
+
+
+def _add(step: _Step) -> _Result:
+    (a, b), sign = step.operands(2), step.sign()
+    code = join(b"(", a.code, sign.code, b.code, b")")
+    return None, _Expression(code, a.value + sign.value * b.value)
+
+
+def _multiply(step: _Step) -> _Result:
+    (a,), k = step.operands(1), step.small()
+    code = np.where(
+        step.coin(), join(b"(", a.code, b"*", k.code, b")"), join(b"(", k.code, b"*", a.code, b")")
+    )
+    return None, _Expression(code, a.value * k.value)
+
+
+def _identity(step: _Step) -> _Result:
+    return None, step.operands(1)[0]
+
+
+def _assign(step: _Step) -> _Result:
+    (a, b), sign, v = step.operands(2), step.sign(), step.variable
+    code = join(b"(", v, sign.code, b.code, b")")
+    return join(v, b"=", a.code, b";\n"), _Expression(code, a.value + sign.value * b.value)
+
+
+def _loop(step: _Step) -> _Result:
+    (a, b), k, sign, v = step.operands(2), step.small(), step.sign(), step.variable
+    header = join(b"\nfor x in range(", k.code, b"):", v, sign.code, b"=")
+    statements = join(v, b"=", a.code, header, b.code, b"\n")
+    return statements, _Expression(v, a.value + sign.value * k.value * b.value)
+
+
+def _conditional(step: _Step) -> _Result:
+    (a, b, c, d), greater = step.operands(4), step.coin()
+    test = join(b" if ", a.code, np.where(greater, b">", b"<"), b.code, b" else ")
+    holds = np.where(greater, a.value > b.value, a.value < b.value)
+    code = join(b"(", c.code, test, d.code, b")")
+    return None, _Expression(code, np.where(holds, c.value, d.value))
+
+
+_OPERATIONS = (_add, _multiply, _identity, _assign, _loop, _conditional)
+
+
+def _put(column: np.ndarray, rows: np.ndarray, strings: np.ndarray) -> np.ndarray:
+    """Sets `column[rows]`, widening the column first if the strings would be cut."""
+    strings = text.trim(strings)
+    if strings.itemsize > column.itemsize:
+        column = column.astype(strings.dtype)
+    column[rows] = strings
+    return column
+
+
+def _max_value(length: int, nesting: int) -> int:
+    """The loop grows a value fastest: a literal plus 4 x length times the value so far."""
+    value = 10**length
+    for _ in range(nesting):
+        value = 10**length + 4 * length * value
+    return value
+
+
+def sample(rng: np.random.Generator, request: Request) -> tuple[np.ndarray, np.ndarray]:
+    count, depth = len(request.length), int(request.nesting.max())
+    longest = int(request.length.max()) if request.redraw is None else len(request.redraw)
+    dtype = np.int64 if _max_value(longest, depth) < 2**63 else object
+    names = rng.permuted(np.tile(np.array(list(VARIABLES), "S1"), (count, 1)), axis=1)
+    statements, code, value = np.zeros(count, "S1"), np.zeros(count, "S1"), np.zeros(count, dtype)
+    for turn in range(depth):
+        choice = rng.integers(len(_OPERATIONS), size=count)
+        for index, operation in enumerate(_OPERATIONS):
+            rows = np.flatnonzero((choice == index) & (turn < request.nesting))
+            so_far = _Expression(text.trim(code[rows]), value[rows]) if turn else None
+            added, result = operation(_Step(rng, request, rows, so_far, names[rows, turn], dtype))
+            code, value[rows] = _put(code, rows, result.code), result.value
+            if added is not None:
+                statements = _put(statements, rows, join(statements[rows], added))
+    return join(statements, join(b"print(", code, b")")), text.decimal(value)
+
+
+def max_chars(difficulty: Difficulty) -> tuple[int, int]:
+    literal, small = difficulty.length + 1, len(str(4 * difficulty.length))
+    conditional = len("( if > else )") + 3 * literal
+    loop = len("v=\nfor x in range():v+=\nv") + small + literal
+    program = len("print()") + literal + difficulty.nesting * max(conditional, loop)
+    return program, len(str(-_max_value(*difficulty)))
+
+
+TASK = Task(
+    "program",
+    text.DIGITS + VARIABLES + "lnoprstx()+-*<>=:; \n",
+    sample,
+    max_chars,
+    Difficulty(text.MAX_DIGITS, len(VARIABLES)),
+)

@@ -1,0 +1,100 @@
+"""SOAP (Vyas et al., arXiv:2409.11321): Adam in the eigenbases of the gradient's covariances.
+
+A matrix is cut into blocks of columns, so that each LSTM gate has its own pair of bases.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+B1, B2, COVARIANCE_DECAY, EPSILON = 0.95, 0.99, 0.99, 1e-10
+REFRESH_EVERY = 20
+
+
+class _Moments(NamedTuple):
+    """One parameter's state. For a matrix the moments are [block, row, column], rotated."""
+
+    mean: Array
+    square: Array
+    covariances: tuple[Array, ...] = ()  # Of the rows and of the columns.
+    bases: tuple[Array, ...] = ()
+
+
+class SoapState(NamedTuple):
+    steps: Array
+    moments: dict[str, _Moments]
+
+
+def _to_blocks(matrix: Array, width: int) -> Array:
+    rows, columns = matrix.shape
+    return matrix.reshape(rows, -1, columns if columns % width else width).swapaxes(0, 1)
+
+
+def _init(parameter: Array, width: int) -> _Moments:
+    if parameter.ndim == 1:
+        return _Moments(jnp.zeros_like(parameter), jnp.zeros_like(parameter))
+    zeros = jnp.zeros_like(_to_blocks(parameter, width))
+    bases = tuple(jnp.tile(jnp.eye(size), (len(zeros), 1, 1)) for size in zeros.shape[1:])
+    return _Moments(zeros, zeros, tuple(jnp.zeros_like(basis) for basis in bases), bases)
+
+
+def _adam(gradient: Array, moments: _Moments, steps: Array) -> tuple[Array, _Moments]:
+    mean = B1 * moments.mean + (1 - B1) * gradient
+    square = B2 * moments.square + (1 - B2) * gradient**2
+    ahead = B1 * mean + (1 - B1) * gradient  # Nesterov's momentum.
+    direction = ahead / (1 - B1**steps) / (jnp.sqrt(square / (1 - B2**steps)) + EPSILON)
+    return direction, moments._replace(mean=mean, square=square)
+
+
+def _update(gradient: Array, moments: _Moments, steps: Array, width: int) -> tuple[Array, _Moments]:
+    if gradient.ndim == 1:
+        return _adam(gradient, moments, steps)
+    blocks, (left, right) = _to_blocks(gradient, width), moments.bases
+    direction, moments = _adam(left.mT @ blocks @ right, moments, steps)
+    rows, columns = (COVARIANCE_DECAY * covariance for covariance in moments.covariances)
+    moments = moments._replace(
+        covariances=(rows + blocks @ blocks.mT, columns + blocks.mT @ blocks)
+    )
+    return (left @ direction @ right.mT).swapaxes(0, 1).reshape(gradient.shape), moments
+
+
+def _eigenbasis(covariance: Array) -> Array:
+    trace = jnp.trace(covariance, axis1=1, axis2=2)[:, None, None]
+    # A diverged run must not hand NaN to a solver that the rest of its stack is waiting for.
+    return jnp.linalg.eigh(jnp.nan_to_num(covariance / trace, posinf=0, neginf=0))[1]
+
+
+def _refresh(moments: _Moments) -> _Moments:
+    """Computes the bases afresh and carries both moments over into them."""
+    if not moments.bases:
+        return moments
+    bases = tuple(map(_eigenbasis, moments.covariances))
+    left, right = (new.mT @ old for new, old in zip(bases, moments.bases, strict=True))
+    mean, square = left @ moments.mean @ right.mT, left**2 @ moments.square @ right.mT**2
+    return _Moments(mean, square, moments.covariances, bases)
+
+
+def scale_by_soap(block_width: int) -> optax.GradientTransformationExtraArgs:
+    """SOAP's direction for a flat dictionary of matrices and vectors.
+
+    `update` takes `position`, a step counter that all runs of a stack share, and refreshes the
+    bases by it. On a run's own counter, `vmap` would compute the refresh at every step.
+    """
+
+    def init(params: Any) -> SoapState:
+        return SoapState(jnp.int32(0), {k: _init(p, block_width) for k, p in params.items()})
+
+    def update(updates: Any, state: Any, params: Any = None, **extra: Any) -> tuple[Any, SoapState]:
+        steps, directions, moments = state.steps + 1, {}, {}
+        due = extra["position"] % REFRESH_EVERY == 0
+        old = jax.lax.cond(
+            due, lambda m: {k: _refresh(m[k]) for k in m}, lambda m: m, state.moments
+        )
+        for name, gradient in updates.items():
+            directions[name], moments[name] = _update(gradient, old[name], steps, block_width)
+        return directions, SoapState(steps, moments)
+
+    return optax.GradientTransformationExtraArgs(init, update)

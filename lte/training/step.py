@@ -1,0 +1,119 @@
+"""One run's state and one step of it, as pure functions."""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+from lte.config import RunConfig
+from lte.data.batching import Batch
+from lte.model import Carry, Network
+from lte.training.soap import scale_by_soap
+
+Params = dict[str, Array]
+
+
+class Tally(NamedTuple):
+    """Sums over the answer characters since the last check."""
+
+    loss: Array
+    correct: Array
+    scored: Array
+
+
+class State(NamedTuple):
+    params: Params
+    optimizer: Any
+    average: Params | None  # The moving average of the parameters, if one is kept.
+    carry: Carry | None  # What streams carry from one window to the next.
+    tally: Tally
+
+    @property
+    def weights(self) -> Params:
+        """The parameters that are evaluated and exported."""
+        return self.params if self.average is None else self.average
+
+
+class Knobs(NamedTuple):
+    """A step's settings. They are arrays, so they can change, and differ within a stack."""
+
+    rate: Any
+    clip_norm: Any
+    weight_decay: Any
+    average: Any
+
+
+@dataclasses.dataclass(frozen=True)
+class Learner:
+    """Everything that the compiled step depends on. Runs with equal learners can be stacked."""
+
+    network: Network
+    optimizer: str
+    averages: bool
+    layout: str
+    rows: int
+    window: int
+    check_every: int
+
+    @classmethod
+    def of(cls, config: RunConfig) -> "Learner":
+        train, window = config.train, config.train.window
+        if train.layout == "packed":  # An example's last character is never an input.
+            window = max(window, sum(config.task.max_sizes) - 1)
+        network = Network(config.model, len(config.task.codec.vocabulary))
+        return cls(
+            network, train.optimizer, train.average > 0, train.layout,
+            train.batch_size, window, train.check_every,
+        )  # fmt: skip
+
+    def _direction(self) -> optax.GradientTransformationExtraArgs:
+        """Turns a gradient into the direction that the rate then scales."""
+        if self.optimizer == "soap":
+            return scale_by_soap(self.network.config.hidden_size)
+        if self.optimizer == "muon":  # optax's has a rate built in; -1 leaves the direction.
+            return optax.with_extra_args_support(optax.contrib.muon(-1.0, consistent_rms=0.2))
+        plain = optax.scale_by_adam(b2=0.99) if self.optimizer == "adam" else optax.identity()
+        return optax.with_extra_args_support(plain)
+
+    def init(self, seed: Array) -> State:
+        params = self.network.init_params(jax.random.key(seed))
+        return State(
+            params,
+            self._direction().init(params),
+            params if self.averages else None,
+            self.network.zero_carry(self.rows) if self.layout == "streams" else None,
+            Tally(jnp.float32(0), jnp.int32(0), jnp.int32(0)),
+        )
+
+    def loss(self, params: Params, carry: Carry, batch: Batch) -> tuple[Array, tuple[Carry, Tally]]:
+        """Cross-entropy of the answer characters, summed over the window, per row."""
+        carry, logits_TBV = self.network.read(params, carry, batch.inputs, batch.reset)
+        truth_TBV = jax.nn.one_hot(batch.targets, logits_TBV.shape[-1])
+        total = jnp.sum(optax.softmax_cross_entropy(logits_TBV, truth_TBV) * batch.scored)
+        correct_TB = (logits_TBV.argmax(-1) == batch.targets) & batch.scored
+        return total / self.rows, (carry, Tally(total, correct_TB.sum(), batch.scored.sum()))
+
+    def step(self, state: State, batch: Batch, knobs: Knobs, position: Array) -> State:
+        """Trains on one batch. `position` counts the steps since the last check."""
+        carry = state.carry or self.network.zero_carry(self.rows)
+        gradient, (carry, tally) = jax.grad(self.loss, has_aux=True)(state.params, carry, batch)
+        shrink = jnp.minimum(1, knobs.clip_norm / optax.tree.norm(gradient))
+        direction, optimizer = self._direction().update(
+            optax.tree.scale(shrink, gradient), state.optimizer, state.params, position=position
+        )
+
+        def move(value: Array, direction: Array) -> Array:
+            decay = knobs.weight_decay * value if value.ndim == 2 else 0
+            return value - knobs.rate * (direction + decay)
+
+        params = jax.tree.map(move, state.params, direction)
+        return State(
+            params,
+            optimizer,
+            state.average and optax.incremental_update(params, state.average, 1 - knobs.average),  # type: ignore[arg-type]
+            state.carry and carry,
+            jax.tree.map(lambda old, new: jnp.where(position, old, 0) + new, state.tally, tally),
+        )
