@@ -29,6 +29,6 @@ setup(
         "tpu": ["jax[tpu]"],
         "slurm": ["submitit>=1.5"],
         "benchmark": ["torch>=2.4"],
-        "dev": ["mypy", "pytest", "pytest-xdist", "ruff", "submitit>=1.5", "tensorboard"],
+        "dev": ["mypy", "psutil", "pytest", "pytest-xdist", "ruff", "submitit>=1.5", "tensorboard"],
     },
 )

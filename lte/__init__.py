@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from lte.config import default_config as default_config
     from lte.config import load_config as load_config
     from lte.curriculum import register_curriculum as register_curriculum
-    from lte.examples import sample as sample
     from lte.errors import UserError as UserError
     from lte.evaluation.model import Model as Model
+    from lte.examples import sample as sample
     from lte.probing.evaluate import evaluate_data as evaluate_data
     from lte.probing.evaluate import evaluate_grid as evaluate_grid
     from lte.probing.predict import Prediction as Prediction

@@ -32,7 +32,14 @@ def _cache_compilations() -> None:
             jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
 
 
-def set_up_logging() -> None:
+def _unraisable(event: "sys.UnraisableHookArgs") -> None:
+    """After a failed read or write, Orbax's other transfers report to a loop that is gone."""
+    if str(event.exc_value) != "Event loop is closed":
+        sys.__unraisablehook__(event)
+
+
+def _set_up_logging() -> None:
+    sys.unraisablehook = _unraisable
     log.handlers, log.propagate = [_AboveProgressBar()], False
     log.setLevel(logging.INFO)
     absl_logging.set_verbosity(absl_logging.FATAL)  # Orbax logs failures that we report ourselves.
@@ -40,6 +47,6 @@ def set_up_logging() -> None:
 
 def set_up_process() -> None:
     """Logging, and the compilation cache. A cache that fails only costs time."""
-    set_up_logging()
+    _set_up_logging()
     _cache_compilations()
     warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")

@@ -125,7 +125,7 @@ class RunConfig:
 
 
 def _fields() -> dict[str, dataclasses.Field]:
-    fields = {}
+    fields: dict[str, dataclasses.Field] = {}
     for field in dataclasses.fields(RunConfig):
         if dataclasses.is_dataclass(field.default):
             fields |= {f"{field.name}.{f.name}": f for f in dataclasses.fields(field.default)}

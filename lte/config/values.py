@@ -5,7 +5,7 @@ import hashlib
 import json
 import numbers
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 from ml_collections import ConfigDict
 
@@ -19,13 +19,13 @@ MAX_EXAMPLE_CHARS = 30_000
 _BOOLEANS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 _KINDS = {bool: "true or false", int: "an integer", float: "a number", str: "a name"}
 
-AnyConfig = ConfigDict | Mapping[str, Any] | RunConfig
+AnyConfig: TypeAlias = ConfigDict | Mapping[str, Any] | RunConfig
 
 
 def flatten(config: AnyConfig) -> dict[str, Any]:
     """The config as one dictionary with dotted keys."""
     items = vars(config) if dataclasses.is_dataclass(config) else config
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in items.items():  # type: ignore[union-attr]
         if isinstance(value, ConfigDict | Mapping) or dataclasses.is_dataclass(value):
             flat |= {f"{key}.{name}": inner for name, inner in flatten(value).items()}  # type: ignore[arg-type]

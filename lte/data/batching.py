@@ -127,8 +127,8 @@ def packed(supply: Supply, steps: int, window: int, leftover: np.ndarray) -> Blo
     rows = np.zeros((count, width), np.uint16)
     _place(rows, chars, starts, sizes)
     # Neighbouring rows go to different steps, so that every step has the same mixture.
-    rows = rows.reshape(-1, steps, width).transpose(1, 2, 0)
-    return _block(rows[:, :-1], rows[:, 1:], rows[:, :-1] & _FIRST, leftover)
+    dealt = rows.reshape(-1, steps, width).transpose(1, 2, 0)
+    return _block(dealt[:, :-1], dealt[:, 1:], dealt[:, :-1] & _FIRST, leftover)
 
 
 LAYOUTS = {"streams": streams, "packed": packed}

@@ -60,17 +60,18 @@ def answer(network: Network, params: dict[str, Array], questions: Questions) -> 
     chunks = padding_B.min() // _CHUNK, len(prompts_TB) // _CHUNK
     carry, first_BV = lax.fori_loop(*chunks, read_chunk, start)
 
-    never_TB = jnp.zeros(answers_TB.shape, bool)
-    _, later_TBV = network.read(params, carry, answers_TB[:-1], never_TB[:-1])
-    forced_TB = jnp.concatenate([first_BV[None], later_TBV]).argmax(-1)
+    def write(before: tuple[Carry, Array], true_B: Array) -> tuple[tuple[Carry, Array], tuple]:
+        """Each row is there twice: the first is fed the true answer, the second its own."""
+        carry, logits = before
+        forced_B, free_B = jnp.split(logits.argmax(-1), 2)
+        fed = jnp.concatenate([true_B, free_B])[None]
+        carry, following = network.read(params, carry, fed, jnp.zeros(fed.shape, bool))
+        return (carry, following[0]), Answers(
+            forced_B, free_B, jax.nn.softmax(logits[rows:]).max(-1)
+        )
 
-    def write(before: tuple[Carry, Array], _: None) -> tuple[tuple[Carry, Array], Array]:
-        carry, logits_BV = before
-        carry, next_1BV = network.read(params, carry, logits_BV.argmax(-1)[None], never_TB[:1])
-        return (carry, next_1BV[0]), logits_BV
-
-    _, free_TBV = lax.scan(write, (carry, first_BV), length=len(answers_TB))
-    return Answers(forced_TB, free_TBV.argmax(-1), jax.nn.softmax(free_TBV).max(-1))
+    twice = jax.tree.map(lambda x: jnp.concatenate([x, x]), (carry, first_BV))
+    return Answers(*lax.scan(write, twice, answers_TB)[1])
 
 
 answer_jit = jax.jit(answer, static_argnums=0)

@@ -2,34 +2,45 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
+
+from lte.model.products import product, weight_gradient
 
 State = tuple[Array, Array]  # c_BH, h_BH
 
 
-def _sigmoid(x: Array) -> Array:
-    return 0.5 * jnp.tanh(0.5 * x) + 0.5  # Needs neither an exponential nor a division.
+def _gains(gates_BG: Array) -> np.ndarray:
+    """sigmoid(x) is tanh(x / 2) / 2 + 1 / 2, so one scaled tanh activates all four gates."""
+    return np.repeat(np.array([0.5, 0.5, 0.5, 1.0], np.float32), gates_BG.shape[-1] // 4)
+
+
+def activate(z_BG: Array) -> Array:
+    """The gates i, f, o (sigmoid) and g (tanh)."""
+    gain = _gains(z_BG)
+    return gain * jnp.tanh(gain * z_BG) + (1 - gain)
+
+
+def _slope(gates_BG: Array) -> Array:
+    """The derivative of `activate`, from its output."""
+    gain = _gains(gates_BG)
+    return (1 - gates_BG) * (gates_BG + (2 * gain - 1))
 
 
 def cell(gates_BG: Array, c_BH: Array) -> State:
-    """The new state, from the gates' pre-activations and the old memory."""
+    """The new state, from the activated gates and the old memory."""
     i, f, o, g = jnp.split(gates_BG, 4, axis=-1)
-    c_BH = _sigmoid(f) * c_BH + _sigmoid(i) * jnp.tanh(g)
-    return c_BH, _sigmoid(o) * jnp.tanh(c_BH)
-
-
-def product(x: Array, weights: Array) -> Array:
-    """A matrix product with inputs of the weights' type and a float32 result."""
-    return jnp.dot(x.astype(weights.dtype), weights, preferred_element_type=jnp.float32)
+    c_BH = f * c_BH + i * g
+    return c_BH, o * jnp.tanh(c_BH)
 
 
 def _forward(
     weights_HG: Array, inputs_TBG: Array, keep_TB1: Array, state: State
 ) -> tuple[tuple[State, Array], tuple]:
-    def step(state: State, now: tuple[Array, Array]) -> tuple[State, tuple[Array, ...]]:
+    def step(state: State, now: tuple[Array, Array]) -> tuple[State, tuple]:
         inputs_BG, keep_B1 = now
         c_BH, h_BH = (keep_B1 * part for part in state)
-        gates_BG = inputs_BG + product(h_BH, weights_HG)
+        gates_BG = activate(inputs_BG + product(h_BH, weights_HG))
         state = cell(gates_BG, c_BH)
         return state, (state[1], gates_BG, c_BH)
 
@@ -50,15 +61,13 @@ def _backward(saved: tuple, cotangents: tuple[State, Array]) -> tuple:
         gates_BG, c_BH, keep_B1, d_h_BH = now
         _, pull_back = jax.vjp(cell, gates_BG, c_BH)
         d_gates_BG, d_c_BH = pull_back((d_state[0], d_state[1] + d_h_BH))
-        return (keep_B1 * d_c_BH, keep_B1 * product(d_gates_BG, weights_GH)), d_gates_BG
+        d_z_BG = d_gates_BG * _slope(gates_BG)
+        return (keep_B1 * d_c_BH, keep_B1 * product(d_z_BG, weights_GH)), d_z_BG
 
     sequence = gates_TBG, c_TBH, keep_TB1, d_h_TBH
-    d_state, d_gates_TBG = lax.scan(step, d_final, sequence, reverse=True)
+    d_state, d_z_TBG = lax.scan(step, d_final, sequence, reverse=True)
     before_TBH = keep_TB1 * jnp.concatenate([first_h_BH[None], h_TBH[:-1]])
-    hidden, gates = weights_HG.shape
-    d_gates_NG = d_gates_TBG.reshape(-1, gates).astype(weights_HG.dtype)
-    d_weights_HG = product(before_TBH.reshape(-1, hidden).T, d_gates_NG)
-    return d_weights_HG.astype(weights_HG.dtype), d_gates_TBG, None, d_state
+    return weight_gradient(before_TBH, d_z_TBG, weights_HG.dtype), d_z_TBG, None, d_state
 
 
 @jax.custom_vjp

@@ -1,41 +1,18 @@
 """The paper's network: an embedding, LSTM layers and a linear output."""
 
+from typing import Any
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from lte.config.schema import ModelConfig
-from lte.model import lstm
+from lte.model import initial, lstm
+from lte.model.products import product
 
 Carry = tuple[lstm.State, ...]  # A state for each layer.
-
-
-def _uniform(key: Array, shape: tuple[int, ...]) -> Array:
-    return jax.random.uniform(key, shape, minval=-0.08, maxval=0.08)
-
-
-def _orthogonal_gates(key: Array, shape: tuple[int, int]) -> Array:
-    gates = nn.initializers.orthogonal()
-    return jnp.hstack([gates(k, (shape[0], shape[0])) for k in jax.random.split(key, 4)])
-
-
-def _chrono(key: Array, shape: tuple[int]) -> Array:
-    """Biases that give the cells memories of 1 to 20 characters (arXiv:1804.11188)."""
-    forget = jnp.log(jax.random.uniform(key, (shape[0] // 4,), minval=1, maxval=20))
-    return jnp.concatenate([-forget, forget, jnp.zeros(shape[0] // 2)])
-
-
-_SCALED = {
-    "embedding": nn.initializers.normal(1.0),
-    "input": nn.initializers.variance_scaling(1.0, "fan_in", "normal"),
-    "recurrent": _orthogonal_gates,
-    "bias": _chrono,
-    "readout_gates": nn.initializers.variance_scaling(1.0, "fan_in", "normal"),
-    "readout": nn.initializers.variance_scaling(0.1, "fan_in", "normal"),
-    "output": nn.initializers.variance_scaling(0.1, "fan_in", "normal"),
-    "output_bias": nn.initializers.zeros,
-}
 
 
 class Network(nn.Module):
@@ -50,9 +27,21 @@ class Network(nn.Module):
         return tuple((jnp.zeros(shape), jnp.zeros(shape)) for _ in range(self.config.num_layers))
 
     @nn.nowrap
-    def init_params(self, key: Array) -> dict[str, Array]:
-        tokens_TB = jnp.zeros((1, 1), jnp.uint8)
-        return dict(self.init(key, self.zero_carry(1), tokens_TB, tokens_TB > 0)["params"])
+    def shapes(self) -> dict[str, jax.ShapeDtypeStruct]:
+        def declare() -> Any:
+            tokens_TB = jnp.zeros((1, 1), jnp.uint8)
+            return self.init(jax.random.key(0), self.zero_carry(1), tokens_TB, tokens_TB > 0)
+
+        return jax.eval_shape(declare)["params"]
+
+    @nn.nowrap
+    def init_params(self, seed: int) -> dict[str, Any]:
+        """Parameters to train from. Flax's own `init` only declares them, as zeros."""
+        rng, draw = np.random.default_rng(seed), initial.SCHEMES[self.config.init]
+        return {
+            name: draw(rng, name.rstrip("_0123456789"), shape.shape).astype(np.float32)
+            for name, shape in sorted(self.shapes().items())
+        }
 
     @nn.nowrap
     def read(
@@ -63,7 +52,7 @@ class Network(nn.Module):
 
     def _parameter(self, role: str, *shape: int, layer: int | None = None) -> Array:
         name = role if layer is None else f"{role}_{layer}"
-        value = self.param(name, _SCALED[role] if self.config.init == "scaled" else _uniform, shape)
+        value = self.param(name, nn.initializers.zeros, shape)
         return value.astype(self.config.dtype) if len(shape) == 2 else value
 
     @nn.compact
@@ -74,18 +63,18 @@ class Network(nn.Module):
         below = self._parameter("embedding", V, H)
         states = []
         for index, state in enumerate(carry):
-            inputs = lstm.product(below, self._parameter("input", H, 4 * H, layer=index))
+            inputs = product(below, self._parameter("input", H, 4 * H, layer=index))
             inputs += self._parameter("bias", 4 * H, layer=index)
             if index == 0:  # The whole vocabulary was projected once; each token picks its row.
-                inputs = lstm.product(jax.nn.one_hot(tokens_TB, V), inputs.astype(below.dtype))
+                inputs = product(jax.nn.one_hot(tokens_TB, V), inputs.astype(below.dtype))
             weights_HG = self._parameter("recurrent", H, 4 * H, layer=index)
             state, below = lstm.layer(weights_HG, inputs, keep_TB1, state)
             if self.config.normalize:
                 below *= jax.lax.rsqrt(jnp.mean(below**2, axis=-1, keepdims=True) + 1e-6)
             states.append(state)
         if self.config.readout == "gated":
-            gates = lstm.product(below, self._parameter("readout_gates", H, 2 * H))
+            gates = product(below, self._parameter("readout_gates", H, 2 * H))
             value, gate = jnp.split(gates, 2, axis=-1)
-            below += lstm.product(value * nn.silu(gate), self._parameter("readout", H, H))
-        logits_TBV = lstm.product(below, self._parameter("output", H, V))
+            below += product(value * nn.silu(gate), self._parameter("readout", H, H))
+        logits_TBV = product(below, self._parameter("output", H, V))
         return tuple(states), logits_TBV + self._parameter("output_bias", V)

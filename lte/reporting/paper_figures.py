@@ -78,7 +78,7 @@ def _floor(entries: Sequence[Entry], key: Callable[[Entry], _K]) -> dict[_K, Cel
 def _over_baseline(metric: str, baselines: dict[Any, Entry], entry: Entry) -> float | None:
     """Seeds are paired: a run is compared with the baseline run of its own seed."""
     baseline = baselines.get((_target(entry), entry.config.seed))
-    own, other = _score(metric, entry), baseline and _score(metric, baseline)
+    own, other = _score(metric, entry), _score(metric, baseline) if baseline else None
     return None if own is None or other is None else own - other
 
 

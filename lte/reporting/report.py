@@ -53,7 +53,7 @@ def _setting(entry: Entry) -> str:
 
 def _sample_table(name: str, runs: dict[str, Entry | None]) -> Table:
     """Runs of one setting share a test set, so their samples are the same programs."""
-    answers = [
+    answers: list[list[dict[str, str]]] = [
         run.result["test_details"]["samples"] if run and run.result else [] for run in runs.values()
     ]
     rows = [

@@ -79,7 +79,8 @@ def samples(summary: Mapping[str, Any]) -> Table:
 def ending(result: Mapping[str, Any]) -> str:
     return (
         f"Stopped by {result['stop_reason']} after {result['step']:,} steps, "
-        f"{result['examples_seen']:,} examples and {result['seconds']:,.0f} s on {result['device']}."
+        f"{result['examples_seen']:,} examples and {result['seconds']:,.0f} s "
+        f"on {result['device']}."
     )
 
 

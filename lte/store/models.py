@@ -22,7 +22,7 @@ def _assemble(config: dict, alphabet: str, arrays: checkpoints.Arrays, notes: di
     run = read_config(config)
     task = run.task
     codec = Codec(alphabet, task.reverse, task.double, task.scramble, task.reverse_answer)
-    shapes = jax.eval_shape(Model(run, codec, {}).network.init_params, jax.random.key(0))
+    shapes = Model(run, codec, {}).network.shapes()
     return Model(run, codec, jax.device_put(checkpoints.from_arrays(arrays, shapes)), notes)
 
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-from pathlib import Path
 from typing import IO, Any
 
 from lte.config import RunConfig, flatten, read_config

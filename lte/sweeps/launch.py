@@ -107,7 +107,10 @@ def run_sweep(
         hosts.meet("listed")  # Every host has the same list before any run can finish.
         watching = progress.display(plan.jobs) if leads else contextlib.nullcontext()
         with signals.deferred() as received, watching:
-            if mine := todo[hosts.index :: hosts.count]:
+            mine = todo[hosts.index :: hosts.count]
+            if hosts.count > 1:
+                log.info("This is host %d of %d: %d runs", hosts.index + 1, hosts.count, len(mine))
+            if mine:
                 _train(
                     plan.root, mine, launch, lambda: bool(received) or time.monotonic() > deadline
                 )

@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable, Sequence
 
 import jax
-import numpy as np
 
 from lte.errors import UserError
 from lte.log import log
@@ -29,7 +28,7 @@ class _KeepGoing(Watcher):
 
 def bytes_per_run(learner: Learner) -> int:
     """An upper estimate of the device memory that one run of a stack needs."""
-    state = jax.eval_shape(learner.init, np.uint32(0))
+    state = jax.eval_shape(learner.init, learner.network.shapes())
     stored = sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(state))
     model, chars = learner.network.config, learner.rows * learner.window
     # Per cell and character: the gates, the state and their gradients, in float32.
@@ -46,7 +45,7 @@ def stack_width(run_bytes: int, runs: int, device_bytes: int, devices: int) -> i
 
 def train_stacked(jobs: Sequence[Job], should_stop: Callable[[], bool], width: int = 0) -> None:
     """Trains the jobs; a failure is recorded in the run's folder. Width 0 fits the memory."""
-    groups = collections.defaultdict(collections.deque)
+    groups: dict[tuple, collections.deque[Run]] = collections.defaultdict(collections.deque)
     for job in jobs:
         run = Run(job.config, job.path)
         groups[stack_key(run)].append(run)

@@ -13,7 +13,10 @@ from lte.sweeps import plugins
 from lte.sweeps.plan import Job
 
 # A worker finds lte, and whatever users' tasks import, where the launcher does.
-_START = "import json, sys; sys.path[:] = json.loads(sys.argv[1]); import lte.sweeps.worker as w; w.serve()"
+_START = """import json, sys
+sys.path[:] = json.loads(sys.argv[1])
+from lte.sweeps.worker import serve
+serve()"""
 
 
 class _Worker:

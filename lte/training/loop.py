@@ -144,7 +144,7 @@ class _Loop:
 def _diverged(run: Run) -> None:
     raise UserError(
         f"the loss or the weights turned NaN or infinite by step {run.progress.step}. The "
-        "checkpoints from before that are untouched. Try a lower train.learning_rate in a new folder."
+        "checkpoints from before that are untouched. Try a lower train.learning_rate."
     )
 
 
@@ -159,7 +159,7 @@ def train_stack(
     width: int = 1,
     devices: Sequence[jax.Device] | None = None,
 ) -> None:
-    """Trains runs of one `stack_key`, `width` at a time, until they end or the watcher says stop."""
+    """Trains runs of one `stack_key`, `width` at a time, until all end or the watcher stops it."""
     devices = devices or jax.local_devices()[:1]
     waiting, stack = iter(runs), None
     with concurrent.futures.ThreadPoolExecutor(min(width, usable_cores())) as pool:

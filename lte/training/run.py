@@ -73,12 +73,12 @@ class Run:
         result = self.folder.result()
         if is_finished(self.config, result):
             return None
-        state = _init(self.learner, np.uint32(self.config.seed))
+        state = _init(self.learner, self.learner.network.init_params(self.config.seed))
         if saved := checkpoints.load_latest(self.folder.checkpoints):
             arrays, progress = saved
             state, self._leftover = checkpoints.from_arrays(arrays, state), arrays["leftover"]
-            self.progress = Progress(**progress | {"history": tuple(progress["history"])})
-            self._last_saved = self.progress
+            progress["history"] = tuple(progress["history"])
+            self.progress = self._last_saved = Progress(**progress)
         elif result:
             raise UserError(f"{self.folder.path} cannot be extended: its checkpoints are gone")
         for step in checkpoints.steps(self.folder.checkpoints):

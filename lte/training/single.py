@@ -26,7 +26,7 @@ class _Display(Watcher):
     bar: tqdm | None = None
 
     def started(self, run: Run) -> None:
-        shapes = jax.eval_shape(run.learner.network.init_params, jax.random.key(0))
+        shapes = run.learner.network.shapes()
         count, step = sum(shape.size for shape in shapes.values()), run.progress.step
         log.info("Device: %s\nParameters: %s", describe_device(), f"{count:,}")
         log.info("Run folder: %s%s", run.folder.path, f" (resuming at step {step})" * (step > 0))

@@ -1,8 +1,10 @@
 """SOAP (Vyas et al., arXiv:2409.11321): Adam in the eigenbases of the gradient's covariances.
 
-A matrix is cut into blocks of columns, so that each LSTM gate has its own pair of bases.
+A matrix is cut into blocks of columns, so that each LSTM gate has its own pair of bases. All the
+blocks of one shape are updated together, as one array [block, row, column].
 """
 
+import collections
 from typing import Any, NamedTuple
 
 import jax
@@ -15,7 +17,7 @@ REFRESH_EVERY = 20
 
 
 class _Moments(NamedTuple):
-    """One parameter's state. For a matrix the moments are [block, row, column], rotated."""
+    """Adam's moments, rotated into the bases. Vectors have no bases."""
 
     mean: Array
     square: Array
@@ -28,15 +30,37 @@ class SoapState(NamedTuple):
     moments: dict[str, _Moments]
 
 
-def _to_blocks(matrix: Array, width: int) -> Array:
-    rows, columns = matrix.shape
-    return matrix.reshape(rows, -1, columns if columns % width else width).swapaxes(0, 1)
-
-
-def _init(parameter: Array, width: int) -> _Moments:
+def _to_blocks(parameter: Array, width: int) -> tuple[str, Array]:
+    """The name of the parameter's group, and its blocks."""
     if parameter.ndim == 1:
-        return _Moments(jnp.zeros_like(parameter), jnp.zeros_like(parameter))
-    zeros = jnp.zeros_like(_to_blocks(parameter, width))
+        return "vectors", parameter
+    rows, columns = parameter.shape
+    width = columns if columns % width else width
+    return f"{rows}x{width}", parameter.reshape(rows, -1, width).swapaxes(0, 1)
+
+
+def _group(params: dict[str, Array], width: int) -> dict[str, Array]:
+    groups = collections.defaultdict(list)
+    for name in sorted(params):
+        group, blocks = _to_blocks(params[name], width)
+        groups[group].append(blocks)
+    return {group: jnp.concatenate(blocks) for group, blocks in groups.items()}
+
+
+def _ungroup(groups: dict[str, Array], like: dict[str, Array], width: int) -> dict[str, Array]:
+    params, used = {}, collections.Counter[str]()
+    for name in sorted(like):
+        group, blocks = _to_blocks(like[name], width)
+        blocks = groups[group][used[group] :][: len(blocks)]
+        used[group] += len(blocks)
+        params[name] = (
+            blocks if blocks.ndim == 1 else blocks.swapaxes(0, 1).reshape(like[name].shape)
+        )
+    return params
+
+
+def _init(blocks: Array) -> _Moments:
+    zeros = jnp.zeros_like(blocks)
     bases = tuple(jnp.tile(jnp.eye(size), (len(zeros), 1, 1)) for size in zeros.shape[1:])
     return _Moments(zeros, zeros, tuple(jnp.zeros_like(basis) for basis in bases), bases)
 
@@ -49,16 +73,14 @@ def _adam(gradient: Array, moments: _Moments, steps: Array) -> tuple[Array, _Mom
     return direction, moments._replace(mean=mean, square=square)
 
 
-def _update(gradient: Array, moments: _Moments, steps: Array, width: int) -> tuple[Array, _Moments]:
-    if gradient.ndim == 1:
+def _update(gradient: Array, moments: _Moments, steps: Array) -> tuple[Array, _Moments]:
+    if not moments.bases:
         return _adam(gradient, moments, steps)
-    blocks, (left, right) = _to_blocks(gradient, width), moments.bases
-    direction, moments = _adam(left.mT @ blocks @ right, moments, steps)
+    left, right = moments.bases
+    direction, moments = _adam(left.mT @ gradient @ right, moments, steps)
     rows, columns = (COVARIANCE_DECAY * covariance for covariance in moments.covariances)
-    moments = moments._replace(
-        covariances=(rows + blocks @ blocks.mT, columns + blocks.mT @ blocks)
-    )
-    return (left @ direction @ right.mT).swapaxes(0, 1).reshape(gradient.shape), moments
+    covariances = rows + gradient @ gradient.mT, columns + gradient.mT @ gradient
+    return left @ direction @ right.mT, moments._replace(covariances=covariances)
 
 
 def _eigenbasis(covariance: Array) -> Array:
@@ -85,7 +107,8 @@ def scale_by_soap(block_width: int) -> optax.GradientTransformationExtraArgs:
     """
 
     def init(params: Any) -> SoapState:
-        return SoapState(jnp.int32(0), {k: _init(p, block_width) for k, p in params.items()})
+        groups = _group(params, block_width)
+        return SoapState(jnp.int32(0), {group: _init(blocks) for group, blocks in groups.items()})
 
     def update(updates: Any, state: Any, params: Any = None, **extra: Any) -> tuple[Any, SoapState]:
         steps, directions, moments = state.steps + 1, {}, {}
@@ -93,8 +116,8 @@ def scale_by_soap(block_width: int) -> optax.GradientTransformationExtraArgs:
         old = jax.lax.cond(
             due, lambda m: {k: _refresh(m[k]) for k in m}, lambda m: m, state.moments
         )
-        for name, gradient in updates.items():
-            directions[name], moments[name] = _update(gradient, old[name], steps, block_width)
-        return directions, SoapState(steps, moments)
+        for group, gradient in _group(updates, block_width).items():
+            directions[group], moments[group] = _update(gradient, old[group], steps)
+        return _ungroup(directions, updates, block_width), SoapState(steps, moments)
 
     return optax.GradientTransformationExtraArgs(init, update)

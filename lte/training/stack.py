@@ -55,7 +55,7 @@ def _answer(learner: Learner, mesh: Mesh, weights: dict, questions: decode.Quest
 @jax.jit
 def _finite(states: State) -> Array:
     leaves = [*states.params.values(), states.tally.loss]
-    return jnp.stack([jnp.isfinite(x).reshape(len(x), -1).all(axis=1) for x in leaves]).all(axis=0)
+    return jnp.isfinite(jnp.hstack([x.reshape(len(x), -1) for x in leaves])).all(axis=1)
 
 
 @jax.jit
@@ -76,13 +76,15 @@ class Stack:
     ) -> None:
         self._learner, self._count, self.width = learner, len(states), width
         self._mesh = Mesh(np.array(devices), ("runs",))
+        # Results must come back placed as they went in, or the second call would compile again.
+        self._placement = NamedSharding(self._mesh, _RUNS) if len(devices) > 1 else devices[0]
         self._states = self.put(jax.device_get(states))
 
     def put(self, trees: Sequence[Any]) -> Any:
         """Stacks a tree of host arrays for each run, and spreads the result over the devices."""
         padded = [*trees, *[trees[-1]] * (self.width - len(trees))]
         stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *padded)
-        return jax.device_put(stacked, NamedSharding(self._mesh, _RUNS))
+        return jax.device_put(stacked, self._placement)
 
     def advance(self, data: tuple[Batch, Knobs, Array], start: int, stop: int) -> None:
         """Starts the steps [start, stop) of a block, and returns without waiting for them.

@@ -78,8 +78,7 @@ class Learner:
         plain = optax.scale_by_adam(b2=0.99) if self.optimizer == "adam" else optax.identity()
         return optax.with_extra_args_support(plain)
 
-    def init(self, seed: Array) -> State:
-        params = self.network.init_params(jax.random.key(seed))
+    def init(self, params: Params) -> State:
         return State(
             params,
             self._direction().init(params),

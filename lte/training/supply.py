@@ -8,7 +8,7 @@ from lte.data import batching, sampling
 from lte.data.codec import Sequences
 from lte.tasks import get_task
 
-_TRAINING, _LEVEL = range(2)
+_TRAINING, _LEVEL = 1, 2  # Keep these random streams apart, and from that of the initial weights.
 
 
 def training_block(

@@ -1,0 +1,42 @@
+"""Figures 4 and 5: programs, by length, nesting and strategy.
+
+The paper's grid includes (4, 1) and (6, 3). Its extent here, lengths 4-6 and nestings 1-3, is our
+choice.
+"""
+
+from ml_collections import ConfigDict
+
+from lte.config import choose_preset, default_config, recipes
+
+
+def fast(config: ConfigDict) -> None:
+    """The paper's model size, for an accelerator. One window suits every cell, so all stack."""
+    recipes.fast(config, cells=400, rows=64, window=136, steps=15_000)
+    config.model.dtype = "bfloat16"
+    config.train.learning_rate = 0.002
+
+
+def cpu(config: ConfigDict) -> None:
+    recipes.fast(config, cells=96, rows=12, window=96, steps=16_000)
+    config.sweep.lengths = (2, 3, 4)
+
+
+def smoke(config: ConfigDict) -> None:
+    recipes.smoke(config)
+    config.train.window = 72
+    config.sweep.update(lengths=(1, 2), nestings=(1, 2))
+
+
+def get_config(preset: str = "") -> ConfigDict:
+    config = default_config()
+    config.task.name = "program"
+    with config.unlocked():
+        config.sweep = {
+            "lengths": (4, 5, 6),
+            "nestings": (1, 2, 3),
+            "strategies": ("baseline", "naive", "mix", "combined"),
+            "seeds": (0,),
+        }
+    if preset:
+        choose_preset(preset, {"fast": fast, "cpu": cpu, "smoke": smoke})(config)
+    return config

@@ -1,0 +1,36 @@
+"""Figure 6: addition, by length and strategy."""
+
+from ml_collections import ConfigDict
+
+from lte.config import choose_preset, default_config, recipes
+
+
+def fast(config: ConfigDict) -> None:
+    """The paper's model size, for an accelerator."""
+    recipes.fast(config, cells=400, rows=64, window=80, steps=15_000)
+    config.model.dtype = "bfloat16"
+    config.train.learning_rate = 0.002
+
+
+def cpu(config: ConfigDict) -> None:
+    recipes.fast(config, cells=96, rows=16, window=76, steps=8000)
+    config.sweep.lengths = (4, 6, 8)
+
+
+def smoke(config: ConfigDict) -> None:
+    recipes.smoke(config)
+    config.sweep.lengths = (1, 2)
+
+
+def get_config(preset: str = "") -> ConfigDict:
+    config = default_config()
+    config.task.name = "addition"
+    with config.unlocked():
+        config.sweep = {
+            "lengths": (4, 5, 6, 7, 8, 9),
+            "strategies": ("baseline", "naive", "mix", "combined"),
+            "seeds": (0,),
+        }
+    if preset:
+        choose_preset(preset, {"fast": fast, "cpu": cpu, "smoke": smoke})(config)
+    return config

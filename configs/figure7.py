@@ -1,0 +1,45 @@
+"""Figures 7 and 8: memorization, by length, strategy and input scheme.
+
+Each run is tested twice: at its end (Figure 7) and at `eval.milestone_examples` (Figure 8).
+"""
+
+from ml_collections import ConfigDict
+
+from lte.config import choose_preset, default_config, recipes
+
+
+def fast(config: ConfigDict) -> None:
+    """The paper's model size, for an accelerator."""
+    recipes.fast(config, cells=400, rows=64, window=200, steps=10_000)
+    config.model.dtype = "bfloat16"
+    config.train.update(learning_rate=0.002, check_every=40)
+    config.eval.milestone_examples = 300_000
+
+
+def cpu(config: ConfigDict) -> None:
+    recipes.fast(config, cells=64, rows=12, window=80, steps=3000)
+    config.train.check_every = 40
+    config.eval.milestone_examples = 15_000
+    config.sweep.lengths = (5, 15, 25)
+
+
+def smoke(config: ConfigDict) -> None:
+    recipes.smoke(config)
+    config.eval.milestone_examples = 1000
+    config.sweep.update(lengths=(2, 3), strategies=("baseline", "combined"))
+
+
+def get_config(preset: str = "") -> ConfigDict:
+    config = default_config()
+    config.task.name = "memorize"
+    config.eval.milestone_examples = 20 * 500_000  # The paper's 20 epochs.
+    with config.unlocked():
+        config.sweep = {
+            "lengths": (5, 15, 25, 35, 45, 55, 65),
+            "task": {"reverse": (False, True), "double": (False, True)},
+            "strategies": ("baseline", "naive", "mix", "combined"),
+            "seeds": (0,),
+        }
+    if preset:
+        choose_preset(preset, {"fast": fast, "cpu": cpu, "smoke": smoke})(config)
+    return config

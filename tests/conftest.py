@@ -1,0 +1,51 @@
+import os
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+# Tests and the commands that they start share one compilation cache, apart from the user's.
+os.environ["XDG_CACHE_HOME"] = str(Path(__file__).parents[1] / ".pytest_cache" / "xdg")
+os.environ["JAX_PLATFORMS"] = "cpu"
+
+import lte
+from lte import cli, curriculum, tasks
+from lte.__main__ import dispatch
+from lte.process import set_up_process
+
+set_up_process()
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs `lte ...` in this process."""
+
+    def run(*words):
+        status = cli.run(dispatch, [str(word) for word in words])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def smoke_run(tmp_path_factory):
+    """A finished `program:smoke` run, for reading only."""
+    folder = tmp_path_factory.mktemp("smoke")
+    lte.train(lte.load_config("program:smoke"), folder)
+    return folder
+
+
+@pytest.fixture
+def run_copy(smoke_run, tmp_path):
+    return shutil.copytree(smoke_run, tmp_path / "run")
+
+
+@pytest.fixture(autouse=True)
+def forget_plugins():
+    before = [(registry, dict(registry)) for registry in (tasks.TASKS, curriculum.STRATEGIES)]
+    yield
+    for registry, contents in before:
+        registry.clear()
+        registry.update(contents)

@@ -1,0 +1,70 @@
+"""For tests that start real processes, or compare run folders."""
+
+import csv
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from lte.store import checkpoints
+
+ROOT = Path(__file__).parents[1]
+
+
+def start(*words, env=(), **options):
+    return subprocess.Popen(
+        [sys.executable, "-m", *map(str, words)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | dict(env),
+        **options,
+    )
+
+
+def finish(process, status=0):
+    try:
+        out, err = process.communicate(timeout=400)
+    finally:
+        process.kill()
+    assert process.returncode == status, err
+    assert "Traceback" not in err
+    return out, err
+
+
+def wait_until(condition, process=None, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert process is None or process.poll() is None, process.communicate()
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.01)
+
+
+def printed_by(program):
+    """What CPython prints. Only ever given programs that the tests wrote."""
+    printed = []
+    exec(program, {"print": printed.append})
+    (value,) = printed
+    return str(value)
+
+
+def final_arrays(folder):
+    return checkpoints.load_latest(folder / "checkpoints")[0]
+
+
+def assert_same_run(one, other):
+    assert (one / "metrics.jsonl").read_text() == (other / "metrics.jsonl").read_text()
+    np.testing.assert_equal(final_arrays(one), final_arrays(other))
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def results(folder):
+    """The rows of results.csv, times aside."""
+    with (folder / "results.csv").open() as file:
+        return [row | {"seconds": None} for row in csv.DictReader(file)]

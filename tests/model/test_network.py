@@ -1,0 +1,85 @@
+import dataclasses
+import functools
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from lte.config.schema import ModelConfig
+from lte.model import Network
+
+T, B, H, V = 7, 3, 8, 11
+NETWORK = Network(ModelConfig(hidden_size=H), V)
+RNG = np.random.default_rng(0)
+PARAMS = {name: 5 * value for name, value in NETWORK.init_params(0).items()}
+CARRY = jax.tree.map(lambda x: RNG.normal(size=x.shape).astype("f"), NETWORK.zero_carry(B))
+TOKENS, RESET = RNG.integers(V, size=(T, B)), RNG.random((T, B)) < 0.2
+read = jax.jit(NETWORK.read)
+assert_close = functools.partial(
+    jax.tree.map, functools.partial(np.testing.assert_allclose, atol=2e-5)
+)
+
+
+def read_with_flax(params, carry, tokens, reset):
+    below, states = params["embedding"][tokens], []
+    for layer, state in enumerate(carry):
+        inputs, recurrent, bias = (
+            jnp.split(params[f"{role}_{layer}"], 4, -1) for role in ("input", "recurrent", "bias")
+        )
+        gates = {f"i{gate}": {"kernel": inputs[k]} for k, gate in enumerate("ifog")}
+        gates |= {f"h{g}": {"kernel": recurrent[k], "bias": bias[k]} for k, g in enumerate("ifog")}
+
+        def step(state, now, gates=gates):
+            state = jax.tree.map(lambda x: jnp.where(now[1][:, None], 0, x), state)
+            return nn.LSTMCell(H).apply({"params": gates}, state, now[0])
+
+        state, below = jax.lax.scan(step, state, (below, reset))
+        states.append(state)
+    return tuple(states), below @ params["output"] + params["output_bias"]
+
+
+def test_values_and_gradients_match_flax_lstm_cell():
+    def outputs_and_gradients(function):
+        def loss(params, carry):
+            outputs = function(params, carry, TOKENS, RESET)
+            return sum(jnp.sin(x).sum() for x in jax.tree.leaves(outputs)), outputs
+
+        return jax.jit(jax.grad(loss, (0, 1), has_aux=True))(PARAMS, CARRY)
+
+    assert_close(outputs_and_gradients(NETWORK.read), outputs_and_gradients(read_with_flax))
+
+
+def test_later_tokens_do_not_change_earlier_logits():
+    changed = TOKENS.copy()
+    changed[4] = (changed[4] + 1) % V
+    before, after = (read(PARAMS, CARRY, tokens, RESET)[1] for tokens in (TOKENS, changed))
+    np.testing.assert_array_equal(before[:4], after[:4])
+    assert not np.allclose(before[4], after[4])
+
+
+def test_chunks_equal_the_whole():
+    carry, first = read(PARAMS, CARRY, TOKENS[:3], RESET[:3])
+    carry, second = read(PARAMS, carry, TOKENS[3:], RESET[3:])
+    assert_close((carry, jnp.concatenate([first, second])), read(PARAMS, CARRY, TOKENS, RESET))
+
+
+def test_bfloat16_products_stay_close_and_keep_a_float32_state():
+    def gradient(network):
+        def loss(params):
+            carry, logits = network.read(params, CARRY, TOKENS, RESET)
+            assert {x.dtype for x in jax.tree.leaves((carry, logits))} == {np.dtype("float32")}
+            return jnp.sin(logits).sum()
+
+        return np.concatenate([x.ravel() for x in jax.jit(jax.grad(loss))(PARAMS).values()])
+
+    exact = gradient(NETWORK)
+    rough = gradient(Network(dataclasses.replace(NETWORK.config, dtype="bfloat16"), V))
+    assert 0 < np.linalg.norm(rough - exact) / np.linalg.norm(exact) < 0.02
+
+
+def test_the_papers_size_and_initial_range():
+    values = np.concatenate([x.ravel() for x in Network(ModelConfig(), 42).init_params(0).values()])
+    assert values.size == pytest.approx(2.6e6, rel=0.01)
+    assert 0.0799 < np.abs(values).max() <= np.float32(0.08)

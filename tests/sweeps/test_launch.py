@@ -1,0 +1,79 @@
+import signal
+import socket
+
+import psutil
+import pytest
+
+from tests.helpers import contents, finish, results, start, wait_until
+
+SMOKE = "--config=figure4:smoke"
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sweep")
+    finish(start("lte.sweep", SMOKE, f"--workdir={folder}"))
+    return folder
+
+
+def finished(folder):
+    return list(folder.rglob("result.json"))
+
+
+def test_from_nothing_to_a_report(whole, command):
+    assert [row["status"] for row in results(whole)] == ["finished"] * 16
+    assert len({(r["length"], r["nesting"], r["constant_guess"]) for r in results(whole)}) == 4
+    names = {path.name for path in (whole / "figures").iterdir()}
+    assert {"figure4.png", "figure4.pdf", "figure5.png", "figure4_exact.png", "curves.png"} <= names
+    listed = command("sweep", SMOKE, f"--workdir={whole}", "--dry_run", "--config.sweep.seeds=0,1")
+    assert "16 done, 16 new" in listed.err
+
+
+def test_a_killed_sweep_leaves_no_worker_and_finishes_the_same(whole, tmp_path):
+    process = start("lte.sweep", SMOKE, f"--workdir={tmp_path}", "--config.sweep.lengths=2")
+    wait_until(lambda: len(finished(tmp_path)) >= 3, process)
+    workers = psutil.Process(process.pid).children()
+    process.kill()
+    finish(process, -signal.SIGKILL)  # The workers hold its pipes, so this waits for them too.
+    assert workers
+    wait_until(
+        lambda: all(not w.is_running() or w.status() == "zombie" for w in workers), seconds=10
+    )
+    done = finished(tmp_path)[0].parent
+    before = contents(done)
+    finish(start("lte.sweep", SMOKE, f"--workdir={tmp_path}"))
+    assert results(tmp_path) == results(whole) and contents(done) == before
+
+
+def test_the_time_limit_saves_and_a_failed_run_is_named(tmp_path):
+    words = [
+        "--config.sweep.lengths=2",
+        "--config.sweep.nestings=1",
+        "--config.sweep.strategies=mix",
+    ]
+    words += ["--config.sweep.train.learning_rate=1e30,0.004", "--config.train.max_steps=1e7"]
+    out, _ = finish(
+        start("lte.sweep", SMOKE, f"--workdir={tmp_path}", *words, "--max_minutes=0.4"), 1
+    )
+    assert (
+        "failed: length2-nesting1-mix" in out and "NaN" in out and "1 failed, 1 unfinished" in out
+    )
+    assert sorted(row["status"] for row in results(tmp_path)) == ["failed", "unfinished"]
+    assert len(list(tmp_path.glob("runs/*/checkpoints"))) == 1
+
+
+def test_two_hosts_divide_the_runs_and_one_reports(whole, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    shared = {"JAX_COORDINATOR_ADDRESS": address, "JAX_COORDINATOR_BIND_ADDRESS": address}
+    shared |= {"JAX_NUM_PROCESSES": "2"}
+    words = [f"--workdir={tmp_path}", "--distributed", "--launcher=stack", "--width=1"]
+    words += ["--config.sweep.lengths=2", "--config.sweep.nestings=1"]
+    hosts = [
+        start("lte.sweep", SMOKE, *words, env=shared | {"JAX_PROCESS_ID": index}) for index in "01"
+    ]
+    logs = [finish(host)[1] for host in hosts]
+    assert ["host 1 of 2: 2 runs" in logs[0], "host 2 of 2: 2 runs" in logs[1]] == [True, True]
+    assert results(tmp_path) == [
+        r for r in results(whole) if (r["length"], r["nesting"]) == ("2", "1")
+    ]

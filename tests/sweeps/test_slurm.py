@@ -1,0 +1,60 @@
+"""Against a real one-node Slurm. The test runs this file as a script beside the daemons."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from lte.store import checkpoints
+from lte.store.run_folder import RunFolder
+from tests.helpers import ROOT, finish, results, start, wait_until
+
+
+def scenario(folder):
+    words = ["lte.sweep", "--config=figure4:smoke", f"--workdir={folder}", "--launcher=slurm"]
+    words += ["--config.sweep.lengths=2", "--config.sweep.nestings=1", "--slurm=time=30"]
+    words += ["--config.sweep.strategies=naive,mix", "--config.train.max_steps=1500"]
+
+    def queue(field):
+        listing = subprocess.check_output(
+            ["squeue", "-h", "-r", "--sort=i", "-o", field], text=True
+        )
+        return listing.splitlines()
+
+    def runs():
+        return [
+            RunFolder(path)
+            for strategy in ("naive", "mix")
+            for path in folder.glob(f"runs/*{strategy}*")
+        ]
+
+    launcher = start(*words)
+    for index, options in enumerate([[], ["--signal=USR2"]]):  # Cancel one; warn one of preemption.
+        wait_until(lambda: len(runs()) == 2 and runs()[index].metrics(), launcher)  # noqa: B023
+        subprocess.run(["scancel", *options, f"1_{index}"], check=True)
+    out, _ = finish(launcher, 1)
+    cancelled, requeued = runs()
+    assert f"failed: {cancelled.path.name}: Slurm job" in out and not queue("%i")
+    assert 0 < checkpoints.steps(cancelled.checkpoints)[0] < 1500
+    assert len(list(requeued.path.glob("events.out.*"))) == 2 and requeued.result()
+
+    finish(start(*words))
+    assert [row["status"] for row in results(folder)] == ["finished"] * 2
+    for run in runs():
+        assert [record["step"] for record in run.metrics()] == list(range(10, 1501, 10))
+
+
+@pytest.mark.skipif(
+    os.geteuid() != 0 or not shutil.which("slurmctld"), reason="needs Slurm, and root"
+)
+def test_cancel_requeue_and_resume(tmp_path):
+    command = [ROOT / ".ci/with-slurm", sys.executable, "-m", "tests.sweeps.test_slurm", tmp_path]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=400)
+    assert done.returncode == 0, done.stderr
+
+
+if __name__ == "__main__":
+    scenario(Path(sys.argv[1]))

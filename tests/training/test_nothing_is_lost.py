@@ -1,0 +1,152 @@
+import json
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import lte
+from lte.config import resolve
+from lte.store import checkpoints, files
+from lte.store.run_folder import RunFolder
+from lte.training import loop
+from lte.training.run import Run
+from tests.helpers import assert_same_run, contents, finish, start, wait_until
+
+SMOKE = "--config=program:smoke"
+LONG = {"train.max_steps": 600, "train.save_seconds": 0.5}
+# The paper's recipe, with a rule that fires at every check and so ends by its rate.
+PAPER = {"model.hidden_size": 8, "train.batch_size": 4, "train.check_every": 5, "task.length": 3}
+PAPER |= {"curriculum.threshold": 0, "train.min_rate": 0.3, "eval.test_examples": 64}
+
+
+def flags(overrides):
+    return [f"--config.{key}={value}" for key, value in overrides.items()]
+
+
+@pytest.fixture(scope="module")
+def left_alone(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("alone")
+    lte.train(lte.load_config("program:smoke", LONG), folder)
+    return folder
+
+
+def test_signals_and_a_kill_during_a_save_change_nothing(left_alone, tmp_path):
+    folder = RunFolder(tmp_path)
+    for number in (signal.SIGTERM, signal.SIGKILL, signal.SIGINT):
+        logged = len(folder.metrics())
+        process = start("lte.main", SMOKE, f"--workdir={tmp_path}", *flags(LONG))
+        if number == signal.SIGKILL:
+            wait_until((folder.checkpoints / ".partial").exists, process)
+        else:
+            wait_until(lambda: len(folder.metrics()) > logged + 1, process)  # noqa: B023
+        process.send_signal(number)
+        _, err = finish(process, -number if number == signal.SIGKILL else 128 + number)
+        if number != signal.SIGKILL:
+            assert f"saved at step {checkpoints.steps(folder.checkpoints)[0]};" in err
+    finish(
+        start(
+            "lte.main",
+            SMOKE,
+            f"--workdir={tmp_path}",
+            *flags(LONG),
+            env={"JAX_NUM_CPU_DEVICES": "3"},
+        )
+    )
+    assert_same_run(tmp_path, left_alone)
+
+
+def test_raising_max_steps_extends_a_run_and_streams_go_on_where_they_were(tmp_path):
+    whole = lte.train(lte.load_config("program", PAPER), tmp_path / "whole")
+    assert (whole["stop_reason"], whole["step"]) == ("min_rate", 25)
+    for steps in (7, 10, 23, 1000):
+        config = lte.load_config("program", PAPER | {"train.max_steps": steps})
+        assert lte.train(config, tmp_path / "pieces")["step"] == min(steps, 25)
+    assert_same_run(tmp_path / "pieces", tmp_path / "whole")
+
+
+def test_the_latest_and_the_best_are_kept(left_alone):
+    folder = RunFolder(left_alone)
+    best = max(folder.metrics(), key=lambda record: record["validation"]["char_accuracy"])["step"]
+    kept = checkpoints.steps(folder.checkpoints)
+    assert {600, best} <= set(kept) and len(kept) <= 4
+    assert lte.load_model(left_alone, best=True).notes["step"] == best
+
+
+@pytest.mark.parametrize("damage", ["arrays", "progress"])
+def test_a_damaged_checkpoint_falls_back(command, left_alone, tmp_path, damage):
+    folder = shutil.copytree(left_alone, tmp_path / "run")
+    (folder / "result.json").unlink()
+    latest = folder / "checkpoints/600"
+    if damage == "arrays":
+        largest = max(contents(latest), key=lambda path: path.stat().st_size)
+        largest.write_bytes(largest.read_bytes()[:100])
+    else:
+        stored = json.loads((latest / "progress.json").read_text())
+        stored["progress"]["level"] += 1
+        (latest / "progress.json").write_text(json.dumps(stored))
+    with (folder / "metrics.jsonl").open("a") as file:
+        file.write('{"step": 6')
+    done = command("train", SMOKE, f"--workdir={folder}", *flags(LONG))
+    assert done.status == 0 and "600 is damaged" in done.err and "falling back" in done.err
+    assert_same_run(folder, left_alone)
+
+
+def refused(command, folder, *words):
+    before = contents(folder)
+    done = command("train", SMOKE, f"--workdir={folder}", "--config.train.max_steps=50", *words)
+    assert done.status == 2 and contents(folder) == before
+    return done.err
+
+
+def test_another_config_is_refused_with_the_difference(command, run_copy):
+    assert "seed: 0 in the folder, 1 now" in refused(command, run_copy, "--config.seed=1")
+
+
+def test_a_second_process_is_refused(command, run_copy):
+    with files.lock(run_copy):
+        assert "in use by another process" in refused(command, run_copy)
+
+
+@pytest.mark.parametrize("name", ["config.json", "checkpoints/40/progress.json"])
+def test_a_newer_format_is_refused(command, run_copy, name):
+    path = run_copy / name
+    path.write_text(path.read_text().replace('"format_version": 1', '"format_version": 2'))
+    assert "upgrade lte" in refused(command, run_copy)
+
+
+def test_a_folder_that_cannot_be_written_is_refused(command, tmp_path):
+    (tmp_path / "file").touch()
+    done = command("train", SMOKE, f"--workdir={tmp_path}/file/run")
+    assert done.status == 2 and "cannot write" in done.err
+
+
+def test_a_failed_save_keeps_the_checkpoints_and_the_run_goes_on_later(command, run_copy):
+    """A limit on file sizes makes writes fail as a full disk does."""
+    before = contents(run_copy / "checkpoints")
+    words = [SMOKE, f"--workdir={run_copy}", "--config.train.max_steps=50"]
+    limit = f"import resource; resource.setrlimit({resource.RLIMIT_FSIZE}, (20000, 20000))"
+    script = f"{limit}; import runpy; runpy.run_module('lte.main', run_name='__main__')"
+    done = subprocess.run([sys.executable, "-c", script, *words], capture_output=True, text=True)
+    assert done.returncode == 2 and "cannot write" in done.stderr and "Traceback" not in done.stderr
+    assert contents(run_copy / "checkpoints") == before
+    assert command("train", *words).status == 0
+    assert [record["step"] for record in RunFolder(run_copy).metrics()] == [10, 20, 30, 40, 50]
+
+
+def test_nan_stops_the_run_and_is_never_saved(command, tmp_path):
+    done = command("train", SMOKE, f"--workdir={tmp_path}", "--config.train.learning_rate=1e30")
+    assert done.status == 2 and "NaN" in done.err
+    assert not checkpoints.steps(tmp_path / "checkpoints") and not RunFolder(tmp_path).result()
+
+
+def test_a_stop_between_checks_resumes_exactly(smoke_run, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "_DISPATCH_SECONDS", 0)  # One step at a time.
+    config = resolve(lte.load_config("program:smoke"))
+    run = Run(config, tmp_path)
+    loop.train_stack([run], loop.Watcher(lambda: run.progress.step == 13))
+    assert checkpoints.steps(tmp_path / "checkpoints")[0] == 13
+    lte.train(config, tmp_path)
+    assert_same_run(tmp_path, smoke_run)
