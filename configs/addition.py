@@ -6,12 +6,12 @@ from lte.config import choose_preset, default_config, recipes
 
 
 def fast(config: ConfigDict) -> None:
-    recipes.fast(config, cells=96, rows=32, window=39, steps=24_000)
+    recipes.fast(config, cells=96, rows=32, window=39, steps=20_000)
 
 
 def quick(config: ConfigDict) -> None:
     config.task.length = 3
-    recipes.fast(config, cells=64, rows=24, window=39, steps=6000)
+    recipes.fast(config, cells=64, rows=24, window=39, steps=8000)
 
 
 def smoke(config: ConfigDict) -> None:

@@ -23,7 +23,6 @@ def cpu(config: ConfigDict) -> None:
 
 def smoke(config: ConfigDict) -> None:
     recipes.smoke(config)
-    config.train.window = 72
     config.sweep.update(lengths=(1, 2), nestings=(1, 2))
 
 

@@ -6,12 +6,13 @@ from lte.config import choose_preset, default_config, recipes
 
 
 def fast(config: ConfigDict) -> None:
-    recipes.fast(config, cells=128, rows=12, window=108, steps=12_000)
+    recipes.fast(config, cells=120, rows=12, window=108, steps=7000)
+    config.train.check_every = 40  # The level rises by one at a check, and there are 35.
 
 
 def quick(config: ConfigDict) -> None:
     config.task.length = 10
-    recipes.fast(config, cells=64, rows=16, window=64, steps=5000)
+    recipes.fast(config, cells=64, rows=16, window=64, steps=7000)
 
 
 def smoke(config: ConfigDict) -> None:

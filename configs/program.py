@@ -6,12 +6,12 @@ from lte.config import choose_preset, default_config, recipes
 
 
 def fast(config: ConfigDict) -> None:
-    recipes.fast(config, cells=128, rows=24, window=56, steps=30_000)
+    recipes.fast(config, cells=120, rows=32, window=56, steps=20_000)
 
 
 def quick(config: ConfigDict) -> None:
     config.task.length = 2
-    recipes.fast(config, cells=64, rows=24, window=48, steps=6000)
+    recipes.fast(config, cells=64, rows=24, window=48, steps=7000)
 
 
 def smoke(config: ConfigDict) -> None:

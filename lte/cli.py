@@ -37,7 +37,7 @@ class Parser(argparse.ArgumentParser):
 
     def add_model(self) -> None:
         self.add_argument(
-            "--workdir", default="program", metavar="MODEL",
+            "--workdir", metavar="MODEL",
             help="a run folder, an exported file, or a bundled model: program (default), addition",
         )  # fmt: skip
         self.add_argument(
@@ -73,6 +73,14 @@ class Parser(argparse.ArgumentParser):
         return load_config(arguments.config, self._overrides)
 
 
+def _drop_stdout() -> None:
+    """If stdout cannot be written, keeps Python from trying again as it exits."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def run(main: Callable[[Arguments], int | None], argv: Arguments = None) -> int:
     """Runs a command and returns its exit status."""
     try:
@@ -86,8 +94,12 @@ def run(main: Callable[[Arguments], int | None], argv: Arguments = None) -> int:
         print(f"\ninterrupted{': ' * bool(str(interrupt))}{interrupt}", file=sys.stderr)
         return getattr(interrupt, "exit_status", 130)
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_stdout()
         return 141
+    except OSError as error:
+        print(f"error: {error}", file=sys.stderr)
+        _drop_stdout()
+        return 2
     except (MemoryError, RuntimeError) as error:
         if isinstance(error, RuntimeError) and "RESOURCE_EXHAUSTED" not in str(error):
             raise

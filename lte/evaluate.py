@@ -30,8 +30,8 @@ def _parser() -> cli.Parser:
     return parser
 
 
-def _figure_path(figure: str | None, workdir: str) -> Path:
-    folder = Path(workdir) if Path(workdir, "config.json").exists() else Path()
+def _figure_path(figure: str | None, workdir: str | None) -> Path:
+    folder = Path(workdir) if workdir and Path(workdir, "config.json").exists() else Path()
     path = Path(figure) if figure else folder / "generalization.png"
     if path.suffix not in (".png", ".pdf", ".svg"):
         raise UserError(f"--figure must end in .png, .pdf or .svg, not {path.name!r}")
@@ -61,6 +61,8 @@ def main(argv: cli.Arguments = None) -> int:
         drawn = heatmaps.generalization(model.config, summary)
         log.info("Heatmap: %s", style.save(drawn, figure.with_suffix(""), [figure.suffix[1:]]))
         return 0
+    if not summary["stated_targets"]:
+        log.info("No `target` column or key was found, so there were no stated targets to check.")
     if count := summary["unlike_training"]:
         log.warning("Rows unlike the training examples: %d. lte predict says how.", count)
     if count := summary["target_mismatches"]:

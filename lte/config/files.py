@@ -36,8 +36,10 @@ def split_spec(spec: str) -> tuple[Path, str]:
     path, bundled = Path(name).expanduser(), bundled_configs()
     if path.is_file():
         return path, preset
-    if path.stem in bundled and str(path.parent) in (".", "configs"):
-        return bundled[path.stem], preset
+    if name in bundled:
+        return bundled[name], preset
+    if path.stem in bundled:
+        raise UserError(f"there is no file {name}. For the bundled one, use --config={path.stem}")
     nearby = [str(other) for other in path.parent.glob("*.py")]
     raise unknown("config file", name, nearby if path.suffix and nearby else bundled)
 

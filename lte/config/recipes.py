@@ -6,17 +6,17 @@ from ml_collections import ConfigDict
 def fast(config: ConfigDict, *, cells: int, rows: int, window: int, steps: int) -> None:
     """Replaces the paper's recipe with the best that we know, at the given size."""
     config.model.update(hidden_size=cells, init="scaled", normalize=True, readout="gated")
-    config.curriculum.update(rule="mastery", threshold=0.94, deadline=0.6, mix_fraction=0.05)
+    config.curriculum.update(rule="mastery", threshold=0.96, deadline=0.5, redraw=True)
     config.train.update(
         layout="packed",
         batch_size=rows,
         window=window,
         optimizer="soap",
-        learning_rate=0.004,
+        learning_rate=0.0035,
         weight_decay=0.05,
         average=0.98,
         warmup_steps=60,
-        cooldown=0.4,
+        cooldown=0.3,
         check_every=80,
         max_steps=steps,
         max_examples=0,
@@ -25,7 +25,7 @@ def fast(config: ConfigDict, *, cells: int, rows: int, window: int, steps: int) 
 
 
 def smoke(config: ConfigDict) -> None:
-    """A run of seconds that uses every part of `fast`, and learns next to nothing."""
-    fast(config, cells=16, rows=8, window=64, steps=40)
-    config.train.update(check_every=10, warmup_steps=5)
+    """A run of seconds that uses every part of `fast`, and learns very little."""
+    fast(config, cells=16, rows=8, window=76, steps=40)
+    config.train.update(check_every=10, warmup_steps=5, learning_rate=0.03)
     config.eval.update(validation_examples=32, test_examples=64)

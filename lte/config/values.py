@@ -123,6 +123,11 @@ def resolve(config: AnyConfig) -> RunConfig:
             "train.cooldown and curriculum.deadline are shares of a budget: "
             "set train.max_steps or train.max_examples, or set both to 0"
         )
+    if run.curriculum.rule == "mastery" and not (budget or train.max_seconds):
+        raise UserError(
+            "under the mastery rule the rate never decays, so training needs a limit: "
+            "set train.max_steps, train.max_examples or train.max_seconds"
+        )
     if run.curriculum.rule == "paper" and train.learning_rate < train.min_rate:
         raise UserError(
             f"train.learning_rate ({train.learning_rate}) is below train.min_rate "

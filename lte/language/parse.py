@@ -2,6 +2,7 @@
 
 import ast
 import operator
+import re
 import textwrap
 import warnings
 from typing import NoReturn, TypeVar
@@ -226,6 +227,8 @@ def parse(text: str) -> Program:
     if len(text) > MAX_CHARS:
         raise UserError(f"the program has {len(text):,} characters; the limit is {MAX_CHARS:,}")
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\N{NO-BREAK SPACE}", " ")
+    # Comment lines go first, since they need not share the code's indentation.
+    text = re.sub(r"""(?m)^[ \t]*#(?!.*("{3}|'{3})).*$""", "", text.removeprefix("\ufeff"))
     try:
         with warnings.catch_warnings(action="ignore"):
             module = ast.parse(textwrap.dedent(text).rstrip())

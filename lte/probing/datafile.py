@@ -15,7 +15,7 @@ _HEADER_LINES = 50  # A title or notes may stand above the header.
 _DELIMITERS = ",\t;|"
 _COLUMNS = {
     "program": ("program", "programs", "code"),
-    "target": ("target", "targets", "answer", "output", "expected"),
+    "target": ("target", "targets", "answer", "output", "expected", "result", "label", "value"),
 }
 
 
@@ -41,12 +41,17 @@ def _row(line: int, names: list[str], values: list[Any]) -> Row:
     return Row(line, program, None if target is None else str(target).strip() or None)
 
 
+def _fraction(text: str) -> str:
+    """A JSON number with a point, in a form that `agrees` cannot take for grouped thousands."""
+    return re.sub(r"(\.\d{3})$", r"\g<1>0", text)
+
+
 def _json_rows(lines: Iterable[str]) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
         try:  # Numbers stay text, so that none is ever rounded.
-            record = json.loads(line.lstrip("\ufeff"), parse_int=str, parse_float=str)
+            record = json.loads(line.lstrip("\ufeff"), parse_int=str, parse_float=_fraction)
         except (ValueError, RecursionError) as error:
             yield Row(number, problem=f"not valid JSON ({getattr(error, 'msg', 'too deep')})")
             continue
@@ -56,12 +61,21 @@ def _json_rows(lines: Iterable[str]) -> Iterator[Row]:
             yield Row(number, problem="not a JSON object")
 
 
+def _cells(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _header(line: str) -> tuple[list[str], str] | None:
+    """The line's cells and their delimiter, if one of them names the program column."""
+    splits = ((_cells(line, delimiter), delimiter) for delimiter in _DELIMITERS)
+    return next((split for split in splits if _find(split[0], "program") is not None), None)
+
+
 def _table_rows(
     lines: Iterable[str], header: list[str], delimiter: str, skip: int
 ) -> Iterator[Row]:
-    reader = csv.reader(
-        itertools.islice(lines, skip, None), delimiter=delimiter, skipinitialspace=True
-    )
+    body = itertools.islice(lines, skip, None)
+    reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True)
     while True:
         number = skip + reader.line_num + 1
         try:
@@ -69,8 +83,15 @@ def _table_rows(
         except StopIteration:
             return
         except csv.Error as error:
-            yield Row(number, problem=f"not valid CSV ({error}); is a quote left open?")
+            last = skip + reader.line_num
+            yield Row(
+                number, problem=f"not valid CSV up to line {last} ({error}): check its quotes"
+            )
             continue
+        if delimiter == "\t":  # Databases and jq escape what spreadsheets quote.
+            cells = [
+                cell.replace("\\n", "\n").replace("\\t", "\t").replace("\\r", "") for cell in cells
+            ]
         if any(cell.strip() for cell in cells[len(header) :]):
             yield Row(number, problem=f"it has {len(cells)} cells, and the header {len(header)}")
         elif any(cell.strip() for cell in cells) and cells != header:
@@ -94,16 +115,12 @@ def read_rows(file: TextIO, name: str) -> Iterator[Row]:
             return _json_rows(lines)
         if re.fullmatch(r"\s*\[\s*(\{.*)?", line, re.DOTALL):
             raise UserError(f"{name} is one JSON array: write one object a line instead")
-        for delimiter in _DELIMITERS:
-            header = next(
-                csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), []
+        if header := _header(line):
+            is_title = sum(map(bool, header[0])) == 1 and any(
+                map(_header, head[number : number + 5])
             )
-            if _find(header, "program") is None:
-                continue
-            # A lone word may be a title. If so, a fuller header follows.
-            later = "".join(head[number : number + 5]).lower()
-            if sum(map(bool, header)) > 1 or not re.search(r"\bprogram\b", later):
-                return _table_rows(lines, header, delimiter if header[1:] else ",", number)
+            if not is_title:
+                return _table_rows(lines, *header, number)
     raise UserError(
         f"{name} has no examples: expected JSON Lines, or a table with a header that names "
         "a `program` column"
@@ -115,11 +132,8 @@ def agrees(stated: str, value: str) -> bool:
     text = stated.strip("='\" ").replace("\N{MINUS SIGN}", "-")
     text = re.sub(r"^\((.*)\)$|^(.+)-$", lambda found: f"-{found[1] or found[2]}", text)
     grouped = re.fullmatch(r"([-+]?\d{1,3}(?:[,.\s'’_]\d{2,3})*[,.\s'’_]\d{3})(?:[.,]0*)?", text)
-    readings = [text.replace(",", "."), *([re.sub(r"[^-\d]", "", grouped[1])] if grouped else [])]
-    for reading in readings:
-        try:
-            if decimal.Decimal(reading) == decimal.Decimal(value):
-                return True
-        except decimal.InvalidOperation:
-            continue
-    return stated == value
+    try:
+        number = re.sub(r"[^-\d]", "", grouped[1]) if grouped else text.replace(",", ".")
+        return decimal.Decimal(number) == decimal.Decimal(value)
+    except decimal.InvalidOperation:
+        return stated == value

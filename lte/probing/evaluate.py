@@ -29,6 +29,7 @@ class _Audit:
     def __init__(self, model: Model, name: str) -> None:
         self.model, self.name = model, name
         self.counts = {"bad_rows": 0, "target_mismatches": 0, "unlike_training": 0}
+        self.counts["stated_targets"] = 0
         self.problems: list[dict[str, Any]] = []
 
     def note(self, kind: str, line: int, message: str) -> None:
@@ -53,6 +54,7 @@ class _Audit:
         if row.target is not None and not agrees(row.target, target):
             message = f"the stated target is {row.target[:120]!r}, but the program prints {target}"
             self.note("target_mismatches", row.line, message)
+        self.counts["stated_targets"] += row.target is not None
         self.counts["unlike_training"] += bool(warnings)
         return program, target
 

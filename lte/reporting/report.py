@@ -75,6 +75,8 @@ def _variant_sections(
     page: Page, entries: Sequence[Entry], label: str, figures: Path, suffix: str
 ) -> None:
     caption = style.describe(entries[0].config) + f" With {label}." * bool(label)
+    if changed := sum(bool(e.result and e.result.get("budget_changed_at")) for e in entries):
+        caption += f" {changed} runs began under another budget's schedule."
     for name, figure in paper_figures(entries, caption):
         if not name.endswith("_exact"):
             page.heading(f"Figure {name.removeprefix('figure')}" + f" ({label})" * bool(label))

@@ -9,12 +9,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from lte.config import RunConfig, flatten
-from lte.config.schema import FIELDS
+from lte.config import RunConfig, flatten, read_config
+from lte.config.schema import ADJUSTABLE, FIELDS
 from lte.errors import UserError
 from lte.log import log
 from lte.reporting.style import METRICS
+from lte.store.files import read_json
 from lte.store.run_folder import RunFolder
+from lte.training.schedule import is_finished
 
 _PAPER_ORDER = ("baseline", "naive", "mix", "combined")
 COLUMNS = {
@@ -62,9 +64,15 @@ def _run_folders(root: Path) -> Iterator[RunFolder]:
             yield RunFolder(folder)
 
 
+def _limits(root: Path) -> dict[str, Any]:
+    """The limits that the sweep was last started with."""
+    shared = read_json(root / "sweep.json")["shared"] if (root / "sweep.json").exists() else {}
+    return {key: shared[key] for key in ADJUSTABLE if key in shared}
+
+
 def gather(root: Path) -> list[Entry]:
     """Every run below a folder, in an order that depends on their settings alone."""
-    entries = []
+    entries, limits = [], _limits(root)
     for folder in _run_folders(root):
         try:
             config = folder.config()
@@ -72,10 +80,17 @@ def gather(root: Path) -> list[Entry]:
             log.warning("warning: left out of the report: %s", error)
             continue
         try:
-            entries.append(Entry(folder, config, folder.result(), folder.failure()))
+            result, failure = folder.result(), folder.failure()
         except UserError as error:
             log.warning("warning: %s", error)
-            entries.append(Entry(folder, config, None, str(error)))
+            result, failure = None, str(error)
+        # A run that the sweep has yet to extend is unfinished; one that converged is like the rest.
+        wanted = read_config(flatten(config) | limits) if limits else config
+        if not is_finished(wanted, result):
+            config, result = wanted, None
+        elif result and result["stop_reason"] == "min_rate":
+            config = wanted
+        entries.append(Entry(folder, config, result, failure))
 
     def order(entry: Entry) -> tuple:
         config = entry.config

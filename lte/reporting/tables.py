@@ -57,9 +57,12 @@ def summary_tables(summary: Mapping[str, Any]) -> list[Table]:
     tables.append(Table("Character bias of the true answers", list(shares), [row]))
     if cells := summary.get("cells"):
         named = {f"{cell['length']}, {cell['nesting']}": cell for cell in cells}
-        tables.insert(0, _scores("Over the grid", "length, nesting", named))
-        at = "length {length}, nesting {nesting}".format(**summary["trained"])
-        tables[1] = tables[1]._replace(title=f"At the training target ({at}), with 95% intervals")
+        title, header, rows = _scores("Over the grid", "length, nesting", named)
+        floors = (f"{cell['constant_guess']['char_accuracy']:6.1%}" for cell in cells)
+        rows = [[*row, floor] for row, floor in zip(rows, floors, strict=True)]
+        at = "At length {length}, nesting {nesting}. ".format(**summary["trained"])
+        tables = [table._replace(title=at + table.title) for table in tables]
+        tables.insert(0, Table(title, [*header, "constant guess"], rows))
     return tables
 
 

@@ -29,7 +29,7 @@ def _assemble(config: dict, alphabet: str, arrays: checkpoints.Arrays, notes: di
 def _from_run(folder: RunFolder, best: bool) -> Model:
     if not folder.config_file.exists():
         raise UserError(f"{folder.path} is not a run folder: it has no config.json")
-    config, result = folder.config(), folder.result() or {}
+    config, result = folder.config(), folder.sound_result() or {}
     if (latest := checkpoints.load_latest(folder.checkpoints)) is None:
         raise UserError(f"{folder.path} has no checkpoint")
     arrays, progress = latest
@@ -61,17 +61,19 @@ def _from_file(path: Path) -> Model:
     return _assemble(details["config"], details["alphabet"], arrays, details["notes"])
 
 
-def load_model(source: str | os.PathLike = "program", best: bool = False) -> Model:
+def load_model(source: str | os.PathLike | None = None, best: bool = False) -> Model:
     """Loads a trained model.
 
     Args:
-      source: A bundled model's name, an exported file, or a run folder.
+      source: A run folder, an exported file, or a bundled model's name; by default `program`.
       best: From a run folder, take the checkpoint that was best on validation data, not the latest.
     """
     bundled = {path.stem: path for path in BUNDLED.glob("*.safetensors")}
-    if isinstance(source, str) and source in bundled:
-        return _from_file(bundled[source])
+    if source is None:
+        return _from_file(bundled["program"])
     path = files.local_path(source)
+    if str(source) in bundled and not RunFolder(path).config_file.exists():
+        return _from_file(bundled[str(source)])
     if path.is_dir():
         return _from_run(RunFolder(path), best)
     if path.exists():

@@ -1,5 +1,6 @@
 """A run's folder: its config, logs and result."""
 
+import contextlib
 import json
 import os
 from typing import IO, Any
@@ -7,6 +8,7 @@ from typing import IO, Any
 from lte.config import RunConfig, flatten, read_config
 from lte.config.values import differences, nest
 from lte.errors import UserError
+from lte.log import log
 from lte.store import files
 
 
@@ -34,6 +36,18 @@ class RunFolder:
 
     def result(self) -> dict[str, Any] | None:
         return files.read_json(self.result_file) if self.result_file.exists() else None
+
+    def sound_result(self) -> dict[str, Any] | None:
+        """Like `result`, but passes over a damaged one, which the checkpoints can make again."""
+        try:
+            return self.result()
+        except files.NewerFormatError:
+            raise
+        except UserError as error:
+            if not self.checkpoints.is_dir():
+                raise
+            log.warning("warning: %s; going by the checkpoints", error)
+            return None
 
     def failure(self) -> str | None:
         """Why a sweep's last attempt at this run failed, if it did."""
@@ -86,10 +100,6 @@ class RunFolder:
 
     def close(self) -> None:
         board, lock, self._board, self._lock = self._board, self._lock, None, None
-        try:
-            if board:
-                with files.writing(self.path):
-                    board.close()
-        finally:
-            if lock:
-                lock.close()
+        for file in filter(None, (board, lock)):
+            with contextlib.suppress(OSError):  # Writes are flushed, so any failure is known.
+                file.close()

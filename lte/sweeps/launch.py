@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import jax
@@ -63,17 +63,23 @@ class Outcome:
     unfinished: list[Path]
 
 
-def _train(
-    root: Path, jobs: Sequence[Job], launch: Launch, should_stop: Callable[[], bool]
-) -> None:
-    if launch.launcher == "slurm":  # The launcher never starts JAX, and so stays off any GPU.
-        slurm.train_on_slurm(root, jobs, should_stop, launch.width or 1, launch.slurm)
-    elif launch.launcher == "workers" or (
-        launch.launcher == "auto" and jax.default_backend() == "cpu"
-    ):
-        train_in_workers(jobs, should_stop, launch.width)
-    else:
-        train_stacked(jobs, should_stop, launch.width)
+def _train(root: Path, jobs: Sequence[Job], launch: Launch, deadline: float) -> list[int]:
+    """Trains until the jobs are over, the deadline passes or signals come, which it returns."""
+
+    def should_stop() -> bool:
+        return bool(received) or time.monotonic() > deadline
+
+    launcher = launch.launcher
+    if launcher == "auto":  # Only this starts JAX, so a Slurm launcher stays off any GPU.
+        launcher = "workers" if jax.default_backend() == "cpu" else "stack"
+    with signals.deferred() as received:
+        if launcher == "slurm":
+            slurm.train_on_slurm(root, jobs, should_stop, launch.width or 1, launch.slurm)
+        elif launcher == "workers":
+            train_in_workers(jobs, should_stop, launch.width)
+        else:
+            train_stacked(jobs, should_stop, launch.width)
+    return received
 
 
 def run_sweep(
@@ -106,14 +112,11 @@ def run_sweep(
         todo = [job for job in plan.jobs if job.status != "done"]
         hosts.meet("listed")  # Every host has the same list before any run can finish.
         watching = progress.display(plan.jobs) if leads else contextlib.nullcontext()
-        with signals.deferred() as received, watching:
+        with watching:
             mine = todo[hosts.index :: hosts.count]
             if hosts.count > 1:
                 log.info("This is host %d of %d: %d runs", hosts.index + 1, hosts.count, len(mine))
-            if mine:
-                _train(
-                    plan.root, mine, launch, lambda: bool(received) or time.monotonic() > deadline
-                )
+            received = _train(plan.root, mine, launch, deadline) if mine else []
             hosts.meet("trained")
         if leads and not received:
             write_report(plan.root)

@@ -12,9 +12,10 @@ from lte.config.files import AXES, axis_key, axis_values
 from lte.config.schema import ADJUSTABLE
 from lte.config.values import AnyConfig, differences, fingerprint, read_config
 from lte.errors import UserError
+from lte.log import log
 from lte.store import files
 from lte.store.run_folder import RunFolder
-from lte.training.run import is_finished
+from lte.training.schedule import is_finished
 
 MAX_RUNS = 100_000
 
@@ -42,7 +43,10 @@ class Job:
         return "started" if folder.metrics_file.exists() else "new"
 
     def fail(self, cause: str) -> None:
-        files.write_whole(self.folder.failure_file, cause + "\n")
+        try:
+            files.write_whole(self.folder.failure_file, cause + "\n")
+        except UserError:  # The disk is full, so the log is the only place for it.
+            log.error("failed: %s: %s", self.path.name, cause)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -18,7 +18,7 @@ from lte.sweeps.plan import Job
 from lte.sweeps.stacked import train_stacked
 from lte.training import signals
 
-_POLL_SECONDS = 2.0
+_POLL_SECONDS, _ANSWER_SECONDS = 2.0, 30.0
 _ORPHANED_SECONDS = 120.0  # Without a heartbeat from the launcher, a task saves and ends.
 _MAX_TASKS = 1000  # Slurm's default limit on an array.
 _DEFAULTS = {"time": 240, "job_name": "lte"}
@@ -60,12 +60,35 @@ def check_available() -> None:
         raise UserError("the slurm launcher needs Slurm's sbatch on the PATH")
 
 
+def _ask(*command: str) -> subprocess.CompletedProcess | None:
+    try:
+        return subprocess.run(command, capture_output=True, text=True, timeout=_ANSWER_SECONDS)
+    except subprocess.TimeoutExpired:
+        return None
+
+
 def _in_queue(array: str) -> bool:
     """Asks the controller, since `sacct` needs accounting. No answer is taken to mean yes."""
-    reply = subprocess.run(["squeue", "-h", "-j", array], capture_output=True, text=True)
-    return bool(reply.stdout.strip()) or (
-        reply.returncode != 0 and "Invalid job" not in reply.stderr
-    )
+    reply = _ask("squeue", "--noheader", f"--jobs={array}")
+    if reply is None or (reply.returncode and "Invalid job" not in reply.stderr):
+        return True
+    return bool(reply.stdout.strip())
+
+
+def _cancel(array: str) -> None:
+    """Returns once the tasks have saved and ended, or after a while if Slurm does not say."""
+    _ask("scancel", "--quiet", array)
+    deadline = time.monotonic() + _ORPHANED_SECONDS
+    while _in_queue(array) and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
+
+
+def _cancel_orphans(folder: Path) -> None:
+    """A launcher that was killed leaves its array behind. It is known by its script's folder."""
+    reply = _ask("squeue", "--me", "--noheader", "--Format=ArrayJobID:32,Command:4096")
+    rows = (line.split(maxsplit=1) for line in (reply.stdout.splitlines() if reply else []))
+    for array in {row[0] for row in rows if row[-1].startswith(f"{folder}/")}:
+        _cancel(array)
 
 
 def _submit(root: Path, shares: Sequence[Sequence[Job]], options: Mapping[str, str]) -> list[Any]:
@@ -94,6 +117,7 @@ def train_on_slurm(
 
     size = max(runs_per_task, -(-len(jobs) // _MAX_TASKS))
     shares = [jobs[start : start + size] for start in range(0, len(jobs), size)]
+    _cancel_orphans(root / "slurm")
     beat()
     tasks = _submit(root, shares, options)
     array = tasks[0].job_id.partition("_")[0]
@@ -103,9 +127,7 @@ def train_on_slurm(
             beat()
             time.sleep(_POLL_SECONDS)
     finally:
-        subprocess.run(["scancel", "--quiet", array], capture_output=True)
-    while _in_queue(array):
-        time.sleep(_POLL_SECONDS)
+        _cancel(array)
     for task, share in zip(tasks, shares, strict=True):
         for job in share:
             if job.status in ("new", "started") and not should_stop():

@@ -7,11 +7,9 @@ from collections.abc import Callable, Sequence
 import jax
 
 from lte.errors import UserError
-from lte.log import log
 from lte.sweeps.plan import Job
 from lte.training.loop import Watcher, stack_key, train_stack
 from lte.training.run import Run
-from lte.training.step import Learner
 
 _CPU_MEMORY = 4 * 2**30  # A CPU device does not report a limit.
 _USABLE = 0.8
@@ -20,17 +18,15 @@ _USABLE = 0.8
 class _KeepGoing(Watcher):
     def failed(self, run: Run, error: Exception) -> None:
         cause = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
-        try:
-            Job(run.config, run.folder.path).fail(cause)
-        except UserError:  # The disk is full, so the log is the only place for it.
-            log.error("%s failed: %s", run.folder.path.name, cause)
+        Job(run.config, run.folder.path).fail(cause)
 
 
-def bytes_per_run(learner: Learner) -> int:
+def bytes_per_run(run: Run) -> int:
     """An upper estimate of the device memory that one run of a stack needs."""
+    learner, validation = run.learner, run.config.eval.validation_examples
     state = jax.eval_shape(learner.init, learner.network.shapes())
     stored = sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(state))
-    model, chars = learner.network.config, learner.rows * learner.window
+    model, chars = learner.network.config, max(learner.rows * learner.window, 4 * validation)
     # Per cell and character: the gates, the state and their gradients, in float32.
     activations = 4 * chars * model.hidden_size * (12 * model.num_layers + 16)
     # The state, its update, the best so far and a copy in passing; then a block of data.
@@ -52,8 +48,6 @@ def train_stacked(jobs: Sequence[Job], should_stop: Callable[[], bool], width: i
     devices, watcher = jax.local_devices(), _KeepGoing(should_stop)
     memory = (devices[0].memory_stats() or {}).get("bytes_limit", _CPU_MEMORY)
     for runs in groups.values():
-        places = width or stack_width(
-            bytes_per_run(runs[0].learner), len(runs), memory, len(devices)
-        )
+        places = width or stack_width(bytes_per_run(runs[0]), len(runs), memory, len(devices))
         # Runs are handed over one by one, so that a finished one's data can be freed.
         train_stack((runs.popleft() for _ in range(len(runs))), watcher, places, devices)

@@ -24,4 +24,6 @@ def serve() -> None:
     with signals.deferred() as received, contextlib.suppress(EOFError, ConnectionError):
         while True:
             train_stacked(plugins.unpack(connection.recv_bytes()), lambda: bool(received), width=1)
+            if received:  # The launcher sees the exit, and either is stopping too or replaces us.
+                sys.exit(128 + received[0])
             connection.send_bytes(b"")

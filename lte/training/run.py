@@ -15,6 +15,7 @@ from lte.errors import UserError
 from lte.evaluation import decode, scores
 from lte.evaluation.breakdown import evaluate_examples
 from lte.evaluation.model import Model
+from lte.log import log
 from lte.store import checkpoints, files
 from lte.store.run_folder import RunFolder
 from lte.training import schedule, supply
@@ -29,14 +30,6 @@ class _Snapshot:
     state: State
     leftover: np.ndarray
     progress: Progress
-
-
-def is_finished(config: RunConfig, result: dict[str, Any] | None) -> bool:
-    """Whether a result is final under this config's limits, which may since have been raised."""
-    if result is None:
-        return False
-    used = result["step"], result["examples_seen"], result["seconds"]
-    return result["stop_reason"] == "min_rate" or bool(schedule.limit_reached(config.train, *used))
 
 
 def describe_device() -> str:
@@ -70,8 +63,8 @@ class Run:
     def open(self) -> State | None:
         """Claims the folder and returns the state to go on from; None if the run is finished."""
         self.folder.open(self.config)
-        result = self.folder.result()
-        if is_finished(self.config, result):
+        result = self.folder.sound_result()
+        if schedule.is_finished(self.config, result):
             return None
         state = _init(self.learner, self.learner.network.init_params(self.config.seed))
         if saved := checkpoints.load_latest(self.folder.checkpoints):
@@ -84,9 +77,23 @@ class Run:
         for step in checkpoints.steps(self.folder.checkpoints):
             if step > self.progress.step:
                 checkpoints.set_aside(self.folder.checkpoints, step)
+        self._note_new_budget()
         self.folder.write_config(self.config)
         self.folder.rewind(self.progress.step, self.learner.check_every)
         return state
+
+    def _note_new_budget(self) -> None:
+        """A schedule that is a share of the budget cannot be stretched after the event."""
+        train, step = self.config.train, self.progress.step
+        if step and (train.cooldown or self.config.curriculum.deadline):
+            old = self.folder.config().train
+            if (old.max_steps, old.max_examples) != (train.max_steps, train.max_examples):
+                self.progress = dataclasses.replace(self.progress, budget_changed_at=step)
+                log.warning(
+                    "warning: %s had another budget until step %d, and its level and rate followed "
+                    "that one. For a run with this budget throughout, use a new --workdir.",
+                    self.folder.path.name, step,
+                )  # fmt: skip
 
     @property
     def position(self) -> int:
@@ -223,5 +230,6 @@ class Run:
             "alphabet": self.config.task.codec.alphabet,
             "best_step": progress.best_step or progress.step,
             "milestone": progress.milestone,
+            "budget_changed_at": progress.budget_changed_at,
         }
         files.write_json(self.folder.result_file, result)

@@ -23,6 +23,7 @@ class Progress:
     best_step: int = 0
     best_accuracy: float = -1.0
     milestone: dict | None = None  # The test at `eval.milestone_examples`, once taken.
+    budget_changed_at: int | None = None  # The step at which the schedule was last stretched.
 
 
 def budget_used(train: TrainConfig, step: np.ndarray, examples: np.ndarray) -> np.ndarray:
@@ -74,3 +75,11 @@ def stop_reason(train: TrainConfig, progress: Progress) -> str | None:
     if progress.decays and base_rate(train, progress) < train.min_rate:
         return "min_rate"
     return limit_reached(train, progress.step, progress.examples, progress.seconds)
+
+
+def is_finished(config: RunConfig, result: dict | None) -> bool:
+    """Whether a result is final under this config's limits, which may since have been raised."""
+    if result is None:
+        return False
+    used = result["step"], result["examples_seen"], result["seconds"]
+    return result["stop_reason"] == "min_rate" or bool(limit_reached(config.train, *used))

@@ -110,5 +110,11 @@ class Stack:
         return np.asarray(_finite(self._states))[: self._count].tolist()
 
     def state(self, index: int) -> State:
-        """A copy of one run's state, which later steps leave alone."""
-        return _pick(self._states, np.int32(index))
+        """A copy of one run's state on that run's device, which later steps leave alone."""
+        place, local = divmod(index, self.width // self._mesh.size)
+        device = self._mesh.devices[place]
+
+        def shard(array: Array) -> Array:
+            return next(part.data for part in array.addressable_shards if part.device == device)
+
+        return _pick(jax.tree.map(shard, self._states), np.int32(local))

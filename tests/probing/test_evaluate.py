@@ -13,6 +13,7 @@ FILES = {
     "csv": f'program,target\r\n"a=1;\nprint(a+2)",3\r\nprint({BIG}),{BIG}\r\n,\r\n',
     "semicolons": f"sep=;\nMy programs\n\nid;Target ; Program\n"
     f'1;3;"a=1;\nprint(a+2)"\n2;{BIG};print({BIG})',
+    "escaped": f"program\ttarget\na=1;\\nprint(a+2)\t3\nprint({BIG})\t{BIG}",
     "tsv": f'program\ttarget\t\n"a=1;\nprint(a+2)"\t3\t\nprint({BIG})\t{BIG}\t\n',
 }
 
@@ -34,7 +35,14 @@ def test_spreadsheet_numbers(stated):
     assert agrees(stated, "-1234") and not agrees(stated, "1234") and not agrees(stated, "-1235")
 
 
-def test_a_rounded_target_does_not_agree():
+def test_an_open_quote_swallows_no_row_in_silence():
+    [row] = read_rows(io.StringIO('program,note\nprint(1),"odd\nprint(3),\n'), "f")
+    assert row.line == 2 and "up to line 3" in row.problem
+
+
+def test_a_rounded_or_fractional_target_does_not_agree():
+    [row] = read_rows(io.StringIO('{"program": "print(1234)", "target": 1.234}'), "f")
+    assert not agrees(row.target, "1234") and not agrees("1,000", "1")
     assert not agrees("1.23457E+19", BIG) and not agrees(BIG[:-1] + "0", BIG)
 
 

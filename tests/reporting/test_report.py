@@ -88,6 +88,12 @@ def test_users_text_stays_text_and_the_page_stands_alone(made_up):
     assert (damaged["status"], damaged["char_accuracy"]) == ("failed", "")
 
 
+def test_runs_that_a_raised_limit_has_yet_to_reach_are_unfinished(made_up):
+    root = made_up("figure6:smoke", {}).root
+    make_plan(lte.load_config("figure6:smoke", {"train.max_steps": 80}), root).lay_out()
+    assert {entry.status for entry in results.gather(root)} == {"unfinished"}
+
+
 def test_a_runs_report(command, run_copy):
     assert command("report", f"--workdir={run_copy}").status == 0
     page = (run_copy / "report.html").read_text()

@@ -136,6 +136,18 @@ def test_a_failed_save_keeps_the_checkpoints_and_the_run_goes_on_later(command, 
     assert [record["step"] for record in RunFolder(run_copy).metrics()] == [10, 20, 30, 40, 50]
 
 
+def test_a_stretched_schedule_is_pointed_out(command, run_copy):
+    done = command("train", SMOKE, f"--workdir={run_copy}", "--config.train.max_steps=50")
+    assert "another budget until step 40" in done.err
+    assert RunFolder(run_copy).result()["budget_changed_at"] == 40
+
+
+def test_a_damaged_result_is_made_again(command, run_copy, smoke_run):
+    (run_copy / "result.json").write_text("{")
+    assert "is damaged" in command("train", SMOKE, f"--workdir={run_copy}").err
+    assert RunFolder(run_copy).result()["test"] == RunFolder(smoke_run).result()["test"]
+
+
 def test_nan_stops_the_run_and_is_never_saved(command, tmp_path):
     done = command("train", SMOKE, f"--workdir={tmp_path}", "--config.train.learning_rate=1e30")
     assert done.status == 2 and "NaN" in done.err
