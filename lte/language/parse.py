@@ -231,7 +231,7 @@ def parse(text: str) -> Program:
     text = re.sub(r"""(?m)^[ \t]*#(?!.*("{3}|'{3})).*$""", "", text.removeprefix("\ufeff"))
     try:
         with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(textwrap.dedent(text).rstrip())
+            module = ast.parse(textwrap.dedent(text).lstrip(" \t").rstrip())
         statements = [statement for statement in module.body if not _does_nothing(statement)]
         if not statements:
             raise UserError("the program is empty")

@@ -13,7 +13,8 @@ def _dot(x: Array, weights: Array) -> Array:
 def weight_gradient(x: Array, d_y: Array, dtype: DTypeLike) -> Array:
     """The gradient of `product` for its weights: one product over all the leading axes."""
     x_NI, d_y_NO = (a.reshape(-1, a.shape[-1]) for a in (x, d_y))
-    return _dot(x_NI.T, d_y_NO.astype(dtype)).astype(dtype)
+    # With the transpose made first, XLA takes its faster kernel on a CPU.
+    return _dot(jax.lax.optimization_barrier(x_NI.T), d_y_NO.astype(dtype)).astype(dtype)
 
 
 @jax.custom_vjp

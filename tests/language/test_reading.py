@@ -38,6 +38,7 @@ def test_the_generators_programs_arrive_unchanged_and_without_warnings(task, len
         ("result: int = 12 * 3\nprint(result)", "print((12*3))"),
         ("x, y = 5, 3\nx -= y\nprint(x)", "a=5;\nprint((a-3))"),
         ("\ufeff# it's indented\n  a = 1\n  print(a + 2)", "a=1;\nprint((a+2))"),
+        (" a = 1\nprint(a + 2) ", "a=1;\nprint((a+2))"),
         ("print(5 + -3)", "print((5-3))"),
         ("print(1 if 2 >= 3 else 4)", "print((4 if 2<3 else 1))"),
         ("if not 2 > 3:\n\tprint(1)\nelse:\n\tprint(4)", "print((4 if 2>3 else 1))"),
