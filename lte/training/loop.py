@@ -13,7 +13,7 @@ from lte.training.run import Run, usable_cores
 from lte.training.stack import Stack
 from lte.training.step import State
 
-_DISPATCH_SECONDS = 0.5  # How long the device is left alone; a request to stop waits this long.
+_DISPATCH_SECONDS = 2.0  # How long the device is left alone; a request to stop waits this long.
 
 
 class Watcher:
