@@ -72,12 +72,12 @@ class Run:
             state, self._leftover = checkpoints.from_arrays(arrays, state), arrays["leftover"]
             progress["history"] = tuple(progress["history"])
             self.progress = self._last_saved = Progress(**progress)
+            self._note_new_budget()
         elif result:
             raise UserError(f"{self.folder.path} cannot be extended: its checkpoints are gone")
         for step in checkpoints.steps(self.folder.checkpoints):
             if step > self.progress.step:
                 checkpoints.set_aside(self.folder.checkpoints, step)
-        self._note_new_budget()
         self.folder.write_config(self.config)
         self.folder.rewind(self.progress.step, self.learner.check_every)
         return state
@@ -85,7 +85,7 @@ class Run:
     def _note_new_budget(self) -> None:
         """A schedule that is a share of the budget cannot be stretched after the event."""
         train, step = self.config.train, self.progress.step
-        if step and (train.cooldown or self.config.curriculum.deadline):
+        if train.cooldown or self.config.curriculum.deadline:
             old = self.folder.config().train
             if (old.max_steps, old.max_examples) != (train.max_steps, train.max_examples):
                 self.progress = dataclasses.replace(self.progress, budget_changed_at=step)
