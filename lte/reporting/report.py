@@ -62,7 +62,7 @@ def _sample_table(name: str, runs: dict[str, Entry | None]) -> Table:
             sample["target"],
             *(_verdict(samples[index]) if samples else "missing" for samples in answers),
         ]
-        for index, sample in enumerate(max(answers, key=len))
+        for index, sample in enumerate(next((samples for samples in answers if samples), []))
     ]
     return Table(name, ["program", "prints", *runs], rows)
 
