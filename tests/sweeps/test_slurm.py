@@ -16,7 +16,7 @@ from tests.helpers import ROOT, finish, results, start, wait_until
 def scenario(folder):
     words = ["lte.sweep", "--config=figure4:smoke", f"--workdir={folder}", "--launcher=slurm"]
     words += ["--config.sweep.lengths=2", "--config.sweep.nestings=1", "--slurm=time=30"]
-    words += ["--config.sweep.strategies=naive,mix", "--config.train.max_steps=1500"]
+    words += ["--config.sweep.strategies=naive,mix", "--config.train.max_steps=1000"]
 
     def queue(field):
         listing = subprocess.check_output(
@@ -38,13 +38,13 @@ def scenario(folder):
     out, _ = finish(launcher, 1)
     cancelled, requeued = runs()
     assert f"failed: {cancelled.path.name}: Slurm job" in out and not queue("%i")
-    assert 0 < checkpoints.steps(cancelled.checkpoints)[0] < 1500
+    assert 0 < checkpoints.steps(cancelled.checkpoints)[0] < 1000
     assert len(list(requeued.path.glob("events.out.*"))) == 2 and requeued.result()
 
     finish(start(*words))
     assert [row["status"] for row in results(folder)] == ["finished"] * 2
     for run in runs():
-        assert [record["step"] for record in run.metrics()] == list(range(10, 1501, 10))
+        assert [record["step"] for record in run.metrics()] == list(range(10, 1001, 10))
 
 
 @pytest.mark.skipif(
