@@ -23,6 +23,7 @@ def cpu(config: ConfigDict) -> None:
 
 def smoke(config: ConfigDict) -> None:
     recipes.smoke(config)
+    config.model.num_layers = 1
     config.sweep.update(lengths=(1, 2), nestings=(1, 2))
 
 

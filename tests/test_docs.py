@@ -19,7 +19,9 @@ def test_the_library_page_runs(command, tmp_path, monkeypatch):
 
     del lte.tasks.TASKS["sorting"]
     [run] = Path("runs/sorting/runs").glob("*review*")
-    answer = json.loads(command("predict", f"--workdir={run}", "--json", "-c", "21").out)
+    answer = json.loads(
+        command("predict", f"--workdir={run}", "--json", "-c", "21").out.splitlines()[-1]
+    )
     assert (answer["program"], answer["target"]) == ("21", None)
 
 

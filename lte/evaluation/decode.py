@@ -72,6 +72,3 @@ def answer(network: Network, params: dict[str, Array], questions: Questions) -> 
 
     twice = jax.tree.map(lambda x: jnp.concatenate([x, x]), (carry, first_BV))
     return Answers(*lax.scan(write, twice, answers_TB)[1])
-
-
-answer_jit = jax.jit(answer, static_argnums=0)

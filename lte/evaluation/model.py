@@ -15,6 +15,13 @@ from lte.model import Network
 
 _MAX_ROWS, _MAX_CHARS = 256, 65_536  # Of one call to the network.
 
+# For one program, optimizing the code would take far longer than running it.
+_HASTY: dict[str, Any] = {"xla_backend_optimization_level": 0}
+if jax.__version_info__ < (0, 11):
+    _HASTY["xla_cpu_use_fusion_emitters"] = False
+_answer_one = jax.jit(decode.answer, static_argnums=0, compiler_options=_HASTY)
+_answer_many = jax.jit(decode.answer, static_argnums=0)
+
 
 class Attempt(NamedTuple):
     """The model's answer to one program. The lists follow the order in which it writes."""
@@ -72,7 +79,8 @@ class Model:
         room = answer_size + 2 if targets.all() else max(answer_size, sequences.prompt_size.max())
         prompt_width = _bucket(sequences.prompt_size.max(), 256)
         questions = decode.pose(sequences, prompt_width, -(-room // 8) * 8)
-        answers = jax.device_get(decode.answer_jit(self.network, self.params, questions))
+        answer = _answer_many if len(programs) > 1 else _answer_one
+        answers = jax.device_get(answer(self.network, self.params, questions))
         marks: Marks = mark(questions, answers, self.codec.end_token)
         for row, size in enumerate(questions.answer_size):
             written = self.codec.decode(answers.free[:, row])
