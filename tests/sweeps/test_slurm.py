@@ -16,7 +16,7 @@ from tests.helpers import ROOT, finish, results, start, wait_until
 def scenario(folder):
     words = ["lte.sweep", "--config=figure4:smoke", f"--workdir={folder}", "--launcher=slurm"]
     words += ["--config.sweep.lengths=2", "--config.sweep.nestings=1", "--slurm=time=30"]
-    words += ["--config.sweep.strategies=naive,mix", "--config.train.max_steps=1000"]
+    words += ["--config.sweep.strategies=naive,mix", "--config.train.max_steps=2000"]
 
     def queue(field):
         listing = subprocess.check_output(
@@ -31,20 +31,26 @@ def scenario(folder):
             for path in folder.glob(f"runs/*{strategy}*")
         ]
 
+    signals = {0: [], 1: ["--signal=USR2"]}  # Cancel one task, and warn the other of preemption.
+
+    def signal_those_that_train():
+        for index, run in enumerate(runs() if len(runs()) == 2 else []):
+            if index in signals and run.metrics():
+                subprocess.run(["scancel", *signals.pop(index), f"1_{index}"], check=True)
+        return not signals
+
     launcher = start(*words)
-    for index, options in enumerate([[], ["--signal=USR2"]]):  # Cancel one; warn one of preemption.
-        wait_until(lambda: len(runs()) == 2 and runs()[index].metrics(), launcher)  # noqa: B023
-        subprocess.run(["scancel", *options, f"1_{index}"], check=True)
+    wait_until(signal_those_that_train, launcher)
     out, _ = finish(launcher, 1)
     cancelled, requeued = runs()
     assert f"failed: {cancelled.path.name}: Slurm job" in out and not queue("%i")
-    assert 0 < checkpoints.steps(cancelled.checkpoints)[0] < 1000
+    assert 0 < checkpoints.steps(cancelled.checkpoints)[0] < 2000
     assert len(list(requeued.path.glob("events.out.*"))) == 2 and requeued.result()
 
     finish(start(*words))
     assert [row["status"] for row in results(folder)] == ["finished"] * 2
     for run in runs():
-        assert [record["step"] for record in run.metrics()] == list(range(10, 1001, 10))
+        assert [record["step"] for record in run.metrics()] == list(range(10, 2001, 10))
 
 
 @pytest.mark.skipif(
