@@ -17,7 +17,7 @@ def whole(tmp_path_factory):
 
 
 def finished(folder):
-    return list(folder.rglob("result.json"))
+    return list(folder.glob("runs/*/result.json"))
 
 
 def test_from_nothing_to_a_report(whole, command):
