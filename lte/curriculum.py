@@ -1,6 +1,6 @@
 """Curricula: how often training draws each difficulty, given the current level and the target."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -35,7 +35,22 @@ def combined(level: Difficulty, target: Difficulty, mix_fraction: float) -> np.n
     return mix_fraction * mix(*arguments) + (1 - mix_fraction) * naive(*arguments)
 
 
-STRATEGIES: dict[str, Strategy] = {s.__name__: s for s in (baseline, naive, mix, combined)}
+def adaptive(
+    level: Difficulty, target: Difficulty, mix_fraction: float, slopes: Sequence[float] = ()
+) -> np.ndarray:
+    """`combined` without a level: each difficulty is drawn as fast as its score is changing.
+
+    A falling score counts like a rising one, so what is being forgotten is drawn again.
+    """
+    uniform, speeds = mix(level, target, mix_fraction), np.abs(slopes)
+    if not speeds.any():
+        return uniform
+    return mix_fraction * uniform + (1 - mix_fraction) * speeds.reshape(target) / speeds.sum()
+
+
+STRATEGIES: dict[str, Strategy] = {
+    strategy.__name__: strategy for strategy in (baseline, naive, mix, combined, adaptive)
+}
 
 
 def register_curriculum(name: str, strategy: Strategy) -> None:
@@ -43,13 +58,22 @@ def register_curriculum(name: str, strategy: Strategy) -> None:
     STRATEGIES[name] = strategy
 
 
+def is_adaptive(name: str) -> bool:
+    return STRATEGIES.get(name) is adaptive
+
+
 def probabilities(
-    name: str, level: Difficulty, target: Difficulty, mix_fraction: float
+    name: str,
+    level: Difficulty,
+    target: Difficulty,
+    mix_fraction: float,
+    slopes: Sequence[float] = (),
 ) -> np.ndarray:
     """The named strategy's weights, checked and scaled to sum to one."""
     if name not in STRATEGIES:
         raise unknown("strategy", name, STRATEGIES)
-    weights = np.asarray(STRATEGIES[name](level, target, mix_fraction), float)
+    measured = [slopes] if is_adaptive(name) else []
+    weights = np.asarray(STRATEGIES[name](level, target, mix_fraction, *measured), float)
     if weights.shape != target or (weights < 0).any() or not 0 < weights.sum() < np.inf:
         raise UserError(
             f"strategy {name!r} must return non-negative weights of shape {tuple(target)}, "

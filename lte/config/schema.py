@@ -43,8 +43,12 @@ class TaskConfig:
 
 @dataclasses.dataclass(frozen=True)
 class CurriculumConfig:
-    strategy: str = _key("combined", "`baseline`, `naive`, `mix`, `combined` or a registered one.")
-    mix_fraction: float = _key(0.2, "Share of `combined` drawn as in `mix`.", limits=(0, 1))
+    strategy: str = _key(
+        "combined", "`baseline`, `naive`, `mix`, `combined`, `adaptive` or a registered one."
+    )
+    mix_fraction: float = _key(
+        0.2, "Share of `combined` and `adaptive` drawn as in `mix`.", limits=(0, 1)
+    )
     redraw: bool = _key(False, "Draw the length again for every number, as the Lua code does.")
     rule: str = _key("paper", "When the level rises.", choices=("paper", "mastery"))
     threshold: float = _key(0.95, "Character accuracy above which it rises.", limits=(0, 1))
@@ -110,6 +114,13 @@ class EvalConfig:
     milestone_examples: int = _key(
         0, "Also test at the first check after this many examples; 0 for never.", limits=(0, 10**15)
     )
+    milestone_steps: int = _key(
+        0, "The same in steps. With both set, the earlier one counts.", limits=(0, MAX_STEPS)
+    )
+
+    @property
+    def has_milestone(self) -> bool:
+        return bool(self.milestone_examples or self.milestone_steps)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -28,6 +28,7 @@ class Answers(NamedTuple):
     forced: Any  # After the true answer's earlier characters.
     free: Any  # After its own.
     confidence: Any  # The probability of each free token.
+    loss: Any = None  # The cross-entropy of each true token, with teacher forcing.
 
 
 def pose(sequences: Sequences, prompt_width: int, answer_width: int) -> Questions:
@@ -66,9 +67,9 @@ def answer(network: Network, params: dict[str, Array], questions: Questions) -> 
         forced_B, free_B = jnp.split(logits.argmax(-1), 2)
         fed = jnp.concatenate([true_B, free_B])[None]
         carry, following = network.read(params, carry, fed, jnp.zeros(fed.shape, bool))
-        return (carry, following[0]), Answers(
-            forced_B, free_B, jax.nn.softmax(logits[rows:]).max(-1)
-        )
+        confidence_B = jax.nn.softmax(logits[rows:]).max(-1)
+        loss_B = -jax.nn.log_softmax(logits[:rows])[jnp.arange(rows), true_B]
+        return (carry, following[0]), Answers(forced_B, free_B, confidence_B, loss_B)
 
     twice = jax.tree.map(lambda x: jnp.concatenate([x, x]), (carry, first_BV))
     return Answers(*lax.scan(write, twice, answers_TB)[1])

@@ -20,11 +20,11 @@ def _level_changes(records: Records) -> list[tuple[Mapping, Mapping]]:
     return [(a, b["level"]) for a, b in itertools.pairwise(records) if a["level"] != b["level"]]
 
 
-def _series(records: Records, section: str, metric: str = "char_accuracy") -> tuple[list, list]:
+def series(records: Records, section: str, metric: str = "char_accuracy") -> tuple[list, list]:
     return [r["examples_seen"] for r in records], [100 * r[section][metric] for r in records]
 
 
-def _frame(axes: Any) -> None:
+def frame(axes: Any) -> None:
     axes.set(ylim=(0, 102), xlim=(0, None))
     axes.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(4))
     axes.grid(axis="y", color="#eeeeee")
@@ -40,18 +40,16 @@ def save_learning_curve(folder: RunFolder) -> Path:
     caption = f"{style.describe(config)} Dotted lines mark a new level (length, nesting)."
     figure, (axes,) = style.new_figure(title, caption, (1, 1), (7.5, 3.4))
     marker = "o" if len(records) < 10 else ""
-    axes.plot(
-        *_series(records, "at_level"), c="#bbbbbb", lw=1, label="teacher-forced, at the level"
-    )
+    axes.plot(*series(records, "at_level"), c="#bbbbbb", lw=1, label="teacher-forced, at the level")
     for (metric, name), colour in zip(style.METRICS.items(), style.COLOURS[3:0:-1], strict=True):
-        axes.plot(*_series(records, "validation", metric), c=colour, marker=marker, label=name)
+        axes.plot(*series(records, "validation", metric), c=colour, marker=marker, label=name)
     changes = _level_changes(records)
     for index, (record, level) in enumerate(changes):
         axes.axvline(record["examples_seen"], color="#999999", linestyle=":", linewidth=0.8)
         if index % -(-len(changes) // _MAX_LABELS) == 0:
             label = f"({level['length']}, {level['nesting']})"
             axes.text(record["examples_seen"], 103, label, fontsize=6.5, rotation=90, ha="center")
-    _frame(axes)
+    frame(axes)
     axes.set(xlabel="training examples", ylabel="validation accuracy at the target (%)")
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8)
     return style.save(figure, folder.path / "learning_curve", ["png"])
@@ -67,11 +65,11 @@ def compare(panels: Mapping[str, Mapping[str, Records]], caption: str, columns: 
     for axes, (name, curves) in zip(grid, panels.items(), strict=False):
         for (strategy, records), colour in zip(curves.items(), itertools.cycle(style.COLOURS)):
             thinned = records[::-1][:: 1 + len(records) // _MAX_POINTS]
-            axes.plot(*_series(thinned, "validation"), color=colour, linewidth=1.1, label=strategy)
+            axes.plot(*series(thinned, "validation"), color=colour, linewidth=1.1, label=strategy)
             changes = [record for record, _ in _level_changes(records)]
-            axes.plot(*_series(changes, "validation"), "|", color=colour, markersize=7)
+            axes.plot(*series(changes, "validation"), "|", color=colour, markersize=7)
         axes.set_title(name, fontsize=8.5)
-        _frame(axes)
+        frame(axes)
     for axes in grid[len(panels) :]:
         axes.remove()
     figure.legend(*grid[0].get_legend_handles_labels(), loc="outside right center")

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from matplotlib.figure import Figure
 
+from lte.config import RunConfig
 from lte.reporting import style
 from lte.reporting.heatmaps import Cell, heatmaps
 from lte.reporting.lines import lines
@@ -20,6 +21,11 @@ _SCHEMES = {
     (True, True): "reversed, doubled",
 }
 _SUFFIXES = {"char_accuracy": "", "exact_match": "_exact"}
+_PAPER_SCALE = {
+    "program": "to convergence, on a grid that includes length 6, nesting 3",
+    "addition": "on lengths 4-9",
+    "memorize": "for 20 epochs of 500,000 examples or to convergence, on lengths 5-65",
+}
 Figures = Iterator[tuple[str, Figure]]
 
 
@@ -107,8 +113,9 @@ def _figure_6(entries: Sequence[Entry], metric: str, caption: str) -> Figures:
 def _figures_7_and_8(entries: Sequence[Entry], metric: str, caption: str) -> Figures:
     floor = _floor(entries, _length) if metric == "char_accuracy" else None
     moments = {"figure7": "at the end of training"}
-    if milestone := entries[0].config.eval.milestone_examples:
-        moments["figure8"] = f"after {milestone:,} examples"
+    if (tests := entries[0].config.eval).has_milestone:
+        amounts = style.amounts(examples=tests.milestone_examples, steps=tests.milestone_steps)
+        moments["figure8"] = f"after {' or '.join(amounts)}"
     schemes = [name for name in _SCHEMES.values() if name in set(map(scheme, entries))]
     for figure, moment in moments.items():
         score = functools.partial(_score, metric, early=figure == "figure8")
@@ -122,12 +129,34 @@ def _figures_7_and_8(entries: Sequence[Entry], metric: str, caption: str) -> Fig
         )
 
 
+def _scale_note(config: RunConfig) -> str:
+    """What the paper ran, unless that is what these runs are."""
+    paper = RunConfig()
+    faithful = config.model == paper.model and config.train.optimizer == paper.train.optimizer
+    if faithful or config.task.name not in _PAPER_SCALE:
+        return ""
+    smaller = config.model.hidden_size < paper.model.hidden_size
+    return (
+        f" {'Scaled down: the' if smaller else 'The'} paper trains 2 × 400 cells with SGD "
+        f"{_PAPER_SCALE[config.task.name]}."
+    )
+
+
+def _seed_note(entries: Sequence[Entry]) -> str:
+    places = group(entries, lambda entry: (entry.config.task, entry.config.curriculum))
+    counts = {len(seeds) for seeds in places.values()}
+    if counts == {1}:
+        return " One seed."
+    if len(counts) == 1:
+        return f" Mean ± standard deviation of {max(counts)} seeds."
+    return f" Mean ± standard deviation of up to {max(counts)} seeds; one seed where there is no ±."
+
+
 def paper_figures(entries: Sequence[Entry], caption: str) -> Figures:
     """Each figure that suits the task, by name, in the paper's measure and in exact match."""
     task = entries[0].config.task.name
     draw = {"addition": _figure_6, "memorize": _figures_7_and_8}.get(task, _figures_4_and_5)
-    seeds = len({entry.config.seed for entry in entries})
-    caption += f" Mean ± standard deviation of {seeds} seeds." if seeds > 1 else " One seed."
+    caption += _seed_note(entries) + _scale_note(entries[0].config)
     figures = {
         name + suffix: figure
         for metric, suffix in _SUFFIXES.items()

@@ -9,7 +9,7 @@ import numpy as np
 
 from lte.errors import UserError
 from lte.probing.evaluate import evaluate_grid
-from lte.reporting import curves, heatmaps, results, style, tables
+from lte.reporting import curves, heatmaps, results, shares, style, tables
 from lte.reporting.page import Page
 from lte.reporting.paper_figures import by_strategy, group, paper_figures, plotted_keys, scheme
 from lte.reporting.results import Entry
@@ -25,6 +25,9 @@ _GRID_EXAMPLES = 200
 def _run_sections(page: Page, entry: Entry, figures: Path) -> None:
     page.text(style.describe(entry.config))
     page.picture(curves.save_learning_curve(entry.folder))
+    if shares.recorded(records := entry.folder.metrics()):
+        figure = shares.over_time({_setting(entry): records}, style.describe(entry.config), 1)
+        page.picture(style.save(figure, figures / "shares"))
     if result := entry.result:
         page.heading("Test")
         page.text(tables.ending(result))
@@ -99,6 +102,10 @@ def _variant_sections(
     columns = 3 if len(settings) % 3 == 0 and len(settings) < 12 else min(4, len(settings))
     figure = curves.compare(records, caption, columns)
     page.picture(style.save(figure, figures / f"curves{suffix}"))
+    adaptive = {name: runs.get("adaptive", []) for name, runs in records.items()}
+    if adaptive := {name: run for name, run in adaptive.items() if shares.recorded(run)}:
+        figure = shares.over_time(adaptive, f"{caption} First seed only.", columns)
+        page.picture(style.save(figure, figures / f"shares{suffix}"))
     for index, (name, runs) in enumerate(first_seeds.items()):
         page.table(_sample_table(name, runs), folded=index > 0)
 

@@ -48,7 +48,7 @@ class Entry:
     @property
     def milestone(self) -> dict[str, Any] | None:
         """The test at the milestone, or the final one if training ended before it."""
-        if not (self.result and self.config.eval.milestone_examples):
+        if not (self.result and self.config.eval.has_milestone):
             return None
         return self.result["milestone"] or self.result
 
@@ -114,7 +114,7 @@ def _as_text(value: Any) -> Any:
 def to_csv(entries: Sequence[Entry], root: Path) -> str:
     """A row for each run. What was not measured is empty."""
     columns = COLUMNS | {key: key for key in varying_keys(entries) if key not in COLUMNS.values()}
-    milestones = any(entry.config.eval.milestone_examples for entry in entries)
+    milestones = any(entry.config.eval.has_milestone for entry in entries)
     rows = []
     for entry in entries:
         result, early = entry.result or {}, entry.milestone or {}

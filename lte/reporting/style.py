@@ -9,6 +9,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from lte.config import RunConfig
+from lte.curriculum import STRATEGIES
 from lte.store import files
 
 METRICS = {
@@ -18,6 +19,7 @@ METRICS = {
 }
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#555555", "#E69F00", "#009E73", "#0072B2", "#CC79A7", "#D55E00", "#56B4E9")
+STRATEGY_COLOURS = dict(zip(STRATEGIES, COLOURS, strict=False))
 MARKERS = "s^Dov<>"
 
 # A decorator for functions that draw or save. Users' names stay text, whatever `$` they hold.
@@ -32,18 +34,15 @@ styled = matplotlib.rc_context({
 })  # fmt: skip
 
 
+def amounts(**by_unit: float) -> list[str]:
+    """Those that are not zero, such as `7,000 steps`."""
+    return [f"{amount:,.0f} {unit}" for unit, amount in by_unit.items() if amount]
+
+
 def describe(config: RunConfig) -> str:
     """The model's size, the recipe and the budget."""
     model, train = config.model, config.train
-    limits = [
-        f"{amount:,.0f} {unit}"
-        for amount, unit in (
-            (train.max_steps, "steps"),
-            (train.max_examples, "examples"),
-            (train.max_seconds, "seconds"),
-        )
-        if amount
-    ]
+    limits = amounts(steps=train.max_steps, examples=train.max_examples, seconds=train.max_seconds)
     if config.curriculum.rule == "paper" and train.min_rate:
         limits.append(f"until the rate falls below {train.min_rate:g}")
     optimizer = {"adam": "Adam", "muon": "Muon"}.get(train.optimizer, train.optimizer.upper())
@@ -51,7 +50,8 @@ def describe(config: RunConfig) -> str:
         f"LSTM, {model.num_layers} × {model.hidden_size} cells"
         f"{', gated read-out' * (model.readout == 'gated')}. {optimizer} at rate "
         f"{train.learning_rate:g}, {train.batch_size} rows ({train.layout}), "
-        f"{config.curriculum.rule} level rule. Budget: {' or '.join(limits) or 'unlimited'}."
+        f"{config.curriculum.rule} level rule{', lengths redrawn' * config.curriculum.redraw}. "
+        f"Budget: {' or '.join(limits) or 'unlimited'}."
         f"{' Answers are written backwards, unlike in the paper.' * config.task.reverse_answer}"
     )
 

@@ -1,6 +1,7 @@
 """The one training loop. `lte.main` gives it one run, and a sweep gives it many."""
 
 import concurrent.futures
+import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from lte.errors import UserError
 from lte.evaluation import scores
+from lte.training.learning_progress import Reply
 from lte.training.run import Run, usable_cores
 from lte.training.stack import Stack
 from lte.training.step import State
@@ -88,7 +90,7 @@ class _Loop:
         if not positions:
             return
         # The next blocks are made while the device works. If that fails, it fails again in `plan`.
-        prefetch = [self.pool.submit(run.block, 1) for run in self.runs]
+        prefetch = [self.pool.submit(run.prefetch) for run in self.runs]
         start, end = positions[0], positions[-1] + 1
         while start < end:
             stop, began = min(end, start + self.stride), time.monotonic()
@@ -121,23 +123,28 @@ class _Loop:
             elif run.save_is_due:
                 self.attempt(run, run.save, stack.state(index))
 
-    def _score(self, stack: Stack, due: Sequence[object]) -> None:
+    def _ask(self, stack: Stack) -> list[list[Reply]]:
+        """Answers every run's sets of questions. A run with fewer borrows a stand-in."""
         widths = np.max([run.config.task.max_sizes for run in self.runs], axis=0).tolist()
-        asked: list = list(
-            self.pool.map(lambda run: self.attempt(run, run.questions, widths), self.runs)
+        asked: Iterable = self.pool.map(
+            lambda run: self.attempt(run, run.questions, widths) or (), self.runs
         )
-        if not any(asked):
-            return
-        asked = [pair or next(filter(None, asked)) for pair in asked]  # Stand-ins for failed runs.
-        answered = [stack.answer(questions) for questions in zip(*asked, strict=True)]
+        replies: list[list[Reply]] = [[] for _ in self.runs]
+        for sets in itertools.zip_longest(*asked):
+            stand_in = next(filter(None, sets))
+            answered = stack.answer([questions or stand_in for questions in sets])
+            for own, questions, answers in zip(replies, sets, answered, strict=True):
+                if questions:
+                    own.append((questions, answers))
+        return replies
+
+    def _score(self, stack: Stack, due: Sequence[object]) -> None:
+        replies = self._ask(stack)
         for index, (run, tally) in enumerate(zip(self.runs, stack.tallies(), strict=True)):
             if due[index] and run not in self.gone:
-                end_token = run.config.task.codec.end_token
-                level, validation = (
-                    scores.score(scores.mark(questions, answers[index], end_token))
-                    for questions, answers in zip(asked[index], answered, strict=True)
-                )
-                self.attempt(run, run.check, stack.state(index), tally, level, validation)
+                end_token, own = run.config.task.codec.end_token, replies[index]
+                marked = (scores.score(scores.mark(*reply, end_token)) for reply in own[:2])
+                self.attempt(run, run.check, stack.state(index), tally, *marked, own[2:])
                 self.watcher.checked(run)
 
 

@@ -1,8 +1,10 @@
 """One run as the loop sees it: its progress, its data, and what it keeps in its folder."""
 
 import dataclasses
+import functools
 import os
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -18,7 +20,7 @@ from lte.evaluation.model import Model
 from lte.log import log
 from lte.store import checkpoints, files
 from lte.store.run_folder import RunFolder
-from lte.training import schedule, supply
+from lte.training import learning_progress, schedule, supply
 from lte.training.schedule import Progress
 from lte.training.step import Knobs, Learner, State, Tally
 
@@ -47,8 +49,9 @@ def usable_cores() -> int:
 class Run:
     """Training moves in blocks, the steps from one check to the next.
 
-    A block's data follows from the seed, its index, the level and the streams' leftover. These
-    change only between blocks, so a run can stop at any step and later make the same block again.
+    A block's data follows from the seed, its index, the level, the slopes and the streams'
+    leftover. These change only between blocks, so a run can stop at any step and later make the
+    same block again.
     """
 
     def __init__(self, config: RunConfig, workdir: str | os.PathLike) -> None:
@@ -70,8 +73,7 @@ class Run:
         if saved := checkpoints.load_latest(self.folder.checkpoints):
             arrays, progress = saved
             state, self._leftover = checkpoints.from_arrays(arrays, state), arrays["leftover"]
-            progress["history"] = tuple(progress["history"])
-            self.progress = self._last_saved = Progress(**progress)
+            self.progress = self._last_saved = Progress.from_json(progress)
             self._note_new_budget()
         elif result:
             raise UserError(f"{self.folder.path} cannot be extended: its checkpoints are gone")
@@ -111,9 +113,20 @@ class Run:
         if (index + ahead, level) not in self._blocks:
             leftover = self.block(ahead - 1).leftover if ahead else self._leftover
             self._blocks[index + ahead, level] = supply.training_block(
-                self.config, self.learner.window, index + ahead, level, leftover
-            )
+                self.config, self.learner.window, index + ahead, level, leftover,
+                self.progress.slopes,
+            )  # fmt: skip
         return self._blocks[index + ahead, level]
+
+    def prefetch(self) -> None:
+        """Makes the next block early, unless it depends on what the next check measures."""
+        if not self._probes:
+            self.block(1)
+
+    @functools.cached_property
+    def _probes(self) -> list[sampling.Examples]:
+        adaptive = curriculum.is_adaptive(self.config.curriculum.strategy)
+        return learning_progress.draw_probes(self.config) if adaptive else []
 
     def plan(self) -> tuple[batching.Batch, Knobs, np.ndarray]:
         """For each step of the block: its batch, its knobs, and whether it is to be taken."""
@@ -148,21 +161,24 @@ class Run:
         )
         return chars
 
-    def questions(self, widths: tuple[int, int]) -> tuple[decode.Questions, decode.Questions]:
-        """What a check asks: examples at the current level, and at the target."""
+    def questions(self, widths: tuple[int, int]) -> tuple[decode.Questions, ...]:
+        """What a check asks: examples at the current level, at the target, and any probes."""
         config, task = self.config, self.config.task
         level = supply.level_examples(config, self.progress.step, self.progress.level)
         count = config.eval.validation_examples
         target = sampling.held_out(task.name, task.target, "validation", count)
-        first, second = (
-            decode.pose(task.codec.encode(e.program, e.target), *widths) for e in (level, target)
-        )
-        return first, second
+        sets = level, target, *self._probes
+        return tuple(decode.pose(task.codec.encode(e.program, e.target), *widths) for e in sets)
 
     def check(
-        self, state: State, tally: Tally, level: scores.Scores, validation: scores.Scores
+        self,
+        state: State,
+        tally: Tally,
+        level: scores.Scores,
+        validation: scores.Scores,
+        probed: Sequence[learning_progress.Reply] = (),
     ) -> None:
-        """Logs a line of metrics and, at the end of a block, lets the level rule act."""
+        """Logs a line of metrics and, at the end of a block, lets the curriculum act."""
         config, progress = self.config, self.progress
         length, nesting = curriculum.difficulty_at(progress.level, config.task.target)
         last = np.array(progress.step - 1), np.array(progress.examples)
@@ -177,11 +193,19 @@ class Run:
             "at_level": level,
             "validation": validation,
         }
+        if probed:
+            odds = supply.training_odds(config, progress.level, progress.slopes)
+            self.record["shares"] = {
+                f"{a + 1}x{b + 1}": round(float(share), 4) for (a, b), share in np.ndenumerate(odds)
+            }
         self.folder.log(self.record, progress.seconds)
         if self.position:
             return
         progress = schedule.after_check(config, progress, accuracy, level["char_accuracy"])
-        if progress.milestone is None and 0 < config.eval.milestone_examples <= progress.examples:
+        if probed:
+            skills = learning_progress.measure(self._probes, probed, config.task.target)
+            progress = learning_progress.after_probing(progress, skills)
+        if schedule.milestone_is_due(config.eval, progress):
             progress = dataclasses.replace(progress, milestone=self._test(state))
         if validation["char_accuracy"] > progress.best_accuracy:
             progress = dataclasses.replace(

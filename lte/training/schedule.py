@@ -1,11 +1,12 @@
 """The decisions around the steps: the level, the rate, and when to stop. No arrays on devices."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 
 from lte import curriculum
-from lte.config.schema import RunConfig, TrainConfig
+from lte.config.schema import EvalConfig, RunConfig, TrainConfig
 
 PLATEAU_CHECKS = 5
 
@@ -22,8 +23,16 @@ class Progress:
     history: tuple[float, ...] = ()  # Training accuracy at the checks since one last fired.
     best_step: int = 0
     best_accuracy: float = -1.0
-    milestone: dict | None = None  # The test at `eval.milestone_examples`, once taken.
+    milestone: dict | None = None  # The test at the milestone, once taken.
     budget_changed_at: int | None = None  # The step at which the schedule was last stretched.
+    # Under `adaptive`, for each difficulty: its score at the last check, and the trend of that.
+    skills: tuple[float, ...] = ()
+    slopes: tuple[float, ...] = ()
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Progress":
+        fields: dict = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
+        return cls(**fields)
 
 
 def budget_used(train: TrainConfig, step: np.ndarray, examples: np.ndarray) -> np.ndarray:
@@ -61,6 +70,13 @@ def after_check(
     if progress.level < last:
         return dataclasses.replace(progress, level=progress.level + 1, history=())
     return dataclasses.replace(progress, decays=progress.decays + 1, history=())
+
+
+def milestone_is_due(config: EvalConfig, progress: Progress) -> bool:
+    return progress.milestone is None and (
+        0 < config.milestone_examples <= progress.examples
+        or 0 < config.milestone_steps <= progress.step
+    )
 
 
 def limit_reached(train: TrainConfig, step: int, examples: int, seconds: float) -> str | None:

@@ -1,5 +1,7 @@
 """A run's data. Each piece follows from the run's settings and its place in training alone."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from lte import curriculum
@@ -11,17 +13,28 @@ from lte.tasks import get_task
 _TRAINING, _LEVEL = 1, 2  # Keep these random streams apart, and from that of the initial weights.
 
 
+def training_odds(config: RunConfig, level: int, slopes: Sequence[float] = ()) -> np.ndarray:
+    """The probability of each difficulty, indexed [length - 1, nesting - 1]."""
+    rule, target = config.curriculum, config.task.target
+    now = curriculum.difficulty_at(level, target)
+    return curriculum.probabilities(rule.strategy, now, target, rule.mix_fraction, slopes)
+
+
 def training_block(
-    config: RunConfig, window: int, index: int, level: int, leftover: np.ndarray
+    config: RunConfig,
+    window: int,
+    index: int,
+    level: int,
+    leftover: np.ndarray,
+    slopes: Sequence[float] = (),
 ) -> batching.Block:
     """The batches between check `index` and the next."""
-    task, target, codec = get_task(config.task.name), config.task.target, config.task.codec
-    rule, now = config.curriculum, curriculum.difficulty_at(level, target)
-    odds = curriculum.probabilities(rule.strategy, now, target, rule.mix_fraction)
+    task, codec = get_task(config.task.name), config.task.codec
+    odds = training_odds(config, level, slopes)
     rng = np.random.default_rng([config.seed, _TRAINING, index])
 
     def supply(count: int) -> Sequences:
-        examples = sampling.draw(task, rng, odds, count, "train", rule.redraw)
+        examples = sampling.draw(task, rng, odds, count, "train", config.curriculum.redraw)
         return codec.encode(examples.program, examples.target)
 
     return batching.LAYOUTS[config.train.layout](supply, config.train.check_every, window, leftover)

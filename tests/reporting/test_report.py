@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 import lte
-from lte.reporting import results
+from lte.reporting import results, shares
 from lte.reporting.paper_figures import paper_figures
 from lte.store.files import write_json
+from lte.store.run_folder import RunFolder
 from lte.sweeps.plan import make_plan
 from tests import helpers
 
@@ -86,6 +87,25 @@ def test_users_text_stays_text_and_the_page_stands_alone(made_up):
     damaged, hostile, *_ = helpers.results(plan.root)
     assert hostile["strategy"] == "'=$a^$<b>"
     assert (damaged["status"], damaged["char_accuracy"]) == ("failed", "")
+
+
+def test_a_sweeps_report_shows_where_adaptive_spent_its_examples(made_up, smoke_run):
+    plan = made_up("figure6:smoke", {"sweep.strategies": "adaptive", "sweep.lengths": "2"})
+    records = [r | {"shares": {"1x1": 0.9, "2x1": 0.1}} for r in RunFolder(smoke_run).metrics()]
+    plan.jobs[0].folder.metrics_file.write_text("\n".join(map(json.dumps, records)))
+    assert 'alt="shares"' in lte.write_report(plan.root).read_text()
+
+
+def test_shares_are_drawn_in_the_order_of_the_levels():
+    cells = {"1x1": 0.1, "1x2": 0.2, "2x1": 0.3, "2x2": 0.4}
+    axes = shares.over_time({"": [{"examples_seen": 9, "shares": cells}]}, "", 1).axes[0]
+    assert [label.get_text() for label in axes.get_yticklabels()] == [
+        "1, 1",
+        "2, 1",
+        "1, 2",
+        "2, 2",
+    ]
+    assert axes.collections[0].get_array().ravel().tolist() == [10, 30, 20, 40]
 
 
 def test_runs_that_a_raised_limit_has_yet_to_reach_are_unfinished(made_up):

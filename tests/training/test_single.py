@@ -49,8 +49,9 @@ def test_other_limits(tmp_path, limit, value):
     assert limit == "max_seconds" or 300 <= result["examples_seen"] < 330
 
 
-def test_evaluation_leaves_training_alone(smoke_run, tmp_path):
-    overrides = {"eval.milestone_examples": 100}
+@pytest.mark.parametrize("unit, amount, step", [("examples", 100, 10), ("steps", 15, 20)])
+def test_evaluation_leaves_training_alone(smoke_run, tmp_path, unit, amount, step):
+    overrides = {f"eval.milestone_{unit}": amount}
     result = lte.train(lte.load_config("program:smoke", overrides), tmp_path)
-    assert result["milestone"]["step"] == 10
+    assert result["milestone"]["step"] == step
     assert RunFolder(tmp_path).metrics() == RunFolder(smoke_run).metrics()

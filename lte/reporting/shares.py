@@ -1,0 +1,45 @@
+"""Where an adaptive curriculum spent its examples."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from lte.reporting import style
+from lte.reporting.curves import Records
+
+_MAX_LABELS = 12
+
+
+def recorded(records: Records) -> bool:
+    return bool(records) and "shares" in records[0]
+
+
+@style.styled
+def over_time(panels: Mapping[str, Records], caption: str, columns: int) -> Figure:
+    """A panel for each run, with a row for each difficulty in the order of the levels."""
+    shape = -(-len(panels) // columns), columns
+    title = "Where adaptive spent its examples"
+    figure, grid = style.new_figure(title, caption, shape, (2.9, 2.2))
+    for axes, (name, records) in zip(grid, panels.items(), strict=False):
+        cells = sorted(records[0]["shares"], key=lambda cell: [*map(int, cell.split("x"))][::-1])
+        shares = [[100 * record["shares"][cell] for record in records] for cell in cells]
+        edges = [0, *(record["examples_seen"] for record in records)]
+        mesh = axes.pcolormesh(
+            edges, np.arange(len(cells) + 1) - 0.5, shares,
+            cmap="magma_r", vmin=0, vmax=100, rasterized=True,
+        )  # fmt: skip
+        stride = -(-len(cells) // _MAX_LABELS)
+        labels = [cell.replace("x", ", ") for cell in cells[::stride]]
+        axes.set_yticks(range(0, len(cells), stride), labels, fontsize=7.5)
+        axes.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(4))
+        axes.set_title(name, fontsize=8.5)
+    for axes in grid[::columns]:
+        axes.set_ylabel("length, nesting")
+    for axes in grid[: len(panels)][-columns:]:
+        axes.set_xlabel("training examples")
+    for axes in grid[len(panels) :]:
+        axes.remove()
+    figure.colorbar(mesh, ax=grid[: len(panels)], label="% of examples", pad=0.015)
+    return figure
