@@ -13,7 +13,7 @@ def fast(config: ConfigDict) -> None:
 
 
 def cpu(config: ConfigDict) -> None:
-    recipes.fast(config, cells=96, rows=16, window=76, steps=8000)
+    recipes.fast(config, cells=64, rows=16, window=64, steps=4000)
     config.sweep.lengths = (4, 6, 8)
 
 

@@ -1,6 +1,6 @@
 """Figures 7 and 8: memorization, by length, strategy and input scheme.
 
-Each run is tested twice: at its end (Figure 7) and at `eval.milestone_examples` (Figure 8).
+Each run is tested twice: at its end (Figure 7) and at a milestone (Figure 8).
 """
 
 from ml_collections import ConfigDict
@@ -17,10 +17,12 @@ def fast(config: ConfigDict) -> None:
 
 
 def cpu(config: ConfigDict) -> None:
-    recipes.fast(config, cells=64, rows=12, window=80, steps=3000)
+    """The milestone is in steps: so short a curriculum spends most examples on its first levels."""
+    recipes.fast(config, cells=64, rows=6, window=188, steps=2000)
     config.train.check_every = 40
-    config.eval.milestone_examples = 15_000
-    config.sweep.lengths = (5, 15, 25)
+    config.eval.update(milestone_examples=0, milestone_steps=1200, test_examples=2000)
+    config.eval.validation_examples = 64
+    config.sweep.lengths = (10, 20, 30)
 
 
 def smoke(config: ConfigDict) -> None:
