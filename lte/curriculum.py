@@ -1,6 +1,6 @@
 """Curricula: how often training draws each difficulty, given the current level and the target."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -35,17 +35,9 @@ def combined(level: Difficulty, target: Difficulty, mix_fraction: float) -> np.n
     return mix_fraction * mix(*arguments) + (1 - mix_fraction) * naive(*arguments)
 
 
-def adaptive(
-    level: Difficulty, target: Difficulty, mix_fraction: float, slopes: Sequence[float] = ()
-) -> np.ndarray:
-    """`combined` without a level: each difficulty is drawn as fast as its score is changing.
-
-    A falling score counts like a rising one, so what is being forgotten is drawn again.
-    """
-    uniform, speeds = mix(level, target, mix_fraction), np.abs(slopes)
-    if not speeds.any():
-        return uniform
-    return mix_fraction * uniform + (1 - mix_fraction) * speeds.reshape(target) / speeds.sum()
+def adaptive(level: Difficulty, target: Difficulty, mix_fraction: float) -> np.ndarray:
+    """`combined`, at the level that `training.learning_progress` picks, up or down."""
+    return combined(level, target, mix_fraction)
 
 
 STRATEGIES: dict[str, Strategy] = {
@@ -59,21 +51,17 @@ def register_curriculum(name: str, strategy: Strategy) -> None:
 
 
 def is_adaptive(name: str) -> bool:
+    """Not so for a user's own strategy that has taken the name."""
     return STRATEGIES.get(name) is adaptive
 
 
 def probabilities(
-    name: str,
-    level: Difficulty,
-    target: Difficulty,
-    mix_fraction: float,
-    slopes: Sequence[float] = (),
+    name: str, level: Difficulty, target: Difficulty, mix_fraction: float
 ) -> np.ndarray:
     """The named strategy's weights, checked and scaled to sum to one."""
     if name not in STRATEGIES:
         raise unknown("strategy", name, STRATEGIES)
-    measured = [slopes] if is_adaptive(name) else []
-    weights = np.asarray(STRATEGIES[name](level, target, mix_fraction, *measured), float)
+    weights = np.asarray(STRATEGIES[name](level, target, mix_fraction), float)
     if weights.shape != target or (weights < 0).any() or not 0 < weights.sum() < np.inf:
         raise UserError(
             f"strategy {name!r} must return non-negative weights of shape {tuple(target)}, "

@@ -31,17 +31,7 @@ def test_a_strategy_with_bad_weights_is_named():
         curriculum.probabilities("flat", LEVEL, TARGET, 0.2)
 
 
-def test_adaptive_follows_rising_and_falling_scores_alike():
-    odds = curriculum.probabilities("adaptive", LEVEL, TARGET, 0.2, [0, 0.3, 0, 0, -0.1, 0])
-    np.testing.assert_allclose(odds, np.full((3, 2), 0.2 / 6) + [[0, 0.6], [0, 0], [0.2, 0]])
-
-
-@pytest.mark.parametrize("slopes", [(), [0] * 6])
-def test_adaptive_without_progress_is_mix(slopes):
-    odds = curriculum.probabilities("adaptive", LEVEL, TARGET, 0, slopes)
-    np.testing.assert_allclose(odds, np.full((3, 2), 1 / 6))
-
-
 def test_a_users_own_strategy_may_be_called_adaptive():
-    curriculum.register_curriculum("adaptive", curriculum.baseline)
-    assert curriculum.probabilities("adaptive", LEVEL, TARGET, 0.2)[2, 1] == 1
+    assert curriculum.is_adaptive("adaptive")
+    curriculum.register_curriculum("adaptive", curriculum.naive)
+    assert not curriculum.is_adaptive("adaptive")

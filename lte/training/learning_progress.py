@@ -1,4 +1,4 @@
-"""What `adaptive` goes by: how fast the model is changing at each difficulty.
+"""How `adaptive` picks its level: by how fast the model is changing at each difficulty.
 
 Every check scores the same probes. The difference between two checks is then the model's doing, not
 the sample's, so a few probes of each difficulty are enough.
@@ -34,24 +34,34 @@ def draw_probes(config: RunConfig) -> list[sampling.Examples]:
 
 
 def _skill(questions: Questions, answers: Answers) -> np.ndarray:
-    """The probability that the model gives to each whole answer."""
+    """For each answer, the geometric mean of the probabilities of its characters."""
     present = np.arange(len(questions.answers))[:, None] < questions.answer_size
-    return np.exp(-np.sum(answers.loss, axis=0, where=present, dtype=float))
+    return np.exp(-np.mean(answers.loss, axis=0, where=present, dtype=float))
 
 
 def measure(
     probes: Sequence[sampling.Examples], replies: Sequence[Reply], target: Difficulty
 ) -> np.ndarray:
-    """The mean skill at each difficulty, in the order of a strategy's flattened weights."""
-    cells = np.hstack([np.ravel_multi_index((p.length - 1, p.nesting - 1), target) for p in probes])
+    """The mean skill at each level."""
+    levels = np.hstack([(p.nesting - 1) * target.length + p.length - 1 for p in probes])
     skills, count = np.hstack([_skill(*reply) for reply in replies]), curriculum.num_levels(target)
-    return np.bincount(cells, skills, count) / np.bincount(cells, minlength=count).clip(1)
+    return np.bincount(levels, skills, count) / np.bincount(levels, minlength=count).clip(1)
 
 
 def after_probing(progress: Progress, skills: np.ndarray) -> Progress:
-    """Updates the moving average of each skill's change. Skills start from zero."""
-    change = skills - np.array(progress.skills or 0)
+    """Updates the moving average of each skill's change from one check to the next."""
+    change = skills - np.array(progress.skills or skills)
     slopes = SMOOTHING * np.array(progress.slopes or 0) + (1 - SMOOTHING) * change
     return dataclasses.replace(
         progress, skills=tuple(skills.tolist()), slopes=tuple(slopes.tolist())
     )
+
+
+def best_level(progress: Progress) -> int:
+    """The level whose skill is changing fastest, weighted by how much is left to learn.
+
+    A fall counts like a rise, so what is being forgotten comes back. The weight drops a mastered
+    level at once, long before its slope has faded. With nothing to go by, it is the first level.
+    """
+    promise = np.abs(progress.slopes) * (1 - np.array(progress.skills))
+    return int(promise.argmax()) if promise.size else 0

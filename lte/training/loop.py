@@ -90,7 +90,7 @@ class _Loop:
         if not positions:
             return
         # The next blocks are made while the device works. If that fails, it fails again in `plan`.
-        prefetch = [self.pool.submit(run.prefetch) for run in self.runs]
+        prefetch = [self.pool.submit(run.block, 1) for run in self.runs]
         start, end = positions[0], positions[-1] + 1
         while start < end:
             stop, began = min(end, start + self.stride), time.monotonic()

@@ -49,9 +49,8 @@ def usable_cores() -> int:
 class Run:
     """Training moves in blocks, the steps from one check to the next.
 
-    A block's data follows from the seed, its index, the level, the slopes and the streams'
-    leftover. These change only between blocks, so a run can stop at any step and later make the
-    same block again.
+    A block's data follows from the seed, its index, the level and the streams' leftover. These
+    change only between blocks, so a run can stop at any step and later make the same block again.
     """
 
     def __init__(self, config: RunConfig, workdir: str | os.PathLike) -> None:
@@ -106,22 +105,23 @@ class Run:
     def stop_reason(self) -> str | None:
         return schedule.stop_reason(self.config.train, self.progress)
 
+    @property
+    def _drawn_level(self) -> int:
+        """The level that the strategy is given. The rule's own goes on, and times the decay."""
+        return learning_progress.best_level(self.progress) if self._probes else self.progress.level
+
     def block(self, ahead: int = 0) -> batching.Block:
         """The current block, or a later one on the guess that the level stays."""
-        index, level = self.progress.step // self.learner.check_every, self.progress.level
-        self._blocks = {key: block for key, block in self._blocks.items() if key >= (index, level)}
+        index, level = self.progress.step // self.learner.check_every, self._drawn_level
+        self._blocks = {
+            key: block for key, block in self._blocks.items() if key[0] >= index and key[1] == level
+        }
         if (index + ahead, level) not in self._blocks:
             leftover = self.block(ahead - 1).leftover if ahead else self._leftover
             self._blocks[index + ahead, level] = supply.training_block(
-                self.config, self.learner.window, index + ahead, level, leftover,
-                self.progress.slopes,
-            )  # fmt: skip
+                self.config, self.learner.window, index + ahead, level, leftover
+            )
         return self._blocks[index + ahead, level]
-
-    def prefetch(self) -> None:
-        """Makes the next block early, unless it depends on what the next check measures."""
-        if not self._probes:
-            self.block(1)
 
     @functools.cached_property
     def _probes(self) -> list[sampling.Examples]:
@@ -194,7 +194,7 @@ class Run:
             "validation": validation,
         }
         if probed:
-            odds = supply.training_odds(config, progress.level, progress.slopes)
+            odds = supply.training_odds(config, self._drawn_level)
             self.record["shares"] = {
                 f"{a + 1}x{b + 1}": round(float(share), 4) for (a, b), share in np.ndenumerate(odds)
             }

@@ -25,7 +25,7 @@ class Progress:
     best_accuracy: float = -1.0
     milestone: dict | None = None  # The test at the milestone, once taken.
     budget_changed_at: int | None = None  # The step at which the schedule was last stretched.
-    # Under `adaptive`, for each difficulty: its score at the last check, and the trend of that.
+    # Under `adaptive`, for each level: its skill at the last check, and the trend of that.
     skills: tuple[float, ...] = ()
     slopes: tuple[float, ...] = ()
 

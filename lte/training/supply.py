@@ -1,7 +1,5 @@
 """A run's data. Each piece follows from the run's settings and its place in training alone."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from lte import curriculum
@@ -13,24 +11,18 @@ from lte.tasks import get_task
 _TRAINING, _LEVEL = 1, 2  # Keep these random streams apart, and from that of the initial weights.
 
 
-def training_odds(config: RunConfig, level: int, slopes: Sequence[float] = ()) -> np.ndarray:
+def training_odds(config: RunConfig, level: int) -> np.ndarray:
     """The probability of each difficulty, indexed [length - 1, nesting - 1]."""
     rule, target = config.curriculum, config.task.target
     now = curriculum.difficulty_at(level, target)
-    return curriculum.probabilities(rule.strategy, now, target, rule.mix_fraction, slopes)
+    return curriculum.probabilities(rule.strategy, now, target, rule.mix_fraction)
 
 
 def training_block(
-    config: RunConfig,
-    window: int,
-    index: int,
-    level: int,
-    leftover: np.ndarray,
-    slopes: Sequence[float] = (),
+    config: RunConfig, window: int, index: int, level: int, leftover: np.ndarray
 ) -> batching.Block:
     """The batches between check `index` and the next."""
-    task, codec = get_task(config.task.name), config.task.codec
-    odds = training_odds(config, level, slopes)
+    task, codec, odds = get_task(config.task.name), config.task.codec, training_odds(config, level)
     rng = np.random.default_rng([config.seed, _TRAINING, index])
 
     def supply(count: int) -> Sequences:

@@ -14,19 +14,21 @@ from tests.helpers import assert_same_run, final_arrays
 ADAPTIVE = {"curriculum.strategy": "adaptive"}
 
 
-def test_skill_is_the_mean_probability_of_whole_answers_without_their_padding():
+def test_skill_is_the_mean_probability_of_a_character_without_the_padding():
     probes = Examples(None, None, np.array([1, 2, 2]), np.array([2, 1, 1]))
-    loss = -np.log([[0.5, 0.5, 0.01], [0.2, 0.01, 0.01], [1, 0.8, 0.5]]).T
+    loss = -np.log([[0.9, 0.1, 0.01], [0.2, 0.01, 0.01], [1, 0.5, 0.25]]).T
     reply = Questions(None, None, loss, np.array([2, 1, 3])), Answers(None, None, None, loss)
     skills = learning_progress.measure([probes], [reply], lte.Difficulty(2, 2))
-    np.testing.assert_allclose(skills.reshape(2, 2), [[0, 0.25], [0.3, 0]])
+    np.testing.assert_allclose(skills, [0, 0.35, 0.3, 0])  # Levels (1, 1), (2, 1), (1, 2), (2, 2).
 
 
-def test_a_slope_fades_once_its_skill_stops_changing():
-    progress = Progress()
-    for skills in ([0.9, 0.0], [0.9, 0.1], [0.9, 0.3], [0.9, 0.6]):
+def test_the_level_follows_learning_and_forgetting_but_not_what_is_mastered_or_hopeless():
+    progress, levels = Progress(), []
+    for skills in ([0.2, 0.2, 0.1], [0.6, 0.3, 0.1], [0.99, 0.4, 0.1], [0.1, 0.41, 0.1]):
         progress = learning_progress.after_probing(progress, np.array(skills))
-    assert progress.slopes == pytest.approx((0.0926, 0.1467), abs=1e-4)
+        levels.append(learning_progress.best_level(progress))
+    assert levels == [0, 0, 1, 0]
+    assert progress.slopes == pytest.approx((-0.1263, 0.0387, 0))
 
 
 def test_adaptive_moves_from_easy_to_hard_and_learns(tmp_path):
@@ -36,9 +38,11 @@ def test_adaptive_moves_from_easy_to_hard_and_learns(tmp_path):
     assert result["test"]["exact_match"] > 0.9
     records = RunFolder(tmp_path).metrics()
     shares = np.array([list(record["shares"].values()) for record in records])
-    assert shares[1, 0] > 0.5 and shares[20:, 0].mean() < 0.25 < shares[20:, 3].mean()
+    np.testing.assert_allclose(np.sort(shares), [[0.05, 0.05, 0.05, 0.85]] * len(records))
+    lengths = 1 + shares.argmax(axis=1)
+    assert lengths[0] == 1 and np.mean(lengths[20:] >= 3) > 0.7
     examples = np.diff([0, *(record["examples_seen"] for record in records)])
-    assert examples[1] > 1.2 * examples[0]  # The shares were followed: more short examples fit.
+    assert examples[lengths == 1].min() > 1.5 * examples[lengths == 4].max()  # Short ones fit more.
 
 
 @pytest.mark.parametrize("stop", [20, 23])
@@ -55,7 +59,7 @@ def test_adaptive_resumes_exactly(tmp_path, monkeypatch, stop):
 
 def test_adaptive_stacks_beside_runs_that_ask_less(tmp_path):
     tiny = {"model.hidden_size": 8, "model.num_layers": 1, "train.batch_size": 4}
-    tiny |= {"train.check_every": 5, "train.max_steps": 10, "task.length": 3}
+    tiny |= {"train.check_every": 5, "train.max_steps": 15, "task.length": 3}
     tiny |= {"eval.validation_examples": 32, "eval.test_examples": 32}
     configs = [resolve(lte.load_config("memorize", tiny | more)) for more in ({}, ADAPTIVE)]
     stacked = [Run(config, tmp_path / f"stacked{i}") for i, config in enumerate(configs)]
