@@ -1,0 +1,40 @@
+"""Runs the hidden state allocation experiment, and writes its measures at every check."""
+
+import argparse
+import csv
+import io
+import itertools
+import sys
+from pathlib import Path
+
+from experiments.allocation import training
+from experiments.record import RESULTS
+from lte import cli
+from lte.log import log
+from lte.process import set_up_process
+from lte.store import files
+
+SEEDS = 0, 1, 2
+
+
+def main(argv: cli.Arguments = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m experiments.allocation", description=__doc__)
+    parser.add_argument("--output", type=Path, default=RESULTS / "allocation.csv")
+    output = parser.parse_args(argv).output
+    if not output.parent.is_dir():
+        parser.error(f"there is no folder {output.parent}")
+    set_up_process()
+    rows = []
+    for (strategy, rises), seed in itertools.product(training.ARMS, SEEDS):
+        log.info("%s, %s, seed %d", strategy, "rising" if rises else "no level change", seed)
+        rows += training.observe(training.configure(strategy, seed), rises)
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    files.write_whole(output, text.getvalue())
+    print(output)
+
+
+if __name__ == "__main__":
+    sys.exit(cli.run(main))

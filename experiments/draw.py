@@ -1,0 +1,107 @@
+"""Redraws the figures in experiments/figures/ from the files in experiments/results/."""
+
+import argparse
+import functools
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from experiments.allocation import figure as allocation
+from experiments.record import RESULTS
+from lte import cli
+from lte.errors import UserError, unknown
+from lte.reporting import curves, results, shares, style
+from lte.reporting.paper_figures import by_strategy, group, paper_figures
+from lte.reporting.results import Entry
+
+Figures = Iterable[tuple[str, Figure]]
+Groups = Mapping[str, Sequence[Entry]]
+
+
+def _runs(study: str) -> list[Entry]:
+    if not (entries := results.gather(RESULTS / study)):
+        raise UserError(f"{study} has no results: run python -m experiments.reproduce {study}")
+    return entries
+
+
+@style.styled
+def _learning_curves(title: str, caption: str, panels: Mapping[str, Groups]) -> Figure:
+    """A line for each run, coloured by its group, with its test score as a dot at the end."""
+    caption += " Each line is one run on validation data, and its dot is the test."
+    figure, grid = style.new_figure(title, caption, (1, len(panels)), (4.6, 3))
+    for axes, (name, groups) in zip(grid, panels.items(), strict=True):
+        for (label, runs), spare in zip(groups.items(), style.COLOURS[3:], strict=False):
+            colour = style.STRATEGY_COLOURS.get(label, spare)
+            for run in runs:
+                examples, accuracy = curves.series(run.folder.metrics(), "validation")
+                [line] = axes.plot(examples, accuracy, color=colour, linewidth=1, alpha=0.8)
+                test = 100 * (run.result or {})["test"]["char_accuracy"]
+                axes.plot(examples[-1], test, "o", color=colour, mec="white", zorder=3)
+            line.set_label(label)
+        curves.frame(axes)
+        axes.set(title=name, xlabel="training examples", ylabel="character accuracy (%)")
+        axes.legend(loc="lower right")
+    return figure
+
+
+def _of_the_paper(study: str) -> Figures:
+    runs = _runs(study)
+    return paper_figures(runs, style.describe(runs[0].config))
+
+
+def _paper_recipe() -> Figures:
+    runs = _runs("paper_recipe")
+    caption = f"{style.describe(runs[0].config)} Scaled down from the paper's 2 × 400 cells."
+    title = "The paper's recipe on 2-digit addition, to its stopping rule"
+    yield "paper_recipe", _learning_curves(title, caption, {"": by_strategy(runs)})
+
+
+def _scramble() -> Figures:
+    runs = _runs("scramble")
+    caption = f"{style.describe(runs[0].config)} Scaled down from the paper's 2 × 400 cells."
+    groups = group(runs, lambda run: "scrambled" if run.config.task.scramble else "plain")
+    title = "3-digit addition with plain and scrambled characters"
+    yield "scramble", _learning_curves(title, caption, {"": groups})
+
+
+def _adaptive() -> Figures:
+    studies = {"addition, length 6": _runs("adaptive_addition")}
+    studies["programs, length 2, nesting 2"] = _runs("adaptive_program")
+    caption = "LSTM, 2 × 64 cells, the :fast recipe."
+    panels = {name: by_strategy(runs) for name, runs in studies.items()}
+    title = "Adaptive beside combined: three seeds at each of two budgets"
+    yield "adaptive", _learning_curves(title, caption, panels)
+    longest = {
+        f"{name}, seed {run.config.seed}": run.folder.metrics()
+        for name, panel in panels.items()
+        for run in sorted(panel["adaptive"], key=lambda run: run.config.train.max_examples)
+    }  # The larger budget's run replaces the smaller one's.
+    caption += " Each column of a panel is the last check of its stretch."
+    yield "adaptive_shares", shares.over_time(longest, caption, 3)
+
+
+DRAWINGS: dict[str, Callable[[], Figures]] = {
+    **{name: functools.partial(_of_the_paper, name) for name in ("figure4", "figure6", "figure7")},
+    "paper_recipe": _paper_recipe,
+    "scramble": _scramble,
+    "adaptive": _adaptive,
+    "allocation": lambda: [("allocation", allocation.draw(RESULTS / "allocation.csv"))],
+}
+
+
+def main(argv: cli.Arguments = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m experiments.draw", description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"{', '.join(DRAWINGS)} (default: all)")
+    parser.add_argument("--output", type=Path, default=RESULTS.with_name("figures"), metavar="DIR")
+    arguments = parser.parse_args(argv)
+    for name in arguments.names or DRAWINGS:
+        if name not in DRAWINGS:
+            raise unknown("figure", name, DRAWINGS)
+        for stem, figure in DRAWINGS[name]():
+            print(style.save(figure, arguments.output / stem, ["png"]))
+
+
+if __name__ == "__main__":
+    sys.exit(cli.run(main))

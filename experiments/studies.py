@@ -1,0 +1,50 @@
+"""The sweeps behind docs/results.md."""
+
+from typing import Any
+
+Sweep = tuple[str, dict[str, Any]]  # A config and its overrides.
+
+_SEEDS = {"sweep.seeds": (0, 1, 2)}
+
+
+def _adaptive(spec: str, examples: int, setting: dict[str, Any]) -> Sweep:
+    """Both strategies get both budgets, each with a schedule and a cooldown of its own."""
+    return spec, setting | _SEEDS | {
+        "sweep.strategies": ("combined", "adaptive"),
+        "sweep.train.max_examples": (examples // 2, examples),
+        "train.max_steps": 0,
+    }
+
+
+# The sweeps of one study share a folder.
+STUDIES: dict[str, list[Sweep]] = {
+    "figure4": [
+        ("figure4:cpu", {}),
+        ("figure4:cpu", _SEEDS | {"sweep.lengths": 4, "sweep.nestings": 1}),
+        ("figure4:cpu", _SEEDS | {"sweep.lengths": 3, "sweep.nestings": 2}),
+    ],
+    "figure6": [("figure6:cpu", {})],
+    "figure7": [("figure7:cpu", {})],
+    "paper_recipe": [
+        (
+            "addition",
+            {"task.length": 2, "model.hidden_size": 64, "sweep.strategies": "baseline,combined"},
+        )
+    ],
+    "scramble": [
+        (
+            "addition:quick",
+            _SEEDS | {"train.max_steps": 2000, "sweep.task.scramble": (False, True)},
+        )
+    ],
+    "adaptive_addition": [
+        _adaptive(
+            "addition:quick",
+            160_000,
+            {"task.length": 6, "train.batch_size": 16, "train.window": 64},
+        )
+    ],
+    "adaptive_program": [
+        _adaptive("figure4:cpu", 150_000, {"sweep.lengths": 2, "sweep.nestings": 2})
+    ],
+}
