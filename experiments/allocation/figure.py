@@ -10,7 +10,7 @@ from experiments.allocation.training import ARMS, EASY, HARD, RISE, configure
 from lte.reporting import style
 
 _PANELS = {
-    "dimension": (f"Effective dimension of {EASY}-digit codes", "participation ratio", 1),
+    "dimension": (f"Effective dimension, {EASY} digits", "participation ratio", 1),
     "old_readout": (f"Read-out fitted at step {RISE}", "digits decoded (%)", 100),
     "new_readout": ("Read-out fitted afresh", "digits decoded (%)", 100),
     "hard_accuracy": (f"The model on {HARD} digits", "character accuracy (%)", 100),
@@ -23,8 +23,9 @@ def draw(measurements: Path) -> Figure:
         rows = list(csv.DictReader(file))
     seeds = sorted({row["seed"] for row in rows})
     caption = (
-        f"Memorization. {style.describe(configure('naive', 0))} The level waits at {EASY} digits "
-        f"until the vertical line, then rises to {HARD}; in a control it stays. Baseline trains on "
+        f"Memorization, with 2 × {configure('naive', 0).model.hidden_size} cells (the paper has "
+        f"2 × 400) and the :fast recipe at a constant rate. The level waits at {EASY} digits until "
+        f"the vertical line, then rises to {HARD}; in a control it stays. Baseline trains on "
         f"{HARD} digits throughout. Lines are means of {len(seeds)} seeds, and bands their range."
     )
     title = "What happens to the code for easy examples when the level rises"
