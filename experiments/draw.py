@@ -76,9 +76,10 @@ def _adaptive() -> Figures:
     longest = {
         f"{name}, seed {run.config.seed}": run.folder.metrics()
         for name, panel in panels.items()
-        for run in sorted(panel["adaptive"], key=lambda run: run.config.train.max_examples)
-    }  # The larger budget's run replaces the smaller one's.
-    caption += " Each column of a panel is the last check of its stretch."
+        for run in panel["adaptive"]
+        if run.config.train.max_examples == max(r.config.train.max_examples for r in studies[name])
+    }
+    caption += " The records are thinned, so a brief visit may be missing."
     yield "adaptive_shares", shares.over_time(longest, caption, 3)
 
 

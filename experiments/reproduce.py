@@ -10,14 +10,30 @@ from experiments.studies import STUDIES
 from lte import cli
 from lte.errors import UserError, unknown
 from lte.process import set_up_process
+from lte.reporting.results import gather
+from lte.sweeps.plan import make_plan
 
 
-def reproduce(name: str, workdir: Path, results: Path) -> None:
-    for spec, overrides in STUDIES[name]:
-        outcome = lte.run_sweep(lte.load_config(spec, overrides), workdir / name)
-        record_sweep(workdir / name, results / name)
-        for path, cause in outcome.failed.items():
-            raise UserError(f"{path} failed: {cause}")
+def _check_copy(name: str, workdir: Path, copy: Path) -> None:
+    """Runs of other settings would be drawn as if they were more seeds."""
+    if copy.resolve() == workdir.resolve():
+        raise UserError("--results and --workdir must be different folders")
+    plans = (make_plan(lte.load_config(*sweep), workdir) for sweep in STUDIES[name])
+    planned = {job.config for plan in plans for job in plan.jobs}
+    if others := [entry for entry in gather(copy) if entry.config not in planned]:
+        raise UserError(
+            f"{copy} holds {len(others)} runs that are not of this study, such as "
+            f"{others[0].folder.path.name}: remove them, or choose another --results"
+        )
+
+
+def reproduce(name: str, workdir: Path, copy: Path) -> None:
+    _check_copy(name, workdir, copy)
+    for sweep in STUDIES[name]:
+        outcome = lte.run_sweep(lte.load_config(*sweep), workdir)
+        record_sweep(workdir, copy)
+        if outcome.failed:
+            raise UserError("\n".join(f"{p} failed: {why}" for p, why in outcome.failed.items()))
 
 
 def main(argv: cli.Arguments = None) -> None:
@@ -31,7 +47,7 @@ def main(argv: cli.Arguments = None) -> None:
             raise unknown("study", name, STUDIES)
     set_up_process()
     for name in arguments.studies:
-        reproduce(name, arguments.workdir, arguments.results)
+        reproduce(name, arguments.workdir / name, arguments.results / name)
         print(arguments.results / name / "results.csv")
 
 

@@ -78,3 +78,8 @@ def difficulty_at(level: int, target: Difficulty) -> Difficulty:
     """Level 0 is (1, 1). Length rises to the target's, then returns to 1 as nesting rises."""
     nesting, length = divmod(level, target.length)
     return Difficulty(length + 1, nesting + 1)
+
+
+def level_of(length: np.ndarray, nesting: np.ndarray, target: Difficulty) -> np.ndarray:
+    """The inverse of `difficulty_at`, for many difficulties at once."""
+    return (nesting - 1) * target.length + length - 1

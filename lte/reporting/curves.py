@@ -15,9 +15,15 @@ Records = Sequence[Mapping[str, Any]]
 _MAX_LABELS, _MAX_POINTS = 12, 300
 
 
+def has_shares(records: Records) -> bool:
+    """Whether the run chose its own examples. Its `level` is then not what it trained on."""
+    return bool(records) and "shares" in records[0]
+
+
 def _level_changes(records: Records) -> list[tuple[Mapping, Mapping]]:
     """For each check at which the level rose: its record, and the new level."""
-    return [(a, b["level"]) for a, b in itertools.pairwise(records) if a["level"] != b["level"]]
+    pairs = () if has_shares(records) else itertools.pairwise(records)
+    return [(a, b["level"]) for a, b in pairs if a["level"] != b["level"]]
 
 
 def series(records: Records, section: str, metric: str = "char_accuracy") -> tuple[list, list]:
@@ -37,10 +43,15 @@ def save_learning_curve(folder: RunFolder) -> Path:
     title = (
         f"{task.name}, length {task.length}, nesting {task.nesting}: {config.curriculum.strategy}"
     )
-    caption = f"{style.describe(config)} Dotted lines mark a new level (length, nesting)."
+    levelled = not has_shares(records)
+    caption = (
+        style.describe(config) + " Dotted lines mark a new level (length, nesting)." * levelled
+    )
     figure, (axes,) = style.new_figure(title, caption, (1, 1), (7.5, 3.4))
     marker = "o" if len(records) < 10 else ""
-    axes.plot(*series(records, "at_level"), c="#bbbbbb", lw=1, label="teacher-forced, at the level")
+    if levelled:
+        label = "teacher-forced, at the level"
+        axes.plot(*series(records, "at_level"), c="#bbbbbb", lw=1, label=label)
     for (metric, name), colour in zip(style.METRICS.items(), style.COLOURS[3:0:-1], strict=True):
         axes.plot(*series(records, "validation", metric), c=colour, marker=marker, label=name)
     changes = _level_changes(records)

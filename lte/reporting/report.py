@@ -25,7 +25,7 @@ _GRID_EXAMPLES = 200
 def _run_sections(page: Page, entry: Entry, figures: Path) -> None:
     page.text(style.describe(entry.config))
     page.picture(curves.save_learning_curve(entry.folder))
-    if shares.recorded(records := entry.folder.metrics()):
+    if curves.has_shares(records := entry.folder.metrics()):
         figure = shares.over_time({_setting(entry): records}, style.describe(entry.config), 1)
         page.picture(style.save(figure, figures / "shares"))
     if result := entry.result:
@@ -102,8 +102,10 @@ def _variant_sections(
     columns = 3 if len(settings) % 3 == 0 and len(settings) < 12 else min(4, len(settings))
     figure = curves.compare(records, caption, columns)
     page.picture(style.save(figure, figures / f"curves{suffix}"))
-    adaptive = {name: runs.get("adaptive", []) for name, runs in records.items()}
-    if adaptive := {name: run for name, run in adaptive.items() if shares.recorded(run)}:
+    adaptive = {
+        name: run for name in records for run in records[name].values() if curves.has_shares(run)
+    }
+    if adaptive:
         figure = shares.over_time(adaptive, f"{caption} First seed only.", columns)
         page.picture(style.save(figure, figures / f"shares{suffix}"))
     for index, (name, runs) in enumerate(first_seeds.items()):

@@ -12,10 +12,6 @@ from lte.reporting.curves import Records
 _MAX_LABELS = 12
 
 
-def recorded(records: Records) -> bool:
-    return bool(records) and "shares" in records[0]
-
-
 @style.styled
 def over_time(panels: Mapping[str, Records], caption: str, columns: int) -> Figure:
     """A panel for each run, with a row for each difficulty in the order of the levels."""

@@ -43,7 +43,7 @@ def measure(
     probes: Sequence[sampling.Examples], replies: Sequence[Reply], target: Difficulty
 ) -> np.ndarray:
     """The mean skill at each level."""
-    levels = np.hstack([(p.nesting - 1) * target.length + p.length - 1 for p in probes])
+    levels = np.hstack([curriculum.level_of(p.length, p.nesting, target) for p in probes])
     skills, count = np.hstack([_skill(*reply) for reply in replies]), curriculum.num_levels(target)
     return np.bincount(levels, skills, count) / np.bincount(levels, minlength=count).clip(1)
 

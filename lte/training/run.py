@@ -55,6 +55,7 @@ class Run:
 
     def __init__(self, config: RunConfig, workdir: str | os.PathLike) -> None:
         self.config, self.folder, self.learner = config, RunFolder(workdir), Learner.of(config)
+        self.adapts = curriculum.is_adaptive(config.curriculum.strategy)
         self.progress = Progress()
         self.record: dict[str, Any] = {}  # The latest line of metrics.jsonl.
         self._leftover = batching.no_leftover(self.learner.rows, sum(config.task.max_sizes))
@@ -106,13 +107,13 @@ class Run:
         return schedule.stop_reason(self.config.train, self.progress)
 
     @property
-    def _drawn_level(self) -> int:
+    def drawn_level(self) -> int:
         """The level that the strategy is given. The rule's own goes on, and times the decay."""
-        return learning_progress.best_level(self.progress) if self._probes else self.progress.level
+        return learning_progress.best_level(self.progress) if self.adapts else self.progress.level
 
     def block(self, ahead: int = 0) -> batching.Block:
         """The current block, or a later one on the guess that the level stays."""
-        index, level = self.progress.step // self.learner.check_every, self._drawn_level
+        index, level = self.progress.step // self.learner.check_every, self.drawn_level
         self._blocks = {
             key: block for key, block in self._blocks.items() if key[0] >= index and key[1] == level
         }
@@ -125,8 +126,7 @@ class Run:
 
     @functools.cached_property
     def _probes(self) -> list[sampling.Examples]:
-        adaptive = curriculum.is_adaptive(self.config.curriculum.strategy)
-        return learning_progress.draw_probes(self.config) if adaptive else []
+        return learning_progress.draw_probes(self.config) if self.adapts else []
 
     def plan(self) -> tuple[batching.Batch, Knobs, np.ndarray]:
         """For each step of the block: its batch, its knobs, and whether it is to be taken."""
@@ -193,8 +193,8 @@ class Run:
             "at_level": level,
             "validation": validation,
         }
-        if probed:
-            odds = supply.training_odds(config, self._drawn_level)
+        if self.adapts:
+            odds = supply.training_odds(config, self.drawn_level)
             self.record["shares"] = {
                 f"{a + 1}x{b + 1}": round(float(share), 4) for (a, b), share in np.ndenumerate(odds)
             }
@@ -202,7 +202,7 @@ class Run:
         if self.position:
             return
         progress = schedule.after_check(config, progress, accuracy, level["char_accuracy"])
-        if probed:
+        if self.adapts:
             skills = learning_progress.measure(self._probes, probed, config.task.target)
             progress = learning_progress.after_probing(progress, skills)
         if schedule.milestone_is_due(config.eval, progress):

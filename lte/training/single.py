@@ -9,6 +9,7 @@ from typing import Any
 import jax
 from tqdm import tqdm
 
+from lte import curriculum
 from lte.config import RunConfig, resolve
 from lte.config.values import AnyConfig, fingerprint
 from lte.log import log
@@ -48,6 +49,8 @@ class _Display(Watcher):
         if not run.record:
             return speed
         level, scores = run.record["level"], run.record["validation"]
+        if run.adapts:
+            level = curriculum.difficulty_at(run.drawn_level, run.config.task.target)._asdict()
         return (
             f"level ({level['length']}, {level['nesting']}), chars {scores['char_accuracy']:.1%}, "
             f"exact {scores['exact_match']:.1%}, {speed}"
