@@ -13,7 +13,8 @@ def fast(config: ConfigDict) -> None:
 
 
 def cpu(config: ConfigDict) -> None:
-    recipes.fast(config, cells=64, rows=16, window=64, steps=4000)
+    """Sums of every length nearly fill a row, so no strategy loses its budget to padding."""
+    recipes.fast(config, cells=64, rows=9, window=115, steps=4000)
     config.sweep.lengths = (4, 6, 8)
 
 
