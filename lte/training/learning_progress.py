@@ -16,7 +16,7 @@ from lte.evaluation.decode import Answers, Questions
 from lte.tasks import Difficulty, get_task
 from lte.training.schedule import Progress
 
-PROBES_PER_DIFFICULTY = 32  # On average, and at least.
+PROBES_PER_DIFFICULTY = 32  # On average; more where that fills the last set.
 SMOOTHING = 0.7  # The share of a slope that a check keeps.
 _PROBES = 3  # A random stream apart from those of `supply`.
 
