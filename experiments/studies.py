@@ -45,6 +45,10 @@ STUDIES: dict[str, list[Sweep]] = {
         )
     ],
     "adaptive_program": [
-        _adaptive("figure4:cpu", 150_000, {"sweep.lengths": 2, "sweep.nestings": 2})
+        _adaptive(
+            "figure4:cpu",
+            150_000,
+            {"sweep.lengths": 2, "sweep.nestings": 2, "model.hidden_size": 64},
+        )
     ],
 }
