@@ -17,7 +17,7 @@ def fast(config: ConfigDict) -> None:
 
 
 def cpu(config: ConfigDict) -> None:
-    recipes.fast(config, cells=64, rows=12, window=96, steps=7000)
+    recipes.fast(config, cells=80, rows=12, window=96, steps=14_000)
     config.sweep.lengths = (2, 3, 4)
 
 

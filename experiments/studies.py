@@ -18,11 +18,7 @@ def _adaptive(spec: str, examples: int, setting: dict[str, Any]) -> Sweep:
 
 # The sweeps of one study share a folder.
 STUDIES: dict[str, list[Sweep]] = {
-    "figure4": [
-        ("figure4:cpu", {}),
-        ("figure4:cpu", _SEEDS | {"sweep.lengths": 4, "sweep.nestings": 1}),
-        ("figure4:cpu", _SEEDS | {"sweep.lengths": 3, "sweep.nestings": 2}),
-    ],
+    "figure4": [("figure4:cpu", {}), ("figure4:cpu", _SEEDS | {"sweep.lengths": (3, 4)})],
     "figure6": [("figure6:cpu", {})],
     "figure7": [("figure7:cpu", {})],
     "paper_recipe": [
