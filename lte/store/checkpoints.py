@@ -83,7 +83,7 @@ def save(folder: Path, arrays: Arrays, progress: dict[str, Any]) -> None:
         except ValueError as error:  # How TensorStore, under Orbax, reports a failed write.
             code = re.search(r"os_error_code='(\d+)'", str(error))
             raise OSError(os.strerror(int(code[1])) if code else str(error)[:200]) from error
-        finally:
+        finally:  # Writes still in flight may outlive this; the next save clears them.
             shutil.rmtree(partial, ignore_errors=True)
 
 

@@ -5,10 +5,12 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import lte
 from lte.config import resolve
+from lte.errors import UserError
 from lte.store import checkpoints, files
 from lte.store.run_folder import RunFolder
 from lte.training import loop
@@ -131,9 +133,21 @@ def test_a_failed_save_keeps_the_checkpoints_and_the_run_goes_on_later(command, 
     script = f"{limit}; import runpy; runpy.run_module('lte.main', run_name='__main__')"
     done = subprocess.run([sys.executable, "-c", script, *words], capture_output=True, text=True)
     assert done.returncode == 2 and "cannot write" in done.stderr and "Traceback" not in done.stderr
-    assert contents(run_copy / "checkpoints") == before
+    after = contents(run_copy / "checkpoints")
+    assert {path: data for path, data in after.items() if ".partial" not in path.parts} == before
     assert command("train", *words).status == 0
     assert [record["step"] for record in RunFolder(run_copy).metrics()] == [10, 20, 30, 40, 50]
+    assert not (run_copy / "checkpoints" / ".partial").exists()
+
+
+def test_a_failed_save_gives_its_space_back(tmp_path, monkeypatch):
+    def full(path):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(files, "sync", full)
+    with pytest.raises(UserError, match="No space left"):
+        checkpoints.save(tmp_path, {"weights": np.ones(3)}, {"step": 1})
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_stretched_schedule_is_pointed_out(command, run_copy):
