@@ -69,9 +69,14 @@ class ModelConfig:
         choices=("linear", "gated"),
     )  # fmt: skip
     dtype: str = _key(
-        "float32", "Type of the matrix products' inputs; state and weights stay float32.",
-        choices=("float32", "bfloat16"),
+        "float32", "Precision of the matrix products; `native` is the chip's faster float32.",
+        choices=("float32", "native", "bfloat16"),
     )  # fmt: skip
+
+    @property
+    def precision(self) -> str:
+        """For JAX, whose default rounds float32 to TF32 on a GPU and to bfloat16 on a TPU."""
+        return "highest" if self.dtype == "float32" else "default"
 
 
 @dataclasses.dataclass(frozen=True)

@@ -65,10 +65,14 @@ class Codec:
         """One of `prompts`, without its end mark."""
         return self.prompts(np.array([program.encode()]))[0].decode()[:-1]
 
-    def encode(self, programs: np.ndarray, targets: np.ndarray) -> Sequences:
-        prompts = self.prompts(text.trim(programs))
+    def texts(self, programs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Each prompt, followed by its answer and the end mark."""
         answers = _reversed(targets) if self.reverse_answer else targets
-        whole = text.trim(text.join(prompts, text.join(answers, END_OF_ANSWER.encode())))
+        ended = text.join(answers, END_OF_ANSWER.encode())
+        return text.trim(text.join(self.prompts(text.trim(programs)), ended))
+
+    def tokens(self, whole: np.ndarray) -> np.ndarray:
+        """A row of tokens for each text, padded at the end."""
         table = bytearray([0] + [_UNKNOWN] * 255)
         for token, char in enumerate(self.vocabulary):
             table[ord(char)] = token
@@ -76,8 +80,12 @@ class Codec:
         if _UNKNOWN in tokens:
             char = chr(whole.tobytes()[tokens.index(_UNKNOWN)])
             raise UserError(f"the character {char!r} is not in the task's alphabet")
-        matrix = np.frombuffer(tokens, np.uint8).reshape(len(whole), whole.itemsize)
-        return Sequences(matrix, np.strings.str_len(prompts), np.strings.str_len(whole))
+        return np.frombuffer(tokens, np.uint8).reshape(len(whole), whole.itemsize)
+
+    def encode(self, programs: np.ndarray, targets: np.ndarray) -> Sequences:
+        whole = self.texts(programs, targets)
+        size = np.strings.str_len(whole)
+        return Sequences(self.tokens(whole), size - np.strings.str_len(targets) - 1, size)
 
     def decode(self, tokens: np.ndarray) -> str:
         """The characters that the model wrote before its first `.`, in the order it wrote them."""

@@ -1,5 +1,6 @@
 """Answers prompts in both ways at once: with teacher forcing, and running free."""
 
+import math
 from typing import Any, NamedTuple
 
 import jax
@@ -7,7 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from lte.data.codec import Sequences
+from lte.data.codec import Codec, Sequences
+from lte.data.primer import Primer
 from lte.model import Carry, Network
 
 _CHUNK = 4  # Prompts are read this many characters at a time.
@@ -20,6 +22,7 @@ class Questions(NamedTuple):
     padding: Any  # Of each prompt.
     answers: Any  # With the final dot, and padded behind.
     answer_size: Any
+    primer: Any = None  # For a model that was trained on streams, from `pose_primer`.
 
 
 class Answers(NamedTuple):
@@ -44,22 +47,58 @@ def pose(sequences: Sequences, prompt_width: int, answer_width: int) -> Question
     return Questions(aligned[:prompt_width], padding, aligned[prompt_width:], answer_size)
 
 
-def answer(network: Network, params: dict[str, Array], questions: Questions) -> Answers:
-    """Greedy answers. Padding that all the prompts share is skipped, without recompiling."""
-    prompts_TB, padding_B, answers_TB, _ = questions
-    reset_TB = jnp.arange(len(prompts_TB))[:, None] == padding_B
+def pose_primer(codec: Codec, primer: Primer, width: int) -> tuple[np.ndarray, np.ndarray] | None:
+    """The primer's tokens [time, row], padded in front to at least this width, and the padding."""
+    if not primer:
+        return None
+    sizes = np.array([len(row) for row in primer])
+    width = math.ceil(max(width, sizes.max()) / _CHUNK) * _CHUNK
+    padded = np.array([row.rjust(width, row[-1]).encode() for row in primer])
+    return codec.tokens(padded).T, width - sizes
+
+
+def _read_padded(
+    network: Network,
+    params: dict[str, Array],
+    tokens_TB: Array,
+    padding_B: Array,
+    start: Carry | None = None,
+) -> tuple[Carry, Array]:
+    """The state and the logits after the last token. Padding that all rows share is skipped.
+
+    Each row begins from `start`, or without one from the zero state.
+    """
+    chunk, rows = _CHUNK if start is None else 1, len(padding_B)
+    first_TB = jnp.arange(len(tokens_TB))[:, None] == padding_B
 
     def read_chunk(index: Array, before: tuple[Carry, Array]) -> tuple[Carry, Array]:
-        chunk = (
-            lax.dynamic_slice_in_dim(x, index * _CHUNK, _CHUNK) for x in (prompts_TB, reset_TB)
+        carry = before[0]
+        tokens, first = (
+            lax.dynamic_slice_in_dim(x, index * chunk, chunk) for x in (tokens_TB, first_TB)
         )
-        carry, logits_TBV = network.read(params, before[0], *chunk)
+        if start is not None:
+            carry = jax.tree.map(
+                lambda new, old: jax.vmap(jnp.where, (0, None, 0))(first[0], new, old), start, carry
+            )
+            first = jnp.zeros_like(first)
+        carry, logits_TBV = network.read(params, carry, tokens, first)
         return carry, logits_TBV[-1]
 
-    rows = len(padding_B)
-    start = network.zero_carry(rows), jnp.zeros((rows, network.vocabulary_size))
-    chunks = padding_B.min() // _CHUNK, len(prompts_TB) // _CHUNK
-    carry, first_BV = lax.fori_loop(*chunks, read_chunk, start)
+    nothing = network.zero_carry(rows), jnp.zeros((rows, network.vocabulary_size))
+    return lax.fori_loop(padding_B.min() // chunk, len(tokens_TB) // chunk, read_chunk, nothing)
+
+
+def answer(network: Network, params: dict[str, Array], questions: Questions) -> Answers:
+    """Greedy answers. With a primer, every prompt starts from the mean state that its rows leave.
+
+    One row's state would do, but now and then its last example would cost several points.
+    """
+    prompts_TB, padding_B, answers_TB, _, primer = questions
+    rows, start = len(padding_B), None
+    if primer is not None:
+        primed, _ = _read_padded(network, params, *primer)
+        start = jax.tree.map(lambda x: x.mean(axis=0), primed)
+    carry, first_BV = _read_padded(network, params, prompts_TB, padding_B, start)
 
     def write(before: tuple[Carry, Array], true_B: Array) -> tuple[tuple[Carry, Array], tuple]:
         """Each row is there twice: the first is fed the true answer, the second its own."""

@@ -7,11 +7,15 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from lte import curriculum
 from lte.config import RunConfig
-from lte.data.codec import Codec
+from lte.data.codec import END_OF_ANSWER, END_OF_INPUT, Codec
+from lte.data.primer import Primer, draw_primer
 from lte.evaluation import decode
 from lte.evaluation.scores import Marks, mark
+from lte.log import log
 from lte.model import Network
+from lte.tasks import TASKS
 
 _MAX_ROWS, _MAX_CHARS = 256, 65_536  # Of one call to the network.
 
@@ -37,6 +41,23 @@ def _bucket(size: int, least: int) -> int:
     return max(least, 1 << (int(size) - 1).bit_length())
 
 
+def primer_at(config: RunConfig, codec: Codec, level: int) -> Primer:
+    """A primer for a model that was stored without one, from what it drew at this level."""
+    if config.train.layout != "streams":
+        return ()
+    task, rule = config.task, config.curriculum
+    if task.name not in TASKS:
+        log.warning(
+            "warning: this model starts best from examples of its task, %s: add --task_file",
+            task.name,
+        )
+        return (codec.alphabet[0] + END_OF_INPUT + codec.alphabet[0] + END_OF_ANSWER,)
+    strategy = rule.strategy if rule.strategy in curriculum.STRATEGIES else "naive"
+    now = curriculum.difficulty_at(level, task.target)
+    odds = curriculum.probabilities(strategy, now, task.target, rule.mix_fraction)
+    return draw_primer(TASKS[task.name], codec, odds)
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Model:
     """Weights, with all that is needed to use them.
@@ -46,12 +67,19 @@ class Model:
       codec: Its alphabet and input options.
       params: The weights.
       notes: What is known about its training, such as `step` and `test`.
+      primer: If it was trained on streams, the training examples that it reads first.
     """
 
     config: RunConfig
     codec: Codec
     params: dict[str, Any] = dataclasses.field(repr=False)
     notes: dict[str, Any] = dataclasses.field(default_factory=dict, repr=False)
+    primer: Primer = dataclasses.field(default=(), repr=False)
+
+    def __post_init__(self) -> None:
+        if self.config.train.layout == "streams" and not self.primer:
+            last = curriculum.num_levels(self.config.task.target) - 1
+            object.__setattr__(self, "primer", primer_at(self.config, self.codec, last))
 
     @property
     def network(self) -> Network:
@@ -79,6 +107,7 @@ class Model:
         room = answer_size + 2 if targets.all() else max(answer_size, sequences.prompt_size.max())
         prompt_width = _bucket(sequences.prompt_size.max(), 256)
         questions = decode.pose(sequences, prompt_width, -(-room // 8) * 8)
+        questions = questions._replace(primer=decode.pose_primer(self.codec, self.primer, 0))
         answer = _answer_many if len(programs) > 1 else _answer_one
         answers = jax.device_get(answer(self.network, self.params, questions))
         marks: Marks = mark(questions, answers, self.codec.end_token)

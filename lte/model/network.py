@@ -48,12 +48,14 @@ class Network(nn.Module):
         self, params: dict[str, Array], carry: Carry, tokens_TB: Array, reset_TB: Array
     ) -> tuple[Carry, Array]:
         """Applies the network with these parameters."""
-        return self.apply({"params": params}, carry, tokens_TB, reset_TB)  # type: ignore[return-value]
+        with jax.default_matmul_precision(self.config.precision):
+            return self.apply({"params": params}, carry, tokens_TB, reset_TB)  # type: ignore[return-value]
 
     def _parameter(self, role: str, *shape: int, layer: int | None = None) -> Array:
         name = role if layer is None else f"{role}_{layer}"
         value = self.param(name, nn.initializers.zeros, shape)
-        return value.astype(self.config.dtype) if len(shape) == 2 else value
+        rounded = self.config.dtype == "bfloat16" and len(shape) == 2
+        return value.astype(jnp.bfloat16) if rounded else value
 
     @nn.compact
     def __call__(self, carry: Carry, tokens_TB: Array, reset_TB: Array) -> tuple[Carry, Array]:

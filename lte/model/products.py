@@ -7,7 +7,9 @@ from jax.typing import DTypeLike
 
 
 def _dot(x: Array, weights: Array) -> Array:
-    return jnp.dot(x.astype(weights.dtype), weights, preferred_element_type=jnp.float32)
+    precision = jax.config.jax_default_matmul_precision or "highest"
+    x = x.astype(weights.dtype)
+    return jnp.dot(x, weights, precision=precision, preferred_element_type=jnp.float32)
 
 
 def weight_gradient(x: Array, d_y: Array, dtype: DTypeLike) -> Array:

@@ -11,19 +11,25 @@ import safetensors.numpy
 from lte.config import flatten, read_config
 from lte.data.codec import Codec
 from lte.errors import UserError, unknown
-from lte.evaluation.model import Model
+from lte.evaluation.model import Model, primer_at
+from lte.model import Network
 from lte.store import checkpoints, files
 from lte.store.run_folder import RunFolder
 
 BUNDLED = Path(__file__).parents[1] / "models"
 
 
-def _assemble(config: dict, alphabet: str, arrays: checkpoints.Arrays, notes: dict) -> Model:
+def _assemble(
+    config: dict, alphabet: str, arrays: checkpoints.Arrays, notes: dict, stored: dict
+) -> Model:
     run = read_config(config)
     task = run.task
     codec = Codec(alphabet, task.reverse, task.double, task.scramble, task.reverse_answer)
-    shapes = Model(run, codec, {}).network.shapes()
-    return Model(run, codec, jax.device_put(checkpoints.from_arrays(arrays, shapes)), notes)
+    shapes = Network(run.model, len(codec.vocabulary)).shapes()
+    primer = tuple(stored.get("primer", ()))
+    if not primer and "level" in stored:
+        primer = primer_at(run, codec, stored["level"])
+    return Model(run, codec, jax.device_put(checkpoints.from_arrays(arrays, shapes)), notes, primer)
 
 
 def _from_run(folder: RunFolder, best: bool) -> Model:
@@ -41,7 +47,7 @@ def _from_run(folder: RunFolder, best: bool) -> Model:
     if result.get("step") == progress["step"]:
         notes |= {name: result[name] for name in ("seconds", "device", "test")}
     alphabet = result.get("alphabet") or config.task.codec.alphabet
-    return _assemble(flatten(config), alphabet, weights, notes)
+    return _assemble(flatten(config), alphabet, weights, notes, progress)
 
 
 def _from_file(path: Path) -> Model:
@@ -58,7 +64,7 @@ def _from_file(path: Path) -> Model:
         raise UserError(f"{path} is damaged, or is not an exported model ({error})") from error
     if str(checkpoints.checksum(arrays, details)) != metadata.get("checksum"):
         raise UserError(f"{path} is damaged: its checksum does not match")
-    return _assemble(details["config"], details["alphabet"], arrays, details["notes"])
+    return _assemble(details["config"], details["alphabet"], arrays, details["notes"], details)
 
 
 def load_model(source: str | os.PathLike | None = None, best: bool = False) -> Model:
@@ -90,6 +96,7 @@ def export_model(model: Model, path: str | os.PathLike) -> None:
         "config": flatten(model.config),
         "alphabet": model.codec.alphabet,
         "notes": model.notes,
+        "primer": model.primer,
     }
     metadata = {
         "format_version": str(files.FORMAT_VERSION),

@@ -12,7 +12,7 @@ import numpy as np
 
 from lte import curriculum
 from lte.config import RunConfig
-from lte.data import batching, sampling
+from lte.data import batching, primer, sampling
 from lte.errors import UserError
 from lte.evaluation import decode, scores
 from lte.evaluation.breakdown import evaluate_examples
@@ -20,6 +20,7 @@ from lte.evaluation.model import Model
 from lte.log import log
 from lte.store import checkpoints, files
 from lte.store.run_folder import RunFolder
+from lte.tasks import get_task
 from lte.training import learning_progress, schedule, supply
 from lte.training.schedule import Progress
 from lte.training.step import Knobs, Learner, State, Tally
@@ -168,7 +169,19 @@ class Run:
         count = config.eval.validation_examples
         target = sampling.held_out(task.name, task.target, "validation", count)
         sets = level, target, *self._probes
-        return tuple(decode.pose(task.codec.encode(e.program, e.target), *widths) for e in sets)
+        posed = decode.pose_primer(
+            task.codec, self._primer(), primer.EXAMPLES_PER_ROW * sum(widths)
+        )
+        return tuple(
+            decode.pose(task.codec.encode(e.program, e.target), *widths)._replace(primer=posed)
+            for e in sets
+        )
+
+    def _primer(self) -> primer.Primer:
+        if self.learner.layout != "streams":
+            return ()
+        task, odds = self.config.task, supply.training_odds(self.config, self.drawn_level)
+        return primer.draw_primer(get_task(task.name), task.codec, odds)
 
     def check(
         self,
@@ -179,6 +192,7 @@ class Run:
         probed: Sequence[learning_progress.Reply] = (),
     ) -> None:
         """Logs a line of metrics and, at the end of a block, lets the curriculum act."""
+        self.progress = dataclasses.replace(self.progress, primer=self._primer())
         config, progress = self.config, self.progress
         length, nesting = curriculum.difficulty_at(progress.level, config.task.target)
         last = np.array(progress.step - 1), np.array(progress.examples)
@@ -233,7 +247,7 @@ class Run:
 
     def _test(self, state: State) -> dict[str, Any]:
         task, count = self.config.task, self.config.eval.test_examples
-        model = Model(self.config, task.codec, state.weights)
+        model = Model(self.config, task.codec, state.weights, primer=self.progress.primer)
         examples = sampling.held_out(task.name, task.target, "test", count)
         details = evaluate_examples(model, examples.rows())
         return {

@@ -25,6 +25,7 @@ class Progress:
     best_accuracy: float = -1.0
     milestone: dict | None = None  # The test at the milestone, once taken.
     budget_changed_at: int | None = None  # The step at which the schedule was last stretched.
+    primer: tuple[str, ...] = ()  # Under streams, what the last check was scored after.
     # Under `adaptive`, for each level: its skill at the last check, and the trend of that.
     skills: tuple[float, ...] = ()
     slopes: tuple[float, ...] = ()
@@ -57,7 +58,7 @@ def rates(
 def after_check(
     config: RunConfig, progress: Progress, train_accuracy: float, level_accuracy: float
 ) -> Progress:
-    """Applies the level rule."""
+    """Applies the level rule. A tie is a plateau, or a steady 100% would never fire."""
     rule, last = config.curriculum, curriculum.num_levels(config.task.target) - 1
     fires = level_accuracy > rule.threshold
     if rule.rule == "mastery":
@@ -65,7 +66,7 @@ def after_check(
         due = int(last * used / rule.deadline) if rule.deadline else 0
         return dataclasses.replace(progress, level=min(last, max(progress.level + fires, due)))
     history = progress.history
-    if not (fires or (len(history) == PLATEAU_CHECKS and train_accuracy < history[0])):
+    if not (fires or (len(history) == PLATEAU_CHECKS and train_accuracy <= history[0])):
         return dataclasses.replace(progress, history=(*history, train_accuracy)[-PLATEAU_CHECKS:])
     if progress.level < last:
         return dataclasses.replace(progress, level=progress.level + 1, history=())

@@ -98,11 +98,12 @@ class Learner:
     def step(self, state: State, batch: Batch, knobs: Knobs, position: Array) -> State:
         """Trains on one batch. `position` counts the steps since the last check."""
         carry = state.carry or self.network.zero_carry(self.rows)
-        gradient, (carry, tally) = jax.grad(self.loss, has_aux=True)(state.params, carry, batch)
-        shrink = jnp.minimum(1, knobs.clip_norm / optax.tree.norm(gradient))
-        direction, optimizer = self._direction().update(
-            optax.tree.scale(shrink, gradient), state.optimizer, state.params, position=position
-        )
+        with jax.default_matmul_precision(self.network.config.precision):
+            gradient, (carry, tally) = jax.grad(self.loss, has_aux=True)(state.params, carry, batch)
+            shrink = jnp.minimum(1, knobs.clip_norm / optax.tree.norm(gradient))
+            direction, optimizer = self._direction().update(
+                optax.tree.scale(shrink, gradient), state.optimizer, state.params, position=position
+            )
 
         def move(value: Array, direction: Array) -> Array:
             decay = knobs.weight_decay * value if value.ndim == 2 else 0
