@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import lte
+from lte.commands.process import set_up_process
 from lte.config import resolve
-from lte.process import set_up_process
 from lte.reporting.style import METRICS
 from lte.sweeps.plan import Job
 from lte.sweeps.workers import train_in_workers

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from experiments.allocation import figure as allocation
 from experiments.record import RESULTS
-from lte import cli
+from lte.commands.launcher import exit_status
 from lte.errors import UserError, unknown
 from lte.reporting import curves, results, shares, style
 from lte.reporting.paper_figures import by_strategy, group, paper_figures
@@ -92,7 +92,7 @@ DRAWINGS: dict[str, Callable[[], Figures]] = {
 }
 
 
-def main(argv: cli.Arguments = None) -> None:
+def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m experiments.draw", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"{', '.join(DRAWINGS)} (default: all)")
     parser.add_argument("--output", type=Path, default=RESULTS.with_name("figures"), metavar="DIR")
@@ -105,4 +105,4 @@ def main(argv: cli.Arguments = None) -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(cli.run(main))
+    sys.exit(exit_status(main))

@@ -7,9 +7,9 @@ from pathlib import Path
 import lte
 from experiments.record import RESULTS, record_sweep
 from experiments.studies import STUDIES
-from lte import cli
+from lte.commands.launcher import exit_status
+from lte.commands.process import set_up_process
 from lte.errors import UserError, unknown
-from lte.process import set_up_process
 from lte.reporting.results import gather
 from lte.sweeps.plan import make_plan
 
@@ -36,7 +36,7 @@ def reproduce(name: str, workdir: Path, copy: Path) -> None:
             raise UserError("\n".join(f"{p} failed: {why}" for p, why in outcome.failed.items()))
 
 
-def main(argv: cli.Arguments = None) -> None:
+def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m experiments.reproduce", description=__doc__)
     parser.add_argument("studies", nargs="+", metavar="STUDY", help=", ".join(STUDIES))
     parser.add_argument("--workdir", type=Path, default="runs", help="for the whole run folders")
@@ -52,4 +52,4 @@ def main(argv: cli.Arguments = None) -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(cli.run(main))
+    sys.exit(exit_status(main))

@@ -1,6 +1,8 @@
 """The error that a user can fix, and the hints that go with it."""
 
 import difflib
+import os
+import re
 from collections.abc import Iterable
 
 
@@ -8,12 +10,19 @@ class UserError(ValueError):
     """A mistake in the input. Commands print the message alone and exit with status 2."""
 
 
+def _closeness(name: str, other: str) -> float:
+    """Sharing a section, a folder or leading dashes does not make two names alike."""
+    shared = len(re.split(r"[^./-]*$", os.path.commonprefix([name, other]))[0])
+    return difflib.SequenceMatcher(None, name[shared:], other[shared:]).ratio()
+
+
 def unknown(kind: str, name: str, valid: Iterable[str]) -> UserError:
-    """An error for a name that does not exist, which suggests the nearest one that does."""
+    """An error for a name that does not exist, which suggests a close one that does."""
     names = sorted(valid)
     message = f"unknown {kind} {name!r}."
-    for nearest in difflib.get_close_matches(name, names, n=1, cutoff=0.0):
+    nearest = max(names, key=lambda other: _closeness(name, other), default="")
+    if _closeness(name, nearest) > 0.65:
         message += f" Did you mean {nearest!r}?"
-    if 0 < len(names) <= 10:
+    if 0 < len(names) <= 12:
         message += f" Choices: {', '.join(names)}."
     return UserError(message)

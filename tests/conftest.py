@@ -1,30 +1,35 @@
 import os
 import shutil
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from absl.testing import flagsaver
 
 # Tests and the commands that they start share one compilation cache, apart from the user's.
 os.environ["XDG_CACHE_HOME"] = str(Path(__file__).parents[1] / ".pytest_cache" / "xdg")
 os.environ["JAX_PLATFORMS"] = "cpu"
 
 import lte
-from lte import cli, curriculum, tasks
-from lte.__main__ import dispatch
-from lte.process import set_up_process
+from lte import curriculum, tasks
+from lte.commands import launcher
+from lte.commands.process import set_up_process
 
 set_up_process()
 
 
 @pytest.fixture
-def command(capsys):
+def command(capsys, monkeypatch):
     """Runs `lte ...` in this process."""
 
     def run(*words):
-        status = cli.run(dispatch, [str(word) for word in words])
+        monkeypatch.setattr(sys, "argv", ["lte", *map(str, words)])
+        with flagsaver.flagsaver(), pytest.raises(SystemExit) as stopped:
+            launcher.run()
+        set_up_process()
         out, err = capsys.readouterr()
-        return SimpleNamespace(status=status, out=out, err=err)
+        return SimpleNamespace(status=stopped.value.code, out=out, err=err)
 
     return run
 

@@ -9,15 +9,15 @@ from pathlib import Path
 
 from experiments.allocation import training
 from experiments.record import RESULTS
-from lte import cli
+from lte.commands.launcher import exit_status
+from lte.commands.process import set_up_process
 from lte.log import log
-from lte.process import set_up_process
 from lte.store import files
 
 SEEDS = 0, 1, 2
 
 
-def main(argv: cli.Arguments = None) -> None:
+def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m experiments.allocation", description=__doc__)
     parser.add_argument("--output", type=Path, default=RESULTS / "allocation.csv")
     output = parser.parse_args(argv).output
@@ -37,4 +37,4 @@ def main(argv: cli.Arguments = None) -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(cli.run(main))
+    sys.exit(exit_status(main))

@@ -1,6 +1,8 @@
 """Loads `FILE[:PRESET]` and applies overrides to it."""
 
+import copy
 import inspect
+import json
 import runpy
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,7 +11,7 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from lte.config.schema import FIELDS
-from lte.config.values import checked, flatten, nest
+from lte.config.values import AnyConfig, checked, flatten, nest
 from lte.errors import UserError, unknown
 
 # A sweep's short names for its usual axes. Any other run key is an axis as `sweep.KEY`.
@@ -52,6 +54,11 @@ def choose_preset(name: str, presets: Mapping[str, Any]) -> Any:
 
 
 def _run_file(path: Path, preset: str) -> Any:
+    if path.suffix == ".json":
+        if preset:
+            raise UserError(f"{path} has no presets")
+        stored = json.loads(path.read_bytes())
+        return {key: value for key, value in stored.items() if key != "format_version"}
     get_config = runpy.run_path(str(path)).get("get_config")
     if get_config is None:
         raise UserError(f"{path} must define get_config()")
@@ -81,26 +88,43 @@ def axis_values(key: str, values: Any) -> tuple:
     return tuple(dict.fromkeys(checked(run_key, value) for value in values))
 
 
-def override(config: ConfigDict, overrides: Mapping[str, Any]) -> ConfigDict:
+def editable_copy(config: AnyConfig) -> ConfigDict:
+    """An unlocked copy, in which `FieldReference`s follow the copy's own values."""
+    if not isinstance(config, ConfigDict):
+        config = nest(flatten(config))
+    return ConfigDict(copy.deepcopy(config)).unlock()
+
+
+def assign(config: ConfigDict, key: str, value: Any) -> None:
+    """Sets a dotted key in place, so that references to it see the new value."""
+    *parents, name = key.split(".")
+    for parent in parents:
+        if parent not in config:
+            config[parent] = {}
+        config = config[parent]
+    with config.ignore_type():  # A file may have given a rate as `1`.
+        config[name] = value
+
+
+def override(config: AnyConfig, overrides: Mapping[str, Any]) -> ConfigDict:
     """A copy with new values. In a sweep, setting a key that is an axis narrows the axis."""
-    flat = flatten(config)
+    edited = editable_copy(config)
     for key, value in overrides.items():
         in_sweep = key.startswith("sweep.")
         run_key = axis_key(key) if in_sweep else key
-        same_axis = [k for k in flat if k.startswith("sweep.") and axis_key(k) == run_key]
-        if in_sweep or same_axis:
-            name = same_axis[0] if same_axis else key
-            flat[name] = axis_values(name, value)
-        else:
-            flat[key] = checked(key, value)
-    return ConfigDict(nest(flat)).lock()
+        axes = (k for k in flatten(edited) if k.startswith("sweep.") and axis_key(k) == run_key)
+        name = next(axes, key)
+        is_axis = name.startswith("sweep.")
+        assign(edited, name, axis_values(name, value) if is_axis else checked(key, value))
+    return edited.lock()
 
 
 def load_config(spec: str, overrides: Mapping[str, Any] | None = None) -> ConfigDict:
     """Reads a config file, or a bundled one by name.
 
     Args:
-      spec: `FILE[:PRESET]`, such as `configs/program.py:quick` or `program:quick`.
+      spec: `FILE[:PRESET]`, such as `configs/program.py:quick` or `program:quick`; or the
+        `config.json` of a run.
       overrides: New values by dotted key, such as `{"task.length": 6}`.
     """
     path, preset = split_spec(str(spec))
@@ -112,4 +136,4 @@ def load_config(spec: str, overrides: Mapping[str, Any] | None = None) -> Config
         raise UserError(f"{path} failed: {type(error).__name__}: {error}") from error
     if not isinstance(config, ConfigDict | Mapping):
         raise UserError(f"get_config() in {path} must return a ConfigDict")
-    return override(ConfigDict(config), overrides or {})
+    return override(config, overrides or {})

@@ -35,6 +35,11 @@ class Network(nn.Module):
         return jax.eval_shape(declare)["params"]
 
     @nn.nowrap
+    def size(self) -> int:
+        """The number of parameters."""
+        return sum(shape.size for shape in jax.tree.leaves(self.shapes()))
+
+    @nn.nowrap
     def init_params(self, seed: int) -> dict[str, Any]:
         """Parameters to train from. Flax's own `init` only declares them, as zeros."""
         rng, draw = np.random.default_rng(seed), initial.SCHEMES[self.config.init]

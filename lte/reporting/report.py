@@ -78,6 +78,9 @@ def _variant_sections(
     page: Page, entries: Sequence[Entry], label: str, figures: Path, suffix: str
 ) -> None:
     caption = style.describe(entries[0].config) + f" With {label}." * bool(label)
+    plotted = plotted_keys(entries[0].config.task.name)
+    if following := [key for key in results.varying_keys(entries) if key not in plotted]:
+        caption += f" These follow the axes, and differ between runs: {', '.join(following)}."
     if changed := sum(bool(e.result and e.result.get("budget_changed_at")) for e in entries):
         caption += f" {changed} runs began under another budget's schedule."
     for name, figure in paper_figures(entries, caption):
@@ -117,7 +120,8 @@ def _sweep_sections(page: Page, entries: Sequence[Entry], figures: Path) -> None
         keys = (key for key in varying if key not in plotted_keys(entry.config.task.name))
         return ", ".join(f"{key}={entry.settings[key]}" for key in keys)
 
-    varying = results.varying_keys(entries)
+    derived = results.sweep_file(figures.parent).get("derived", [])
+    varying = [key for key in results.varying_keys(entries) if key not in derived]
     variants = group(entries, variant)
     if len(variants) > MAX_VARIANTS:
         page.text(f"Figures show {MAX_VARIANTS} of {len(variants)} variants; results.csv has all.")

@@ -64,15 +64,15 @@ def _run_folders(root: Path) -> Iterator[RunFolder]:
             yield RunFolder(folder)
 
 
-def _limits(root: Path) -> dict[str, Any]:
-    """The limits that the sweep was last started with."""
-    shared = read_json(root / "sweep.json")["shared"] if (root / "sweep.json").exists() else {}
-    return {key: shared[key] for key in ADJUSTABLE if key in shared}
+def sweep_file(root: Path) -> dict[str, Any]:
+    """What the sweep was last started with; empty if the folder is not a sweep's."""
+    return read_json(root / "sweep.json") if (root / "sweep.json").exists() else {}
 
 
 def gather(root: Path) -> list[Entry]:
     """Every run below a folder, in an order that depends on their settings alone."""
-    entries, limits = [], _limits(root)
+    entries, shared = [], sweep_file(root).get("shared", {})
+    limits = {key: shared[key] for key in ADJUSTABLE if key in shared}
     for folder in _run_folders(root):
         try:
             config = folder.config()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lte.config import RunConfig, flatten, resolve
-from lte.config.files import AXES, axis_key, axis_values
+from lte.config.files import AXES, assign, axis_key, axis_values, editable_copy
 from lte.config.schema import ADJUSTABLE
 from lte.config.values import AnyConfig, differences, fingerprint, read_config
 from lte.errors import UserError
@@ -52,14 +52,16 @@ class Job:
 @dataclasses.dataclass(frozen=True)
 class Plan:
     root: Path
-    shared: dict[str, Any]  # The run keys that are not axes.
+    shared: dict[str, Any]  # The run keys that all runs have in common.
     axes: dict[str, tuple]
+    derived: list[str]  # The keys that follow an axis, through a `FieldReference`.
     jobs: list[Job]
 
     def extra_axes(self, job: Job) -> str:
         """The job's values on the axes that its folder's name does not spell out."""
         settings = flatten(job.config)
-        return " ".join(f"{key}={settings[key]}" for key in self.axes if key not in AXES.values())
+        keys = (key for key in (*self.axes, *self.derived) if key not in AXES.values())
+        return " ".join(f"{key}={settings[key]}" for key in keys)
 
     def check_folder(self) -> None:
         """Refuses a folder whose runs could not be compared with these."""
@@ -68,13 +70,15 @@ class Plan:
         if (self.root / "sweep.json").exists():
             stored = files.read_json(self.root / "sweep.json")
             ignore = [*ADJUSTABLE, *self.axes, *stored["axes"]]
+            ignore += [*self.derived, *stored.get("derived", ())]
             if changed := differences(stored["shared"], self.shared, ignore):
                 advice = "Restore these settings, make them axes, or choose another --workdir."
                 raise UserError("\n".join([f"{self.root} holds another sweep:", *changed, advice]))
 
     def lay_out(self) -> None:
         """Writes every run's config, so that a report knows of the runs that have yet to start."""
-        files.write_json(self.root / "sweep.json", {"shared": self.shared, "axes": self.axes})
+        content = {"shared": self.shared, "axes": self.axes, "derived": self.derived}
+        files.write_json(self.root / "sweep.json", content)
         for job in self.jobs:
             if job.status == "new":
                 job.folder.write_config(job.config, durable=False)
@@ -103,8 +107,13 @@ def make_plan(config: AnyConfig, workdir: Any = None) -> Plan:
     base = read_config(shared)
     root = files.local_path(workdir or Path("runs", f"sweep-{base.task.name}-{fingerprint(base)}"))
     ignore = [key for key in ADJUSTABLE if key not in axes]
-    runs = (
-        resolve(shared | dict(zip(axes, values, strict=True)))
-        for values in itertools.product(*axes.values())
-    )
-    return Plan(root, shared, axes, [Job(run, root / "runs" / _name(run, ignore)) for run in runs])
+    point, runs, derived = editable_copy(config), [], {}
+    for values in itertools.product(*axes.values()):
+        for key, value in zip(axes, values, strict=True):
+            assign(point, key, value)
+        settings = {k: v for k, v in flatten(point).items() if not k.startswith("sweep.")}
+        derived |= {key: None for key in shared if settings[key] != shared[key]}
+        runs.append(resolve(settings))
+    shared = {key: value for key, value in shared.items() if key not in derived}
+    jobs = [Job(run, root / "runs" / _name(run, ignore)) for run in runs]
+    return Plan(root, shared, axes, list(derived), jobs)

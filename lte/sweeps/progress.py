@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from lte.log import log
 from lte.sweeps.plan import Job
+from lte.training.schedule import share_used
 
 _REFRESH_SECONDS, _LINE_SECONDS = 1.0, 30.0
 
@@ -25,13 +26,12 @@ def _share_done(job: Job) -> float:
             last = json.loads(file.read().splitlines()[-1])
     except (OSError, ValueError, IndexError):
         return 0.0
-    used = (last["step"], train.max_steps), (last["examples_seen"], train.max_examples)
-    return min(1.0, max((amount / limit for amount, limit in used if limit), default=0.0))
+    return share_used(train, last["step"], last["examples_seen"], 0)
 
 
 def _watch(jobs: Sequence[Job], over: threading.Event) -> None:
     statuses = ["new"] * len(jobs)
-    bar, printed, before = None, 0.0, ""
+    bar, printed, before, first = None, 0.0, "", None
     while True:
         last, began = over.is_set(), time.monotonic()
         statuses = [s if s == "done" else job.status for s, job in zip(statuses, jobs, strict=True)]
@@ -41,16 +41,21 @@ def _watch(jobs: Sequence[Job], over: threading.Event) -> None:
         )
         partial = sum(_share_done(j) for j, s in zip(jobs, statuses, strict=True) if s == "started")
         work = done + failed + partial
+        first = first or (began, work)
+        left = ""
+        if first[1] < work < len(jobs):
+            seconds = (len(jobs) - work) * (began - first[0]) / (work - first[1])
+            left = f", {tqdm.format_interval(seconds)} left"
         if sys.stderr.isatty():
             if bar is None:
-                form = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+                form = "{desc} {percentage:3.0f}%|{bar}| {elapsed}"
                 bar = tqdm(
                     total=len(jobs), initial=work, bar_format=form, smoothing=0, dynamic_ncols=True
                 )
             bar.n = work
-            bar.set_description_str(text)
+            bar.set_description_str(text + left)
         elif text != before or began - printed > _LINE_SECONDS:
-            log.info("%s (%.0f%%)", text, 100 * work / len(jobs))
+            log.info("%s (%.0f%%)%s", text, 100 * work / len(jobs), left)
             printed, before = began, text
         if last:
             break

@@ -9,9 +9,9 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from lte.commands.process import set_up_process
 from lte.errors import UserError
 from lte.log import log
-from lte.process import set_up_process
 from lte.store import files
 from lte.sweeps import plugins
 from lte.sweeps.plan import Job

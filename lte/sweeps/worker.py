@@ -6,7 +6,7 @@ import sys
 import threading
 from multiprocessing.connection import Connection
 
-from lte.process import set_up_process
+from lte.commands.process import set_up_process
 from lte.sweeps import plugins
 from lte.sweeps.stacked import train_stacked
 from lte.training import signals

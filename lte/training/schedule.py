@@ -41,6 +41,12 @@ def budget_used(train: TrainConfig, step: np.ndarray, examples: np.ndarray) -> n
     return np.maximum(step / (train.max_steps or np.inf), examples / (train.max_examples or np.inf))
 
 
+def share_used(train: TrainConfig, step: int, examples: int, seconds: float) -> float:
+    """How far a run is towards its nearest limit; 0 if it has none."""
+    limits = (step, train.max_steps), (examples, train.max_examples), (seconds, train.max_seconds)
+    return min(1.0, max((used / limit for used, limit in limits if limit), default=0.0))
+
+
 def base_rate(train: TrainConfig, progress: Progress) -> float:
     return train.learning_rate * train.rate_decay**progress.decays
 

@@ -3,7 +3,7 @@
 import contextlib
 import signal
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 
 class Interrupted(KeyboardInterrupt):
@@ -15,11 +15,19 @@ class Interrupted(KeyboardInterrupt):
 
 
 @contextlib.contextmanager
-def deferred(numbers: Sequence[int] = (signal.SIGINT, signal.SIGTERM)) -> Iterator[list[int]]:
-    """Yields the list of the signals received. A second Ctrl-C interrupts at once."""
+def deferred(
+    numbers: Sequence[int] = (signal.SIGINT, signal.SIGTERM),
+    at_once: Callable[[], bool] = lambda: False,
+) -> Iterator[list[int]]:
+    """Yields the list of the signals received. A second Ctrl-C does not wait.
+
+    Nor does any signal while `at_once` says that there is nothing to save.
+    """
     received: list[int] = []
 
     def note(number: int, frame: object) -> None:
+        if at_once():
+            raise Interrupted("stopped before the first step", number)
         if number == signal.SIGINT and number in received:
             raise KeyboardInterrupt
         received.append(number)

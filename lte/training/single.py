@@ -13,22 +13,29 @@ from lte import curriculum
 from lte.config import RunConfig, resolve
 from lte.config.values import AnyConfig, fingerprint
 from lte.log import log
-from lte.training import signals
+from lte.training import cost, signals
 from lte.training.loop import Watcher, train_stack
 from lte.training.run import Run, describe_device
+from lte.training.schedule import share_used
 
 _SLOW_ON_CPU = 2_000_000  # Parameters.
 _LINE_SECONDS = 5.0
+
+
+def _used(run: Run) -> float:
+    progress = run.progress
+    return share_used(run.config.train, progress.step, progress.examples, progress.seconds)
 
 
 class _Display(Watcher):
     """A progress bar on a terminal; otherwise a line at a check, every few seconds."""
 
     bar: tqdm | None = None
+    chars = 0
+    first: tuple[float, float] | None = None  # When the first steps ended, and the budget used.
 
     def started(self, run: Run) -> None:
-        shapes = run.learner.network.shapes()
-        count, step = sum(shape.size for shape in shapes.values()), run.progress.step
+        count, step = run.learner.network.size(), run.progress.step
         log.info("Device: %s\nParameters: %s", describe_device(), f"{count:,}")
         log.info("Run folder: %s%s", run.folder.path, f" (resuming at step {step})" * (step > 0))
         if jax.default_backend() == "cpu" and count > _SLOW_ON_CPU:
@@ -36,16 +43,19 @@ class _Display(Watcher):
                 "A model of this size is slow on a CPU: expect days. To see one learn in minutes, "
                 "add the preset :quick, as in --config=configs/program.py:quick"
             )
-        self.chars, self.began, self.printed = 0, time.monotonic(), 0.0
+        self.began, self.printed = time.monotonic(), 0.0
         if sys.stderr.isatty():
             total = run.config.train.max_steps or None
             self.bar = tqdm(total=total, initial=step, unit="step", dynamic_ncols=True, bar_format=(
-                "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}" if total
+                "{desc} {percentage:3.0f}%|{bar}| {elapsed}" if total
                 else "{desc}, step {n} [{elapsed}]"
             ))  # fmt: skip
 
     def _status(self, run: Run) -> str:
         speed = f"{self.chars / (time.monotonic() - self.began):,.0f} chars/s"
+        if self.first and (used := _used(run)) > self.first[1]:
+            left = (1 - used) * (time.monotonic() - self.first[0]) / (used - self.first[1])
+            speed += f", {tqdm.format_interval(left)} left"
         if not run.record:
             return speed
         level, scores = run.record["level"], run.record["validation"]
@@ -58,6 +68,7 @@ class _Display(Watcher):
 
     def advanced(self, run: Run, chars: int) -> None:
         self.chars += chars
+        self.first = self.first or (time.monotonic(), _used(run))
         if self.bar is not None:
             self.bar.set_description_str(self._status(run), refresh=False)
             self.bar.update(run.progress.step - self.bar.n)
@@ -83,8 +94,10 @@ def train(config: AnyConfig, workdir: str | os.PathLike | None = None) -> dict[s
     """
     config = resolve(config)
     run = Run(config, workdir or default_workdir(config))
-    with signals.deferred() as received:
-        display = _Display(should_stop=lambda: bool(received))
+    if not run.folder.result_file.exists():
+        cost.check_memory(config)
+    display = _Display(should_stop=lambda: bool(received))
+    with signals.deferred(at_once=lambda: not display.chars) as received:
         try:
             train_stack([run], display)
         finally:

@@ -5,7 +5,7 @@ import pytest
 import lte
 from experiments import draw, record, reproduce
 from experiments.studies import STUDIES
-from lte import cli
+from lte.commands.launcher import exit_status
 from lte.reporting import results
 from lte.sweeps.plan import make_plan
 from tests import helpers
@@ -37,7 +37,7 @@ def test_a_recorded_sweep_keeps_its_scores_and_the_end_of_its_curves(smoke_run, 
 
 @pytest.mark.parametrize("module", [draw, reproduce])
 def test_an_unknown_name_is_a_short_error(module, capsys):
-    assert cli.run(module.main, ["figure44"]) == 2
+    assert exit_status(lambda: module.main(["figure44"])) == 2
     assert "figure4" in capsys.readouterr().err.replace("figure44", "")
 
 
@@ -45,6 +45,6 @@ def test_runs_of_other_settings_are_never_mixed_into_a_study(tmp_path, capsys):
     shutil.copytree(record.RESULTS / "paper_recipe", tmp_path / "scramble")
     before = helpers.contents(tmp_path)
     words = ["scramble", f"--results={tmp_path}", f"--workdir={tmp_path}/runs"]
-    assert cli.run(reproduce.main, words) == 2
+    assert exit_status(lambda: reproduce.main(words)) == 2
     assert "2 runs that are not of this study" in capsys.readouterr().err
     assert helpers.contents(tmp_path) == before

@@ -25,7 +25,8 @@ def test_validation_accuracy_must_be_above_95_percent():
 
 def test_a_plateau_is_judged_against_five_checks_earlier():
     assert checks([0.5, 0.4, 0.3, 0.2, 0.1]).level == 0
-    assert checks([0.5, 0.9, 0.9, 0.9, 0.9, 0.5]).level == 0
+    assert checks([0.5, 0.9, 0.9, 0.9, 0.9, 0.51]).level == 0
+    assert checks([1.0] * 6).level == 1
     assert checks([0.5, 0.1, 0.1, 0.1, 0.1, 0.49]) == Progress(level=1, history=())
 
 

@@ -7,7 +7,6 @@ import sys
 import warnings
 from pathlib import Path
 
-from absl import logging as absl_logging
 from tqdm import tqdm
 
 from lte.log import log
@@ -18,8 +17,9 @@ class _AboveProgressBar(logging.Handler):
         tqdm.write(record.getMessage(), file=sys.stderr)
 
 
-def _cache_compilations() -> None:
-    """The cache holds code that will be run, so it is private to the user."""
+def cache_compilations() -> None:
+    """The cache holds code that will be run, so it is private. If it fails, only time is lost."""
+    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
     if "JAX_COMPILATION_CACHE_DIR" in os.environ:
         return
     with contextlib.suppress(OSError, RuntimeError):  # No home folder, or a read-only one.
@@ -38,15 +38,16 @@ def _unraisable(event: "sys.UnraisableHookArgs") -> None:
         sys.__unraisablehook__(event)
 
 
-def _set_up_logging() -> None:
+def set_up_logging(verbosity: int | None = None) -> None:
+    """Sends our log to stderr. Given absl's `--verbosity`, every library logs at that level."""
     sys.unraisablehook = _unraisable
     log.handlers, log.propagate = [_AboveProgressBar()], False
-    log.setLevel(logging.INFO)
-    absl_logging.set_verbosity(absl_logging.FATAL)  # Orbax logs failures that we report ourselves.
+    log.setLevel(logging.INFO if verbosity is None else logging.NOTSET)
+    if verbosity is None:
+        logging.root.setLevel(logging.WARNING)
+        logging.getLogger("absl").setLevel(logging.CRITICAL)  # We report Orbax's failures.
 
 
 def set_up_process() -> None:
-    """Logging, and the compilation cache. A cache that fails only costs time."""
-    _set_up_logging()
-    _cache_compilations()
-    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
+    set_up_logging()
+    cache_compilations()

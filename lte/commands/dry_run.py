@@ -1,0 +1,97 @@
+"""What `--dry_run` shows: the settings, and the memory and time that they would take here."""
+
+import collections
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import jax
+import numpy as np
+from humanize import naturaldelta, naturalsize
+
+from lte.config import RunConfig, flatten
+from lte.config.schema import DEFAULTS
+from lte.store import files
+from lte.sweeps.launch import Launch
+from lte.sweeps.plan import Plan
+from lte.sweeps.stacked import fitting_width
+from lte.training import cost
+from lte.training.run import describe_device, usable_cores
+from lte.training.single import default_workdir
+from lte.training.step import Learner
+
+_MOST_TIMED = 3  # Shapes of a sweep. The others are interpolated by their arithmetic.
+
+
+def _settings(values: Mapping[str, Any]) -> str:
+    return "\n".join(f"{key}: {value}" for key, value in values.items())
+
+
+def _memory(needed: int) -> str:
+    return f"Memory: about {naturalsize(needed)}, of {naturalsize(cost.device_bytes())} available"
+
+
+def _speed(seconds: float) -> str:
+    return f"Speed: about {seconds:.3g} s a step ({3600 / seconds:,.0f} steps an hour)"
+
+
+def _time(seconds: float | None) -> str:
+    if seconds is None:
+        return "Time: no fixed budget; training ends when the rate has decayed"
+    return f"Time: about {naturaldelta(seconds)}, if the whole budget is used"
+
+
+def show_run(config: RunConfig, workdir: str | None) -> None:
+    print(_settings(flatten(config)))
+    print(f"\nRun folder: {files.local_path(workdir or default_workdir(config))}")
+    print(f"Device: {describe_device()}\nParameters: {Learner.of(config).network.size():,}")
+    print(_memory(cost.bytes_per_run(config)), flush=True)
+    cost.check_memory(config)
+    pace = cost.time_steps(config)
+    print(_speed(pace.seconds), _time(cost.budget_seconds(config, pace)), sep="\n")
+
+
+def _work(config: RunConfig) -> int:
+    learner = Learner.of(config)
+    return learner.network.size() * learner.rows * learner.window
+
+
+def _sweep_cost(configs: list[RunConfig], launch: Launch) -> str:
+    """Workers on a CPU have a core each, and the runs of a stack share its time."""
+    shapes = sorted({Learner.of(config): config for config in configs}.values(), key=_work)
+    cost.check_memory(shapes[-1])
+    in_workers = launch.launcher == "workers" or (
+        launch.launcher == "auto" and jax.default_backend() == "cpu"
+    )
+    usual = usable_cores() if in_workers else fitting_width(shapes[-1], len(configs))
+    width = min(len(configs), launch.width or (1 if launch.launcher == "slurm" else usual))
+    timed = shapes[:: -max(1, len(shapes) // _MOST_TIMED)][::-1]
+    paces = [cost.time_steps(config, 1 if in_workers else width) for config in timed]
+    cores = min(width, usable_cores())
+    seconds = [pace.core_seconds / cores if in_workers else pace.seconds for pace in paces]
+    works = [_work(config) for config in timed]
+    each = {Learner.of(c): float(np.interp(_work(c), works, seconds)) for c in shapes}
+    budgets = [
+        cost.budget_seconds(config, paces[-1]._replace(seconds=each[Learner.of(config)]))
+        for config in configs
+    ]
+    lines = [
+        f"Device: {describe_device()}, with {width} runs at once",
+        _memory(width * cost.bytes_per_run(shapes[-1])),
+        _speed(float(np.mean(list(each.values())))) + ", counting all runs' steps",
+        _time(None if None in budgets else sum(filter(None, budgets))),
+    ]
+    return "\n".join(lines)
+
+
+def show_sweep(plan: Plan, launch: Launch) -> None:
+    """The runs go to stdout, a line each, and the rest to stderr."""
+    plan.check_folder()
+    statuses = [job.status for job in plan.jobs]
+    for job, status in zip(plan.jobs, statuses, strict=True):
+        print(f"{status:8}{job.path.name}  {plan.extra_axes(job)}".rstrip(), flush=True)
+    print(_settings(DEFAULTS | plan.shared | plan.axes), file=sys.stderr)
+    counts = ", ".join(f"{n} {status}" for status, n in collections.Counter(statuses).items())
+    print(f"\n{len(statuses)} runs in {plan.root}: {counts}", file=sys.stderr)
+    if todo := [job.config for job, s in zip(plan.jobs, statuses, strict=True) if s != "done"]:
+        print(_sweep_cost(todo, launch), file=sys.stderr)
