@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import lte
-from lte.commands.process import set_up_process
 from lte.config import resolve
-from lte.reporting.style import METRICS
+from lte.process import set_up_process
+from lte.reports.figures.style import METRICS
+from lte.sweeps.launchers.processes import train_in_workers
 from lte.sweeps.plan import Job
-from lte.sweeps.workers import train_in_workers
 
 SETTING = {"task.length": 4, "train.max_steps": 3000, "eval.test_examples": 2000}
 VARIANTS: dict[str, dict[str, Any]] = {
@@ -30,11 +30,11 @@ VARIANTS: dict[str, dict[str, Any]] = {
 PAPER = SETTING | {"model.hidden_size": 64, "train.max_steps": 1000}
 
 
-def main() -> None:
+def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m experiments.ablation", description=__doc__)
     parser.add_argument("--workdir", type=Path, default="runs/ablation")
     parser.add_argument("--output", type=Path, default="experiments/results/ablation.csv")
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(argv)
     set_up_process()
     configs = {name: lte.load_config("addition:quick", SETTING | v) for name, v in VARIANTS.items()}
     configs["paper"] = lte.load_config("addition", PAPER)

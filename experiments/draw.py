@@ -3,25 +3,31 @@
 import argparse
 import functools
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from experiments.allocation import figure as allocation
-from experiments.record import RESULTS
+from experiments.record import RESULTS, unpack
 from lte.commands.launcher import exit_status
 from lte.errors import UserError, unknown
-from lte.reporting import curves, results, shares, style
-from lte.reporting.paper_figures import by_strategy, group, paper_figures
-from lte.reporting.results import Entry
+from lte.reports import results
+from lte.reports.figures import curves, shares, style
+from lte.reports.figures.paper import by_strategy, group, paper_figures
+from lte.reports.results import Entry
 
 Figures = Iterable[tuple[str, Figure]]
 Groups = Mapping[str, Sequence[Entry]]
 
 
-def _runs(study: str) -> list[Entry]:
-    if not (entries := results.gather(RESULTS / study)):
+_UNPACKED = tempfile.TemporaryDirectory()
+
+
+def recorded(study: str) -> list[Entry]:
+    unpack(RESULTS / study, Path(_UNPACKED.name, study))
+    if not (entries := results.gather(Path(_UNPACKED.name, study))):
         raise UserError(f"{study} has no results: run python -m experiments.reproduce {study}")
     return entries
 
@@ -30,7 +36,7 @@ def _runs(study: str) -> list[Entry]:
 def _learning_curves(title: str, caption: str, panels: Mapping[str, Groups]) -> Figure:
     """A line for each run, coloured by its group, with its test score as a dot at the end."""
     caption += " Each line is one run on validation data, and its dot is the test."
-    figure, grid = style.new_figure(title, caption, (1, len(panels)), (4.6, 3))
+    figure, grid = style.new_figure(title, caption, len(panels), (4.6, 3))
     for axes, (name, groups) in zip(grid, panels.items(), strict=True):
         for (label, runs), spare in zip(groups.items(), style.COLOURS[3:], strict=False):
             colour = style.STRATEGY_COLOURS.get(label, spare)
@@ -47,19 +53,19 @@ def _learning_curves(title: str, caption: str, panels: Mapping[str, Groups]) -> 
 
 
 def _of_the_paper(study: str) -> Figures:
-    runs = _runs(study)
+    runs = recorded(study)
     return paper_figures(runs, style.describe(runs[0].config))
 
 
 def _paper_recipe() -> Figures:
-    runs = _runs("paper_recipe")
+    runs = recorded("paper_recipe")
     caption = f"{style.describe(runs[0].config)} Scaled down from the paper's 2 × 400 cells."
     title = "The paper's recipe on 2-digit addition, to its stopping rule"
     yield "paper_recipe", _learning_curves(title, caption, {"": by_strategy(runs)})
 
 
 def _scramble() -> Figures:
-    runs = _runs("scramble")
+    runs = recorded("scramble")
     caption = f"{style.describe(runs[0].config)} Scaled down from the paper's 2 × 400 cells."
     groups = group(runs, lambda run: "scrambled" if run.config.task.scramble else "plain")
     title = "3-digit addition with plain and scrambled characters"
@@ -67,8 +73,8 @@ def _scramble() -> Figures:
 
 
 def _adaptive() -> Figures:
-    studies = {"addition, length 6": _runs("adaptive_addition")}
-    studies["programs, length 2, nesting 2"] = _runs("adaptive_program")
+    studies = {"addition, length 6": recorded("adaptive_addition")}
+    studies["programs, length 2, nesting 2"] = recorded("adaptive_program")
     caption = "LSTM, 2 × 64 cells, the :fast recipe."
     panels = {name: by_strategy(runs) for name, runs in studies.items()}
     title = "Adaptive beside combined: three seeds at each of two budgets"

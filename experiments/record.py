@@ -1,72 +1,108 @@
-"""Copies a run's or a sweep's small files, with the curves thinned, into experiments/results/."""
+"""Keeps a run or a sweep in experiments/results/ as three small files, or unpacks one again.
+
+`results.csv` is the table. `runs.jsonl` has each run's settings and result, and `curves.jsonl` its
+thinned metrics, a line for each run.
+"""
 
 import argparse
 import json
-import shutil
+import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
-from lte.reporting import results
-from lte.store import files
-from lte.store.run_folder import RunFolder
+from lte.commands.launcher import exit_status
+from lte.config import flatten, read_config
+from lte.config.schema import DEFAULTS
+from lte.config.values import nest
+from lte.errors import UserError
+from lte.reports import results
+from lte.runs import files
+from lte.runs.folder import RunFolder
 
 RESULTS = Path(__file__).parent / "results"
-POINTS, SWEEP_POINTS = 50, 25
+POINTS, SWEEP_POINTS = 200, 25
 _SWEEP_DETAILS = ("constant_guess", "by_operation", "samples")
 
 
-def _thin(lines: list[dict[str, Any]], points: int) -> list[dict[str, Any]]:
-    """At most so many lines, evenly spaced back from the last."""
-    return lines[:: -(1 + len(lines) // (points + 1))][::-1]
-
-
 def _write_lines(path: Path, lines: list[dict[str, Any]]) -> None:
-    files.write_whole(path, "".join(json.dumps(line) + "\n" for line in lines))
+    files.write_whole(path, "".join(json.dumps(line) + "\n" for line in lines), durable=False)
 
 
 def _rounded(content: Any) -> Any:
     return json.loads(json.dumps(content), parse_float=lambda text: float(f"{float(text):.4g}"))
 
 
-def record(source: RunFolder, target: RunFolder) -> None:
-    """The copy is a run folder without checkpoints, which `lte report` can draw."""
-    target.path.mkdir(parents=True, exist_ok=True)
-    shutil.copy(source.config_file, target.path)
-    shutil.copy(source.result_file, target.path)
-    for log in (source.metrics_file, source.timing_file):
-        _write_lines(target.path / log.name, _thin(files.read_lines(log), POINTS))
-
-
 def _brief(result: dict[str, Any]) -> dict[str, Any]:
+    """Only what a sweep's report needs."""
     details = {key: _rounded(result["test_details"][key]) for key in _SWEEP_DETAILS}
     milestone = result.get("milestone")
     return result | {"test_details": details, "milestone": milestone and _brief(milestone)}
 
 
-def record_sweep(source: Path, target: Path) -> None:
-    """Adds the finished runs to the copy, with only what a report needs, and tabulates it."""
+def _curve(folder: RunFolder, points: int) -> dict[str, list]:
+    """A column for each metric, with at most so many checks, evenly spaced back from the last."""
+    seconds = {line["step"]: line["seconds"] for line in files.read_lines(folder.timing_file)}
+    lines = [flatten(line) for line in folder.metrics()]
+    thinned = lines[:: -(1 + len(lines) // (points + 1))][::-1]
+    columns = {key: [line[key] for line in thinned] for key in (lines[0] if lines else ())}
+    if seconds:
+        columns["seconds"] = [seconds[step] for step in columns["step"]]
+    return _rounded(columns)
+
+
+def unpack(study: Path, target: Path) -> None:
+    """Makes a run folder, without checkpoints, for each recorded run, for `lte report`."""
+    runs, curves = (files.read_lines(study / name) for name in ("runs.jsonl", "curves.jsonl"))
+    for run, curve in zip(runs, curves, strict=True):
+        folder = RunFolder(target / curve.pop("run"))
+        folder.write_config(read_config(run["settings"]), durable=False)
+        rows = zip(*curve.values(), strict=True)
+        _write_lines(
+            folder.metrics_file, [nest(dict(zip(curve, row, strict=True))) for row in rows]
+        )
+        if run["result"]:
+            _write_lines(folder.result_file, [run["result"]])
+
+
+def record(source: Path, study: Path, unfinished: bool = False) -> None:
+    """Adds the finished runs below `source` to a study, in place of any of the same name."""
+    runs, curves = (
+        {line["run"]: line for line in files.read_lines(study / name)}
+        for name in ("runs.jsonl", "curves.jsonl")
+    )
     for entry in results.gather(source):
-        if entry.result:
-            copy = RunFolder(target / entry.folder.path.name)
-            copy.path.mkdir(parents=True, exist_ok=True)
-            shutil.copy(entry.folder.config_file, copy.path)
-            _write_lines(copy.result_file, [_brief(entry.result)])
-            _write_lines(copy.metrics_file, _rounded(_thin(entry.folder.metrics(), SWEEP_POINTS)))
-    if entries := results.gather(target):
-        files.write_whole(target / "results.csv", results.to_csv(entries, files.local_path(target)))
+        if entry.result or unfinished:
+            name, alone = entry.folder.path.name, entry.folder.path == source
+            settings = {k: v for k, v in entry.settings.items() if v != DEFAULTS.get(k)}
+            result = entry.result if alone or not entry.result else _brief(entry.result)
+            runs[name] = {"run": name, "settings": settings, "result": result}
+            curves[name] = {"run": name} | _curve(entry.folder, POINTS if alone else SWEEP_POINTS)
+    if not runs:
+        raise UserError(f"there is no finished run in {source}")
+    _write_lines(study / "runs.jsonl", [runs[name] for name in sorted(runs)])
+    _write_lines(study / "curves.jsonl", [curves[name] for name in sorted(runs)])
+    with tempfile.TemporaryDirectory() as folder:
+        unpack(study, Path(folder))
+        table = results.to_csv(results.gather(Path(folder)), Path(folder))
+    files.write_whole(study / "results.csv", table)
 
 
-def main() -> None:
+def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m experiments.record", description=__doc__)
-    parser.add_argument("workdir", type=Path, help="a finished run, or a sweep")
-    parser.add_argument("name", help="of the copy")
-    arguments = parser.parse_args()
-    source, target = files.local_path(arguments.workdir), RESULTS / arguments.name
-    if (source / "sweep.json").exists():
-        record_sweep(source, target)
+    parser.add_argument("workdir", type=files.local_path, help="a run or a sweep")
+    parser.add_argument("name", help="of the study")
+    parser.add_argument("--unfinished", action="store_true", help="record unfinished runs too")
+    parser.add_argument("--unpack", action="store_true", help="write the study into a new workdir")
+    arguments = parser.parse_args(argv)
+    study = RESULTS / arguments.name
+    if not arguments.unpack:
+        record(arguments.workdir, study, arguments.unfinished)
+    elif arguments.workdir.exists() or not study.is_dir():
+        raise UserError("--unpack needs the name of a recorded study, and a new workdir")
     else:
-        record(RunFolder(source), RunFolder(target))
+        unpack(study, arguments.workdir)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(exit_status(main))

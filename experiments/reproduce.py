@@ -5,12 +5,13 @@ import sys
 from pathlib import Path
 
 import lte
-from experiments.record import RESULTS, record_sweep
+from experiments.record import RESULTS, record
 from experiments.studies import STUDIES
 from lte.commands.launcher import exit_status
-from lte.commands.process import set_up_process
+from lte.config import read_config
 from lte.errors import UserError, unknown
-from lte.reporting.results import gather
+from lte.process import set_up_process
+from lte.runs import files
 from lte.sweeps.plan import make_plan
 
 
@@ -20,10 +21,11 @@ def _check_copy(name: str, workdir: Path, copy: Path) -> None:
         raise UserError("--results and --workdir must be different folders")
     plans = (make_plan(lte.load_config(*sweep), workdir) for sweep in STUDIES[name])
     planned = {job.config for plan in plans for job in plan.jobs}
-    if others := [entry for entry in gather(copy) if entry.config not in planned]:
+    stored = files.read_lines(copy / "runs.jsonl")
+    if others := [run for run in stored if read_config(run["settings"]) not in planned]:
         raise UserError(
             f"{copy} holds {len(others)} runs that are not of this study, such as "
-            f"{others[0].folder.path.name}: remove them, or choose another --results"
+            f"{others[0]['run']}: remove them, or choose another --results"
         )
 
 
@@ -31,7 +33,7 @@ def reproduce(name: str, workdir: Path, copy: Path) -> None:
     _check_copy(name, workdir, copy)
     for sweep in STUDIES[name]:
         outcome = lte.run_sweep(lte.load_config(*sweep), workdir)
-        record_sweep(workdir, copy)
+        record(files.local_path(workdir), copy)
         if outcome.failed:
             raise UserError("\n".join(f"{p} failed: {why}" for p, why in outcome.failed.items()))
 

@@ -12,9 +12,9 @@ os.environ["XDG_CACHE_HOME"] = str(Path(__file__).parents[1] / ".pytest_cache" /
 os.environ["JAX_PLATFORMS"] = "cpu"
 
 import lte
-from lte import curriculum, tasks
 from lte.commands import launcher
-from lte.commands.process import set_up_process
+from lte.process import set_up_process
+from lte.sweeps import plugins
 
 set_up_process()
 
@@ -49,7 +49,7 @@ def run_copy(smoke_run, tmp_path):
 
 @pytest.fixture(autouse=True)
 def forget_plugins():
-    before = [(registry, dict(registry)) for registry in (tasks.TASKS, curriculum.STRATEGIES)]
+    before = [(registry, dict(registry)) for registry in plugins.TABLES.values()]
     yield
     for registry, contents in before:
         registry.clear()

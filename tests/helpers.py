@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lte.store import checkpoints
+from lte.runs import checkpoints
 
 ROOT = Path(__file__).parents[1]
 

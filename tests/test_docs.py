@@ -3,26 +3,45 @@ import re
 from pathlib import Path
 
 import lte
+from lte.model import NETWORKS
+from lte.runs.folder import RunFolder
 from tests.helpers import ROOT
 
 
-def test_the_library_page_runs(command, tmp_path, monkeypatch):
+def run_page(name):
     """A block that starts with a file's name is saved as that file, and the others are run."""
-    monkeypatch.chdir(tmp_path)
-    page = (ROOT / "docs/library.md").read_text()
+    page = (ROOT / "docs" / name).read_text()
     for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
         if named := re.match(r"# (\w+\.py)\n", block):
             Path(named[1]).write_text(block)
         else:
             exec(block, {})
+    return page
+
+
+def test_the_library_page_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = run_page("library.md")
     assert all(f"`{name}" in page for name in lte.__all__)
 
+
+def test_the_extensions_train_in_workers_and_are_used_afterwards(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_page("extending.md")
+    [run] = Path("runs/sorting/runs").glob("*patient*")
+    drawn = [record["shares"]["2x1"] for record in RunFolder(run).metrics()]
+    assert drawn[0] == 0 and drawn[-1] == 1
+
+    del lte.tasks.TASKS["sorting"], NETWORKS["elman"]
+    refused = command("export", f"--workdir={run}", "--output=mine")
+    assert refused.status == 2 and "unknown network 'elman'" in refused.err
+    command("export", f"--workdir={run}", "--output=mine", "--task_file=elman.py")
+    assert lte.load_model("mine").config.model.options == {"leak": 0.25}
+    assert "repeats" in lte.evaluate_data(lte.load_model("mine"), ["22"])["by_operation"]
+    words = "predict", "--workdir=mine", "--json", "-c", "21"
+    assert json.loads(command(*words).out)["target"] == "12"
     del lte.tasks.TASKS["sorting"]
-    [run] = Path("runs/sorting/runs").glob("*review*")
-    answer = json.loads(
-        command("predict", f"--workdir={run}", "--json", "-c", "21").out.splitlines()[-1]
-    )
-    assert (answer["program"], answer["target"]) == ("21", None)
+    assert json.loads(command(*words).out)["target"] is None
 
 
 def test_links_lead_somewhere():

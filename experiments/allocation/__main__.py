@@ -10,9 +10,9 @@ from pathlib import Path
 from experiments.allocation import training
 from experiments.record import RESULTS
 from lte.commands.launcher import exit_status
-from lte.commands.process import set_up_process
 from lte.log import log
-from lte.store import files
+from lte.process import set_up_process
+from lte.runs import files
 
 SEEDS = 0, 1, 2
 

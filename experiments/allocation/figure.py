@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from experiments.allocation.training import ARMS, EASY, HARD, RISE, configure
-from lte.reporting import style
+from lte.reports.figures import style
 
 _PANELS = {
     "dimension": (f"Effective dimension, {EASY} digits", "participation ratio", 1),
@@ -29,7 +29,7 @@ def draw(measurements: Path) -> Figure:
         f"{HARD} digits throughout. Lines are means of {len(seeds)} seeds, and bands their range."
     )
     title = "What happens to the code for easy examples when the level rises"
-    figure, grid = style.new_figure(title, caption, (1, len(_PANELS)), (2.8, 2.7))
+    figure, grid = style.new_figure(title, caption, len(_PANELS), (2.8, 2.7))
     for strategy, rises in ARMS:
         arm = [row for row in rows if (row["strategy"], row["rises"]) == (strategy, str(rises))]
         runs = [[row for row in arm if row["seed"] == seed] for seed in seeds]

@@ -2,18 +2,20 @@
 
 import dataclasses
 import tempfile
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
 
 import lte
 from experiments.allocation import measures
-from lte.config import RunConfig, resolve
+from lte import curriculum
+from lte.config import RunConfig, override, resolve
 from lte.data.sampling import held_out
 from lte.model import Network
 from lte.tasks import text
-from lte.training.loop import Watcher, train_stack
+from lte.training.loop import train_stack
+from lte.training.roster import Watcher
 from lte.training.run import Run
 from lte.training.step import State
 
@@ -28,12 +30,15 @@ ARMS += [("baseline", False)]
 Row = dict[str, Any]
 
 
-class Timetable(NamedTuple):
-    """The level rises by one at each check, but waits at `EASY` until the step `rise`.
+@dataclasses.dataclass(frozen=True)
+class Timetable(lte.Curriculum):
+    """A strategy whose level rises by one at each check, but waits at `EASY` until `rise`.
 
-    The runs' own accuracy would raise it at different times, and they could not be compared.
+    The runs' own accuracy would raise it at different times, and they could not be compared. The
+    state is the step of the last check.
     """
 
+    strategy: curriculum.Strategy
     rise: float
     check_every: int
 
@@ -43,20 +48,27 @@ class Timetable(NamedTuple):
             return min(EASY, 1 + step // self.check_every)
         return min(HARD, EASY + 1 + int(step - self.rise) // self.check_every)
 
+    def start(self, target: lte.Difficulty) -> int:
+        return 0
 
-class _Observed(Run):
-    """A run that follows a timetable, and keeps the weights of every check."""
+    def update(self, state: int, check: lte.Check) -> int:
+        return check.step
 
-    def __init__(self, config: RunConfig, workdir: str, timetable: Timetable) -> None:
-        super().__init__(config, workdir)
-        self.timetable = timetable
-        self.checks: list[tuple[dict[str, Any], dict]] = []
+    def weights(
+        self, state: int, level: lte.Difficulty, target: lte.Difficulty, mix_fraction: float
+    ) -> np.ndarray:
+        return self.strategy(lte.Difficulty(self.length(state), 1), target, mix_fraction)
 
-    def check(self, state: State, *scores: Any, **more: Any) -> None:
-        super().check(state, *scores, **more)
-        self.checks.append((self.record, state.weights))
-        level = self.timetable.length(self.progress.step) - 1
-        self.progress = dataclasses.replace(self.progress, level=level)
+
+class _Observer(Watcher):
+    """Keeps the metrics and the weights of every check."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.checks: list[tuple[Row, dict]] = []
+
+    def checked(self, run: Run, record: Row, state: State) -> None:
+        self.checks.append((record, state.weights))
 
 
 def configure(strategy: str, seed: int) -> RunConfig:
@@ -85,22 +97,25 @@ def _memory(network: Network, weights: dict, tokens_TB: jax.Array) -> jax.Array:
 
 def observe(config: RunConfig, rises: bool, rise: int = RISE) -> list[Row]:
     """Trains one run. The read-out is fitted at the step `rise`, and then left as it is."""
+    strategy, every = curriculum.STRATEGIES[config.curriculum.strategy], config.train.check_every
+    timetable, observer = Timetable(strategy, rise if rises else np.inf, every), _Observer()
+    lte.register_curriculum("timetable", timetable)
+    timed = resolve(override(config, {"curriculum.strategy": "timetable"}))
     with tempfile.TemporaryDirectory() as folder:
-        timetable = Timetable(rise if rises else np.inf, config.train.check_every)
-        train_stack([run := _Observed(config, folder, timetable)], Watcher())
+        train_stack([run := Run(timed, folder)], observer)
 
     def code(weights: dict, split: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         return np.asarray(_memory(run.learner.network, weights, split[0])), split[1]
 
     fitting, scoring = (_easy_examples(config, split) for split in ("validation", "test"))
-    [before] = (weights for record, weights in run.checks if record["step"] == rise)
+    [before] = (weights for record, weights in observer.checks if record["step"] == rise)
     old_readout = measures.fit_readout(*code(before, fitting))
     rows = []
-    for record, weights in run.checks:
+    for record, weights in observer.checks:
         new_readout, now = measures.fit_readout(*code(weights, fitting)), code(weights, scoring)
         rows.append({
             "strategy": config.curriculum.strategy, "rises": rises, "seed": config.seed,
-            "step": record["step"], "level": record["level"]["length"],
+            "step": record["step"], "level": timetable.length(record["step"] - every),
             "dimension": round(measures.effective_dimension(now[0]), 2),
             "old_readout": round(measures.readout_accuracy(old_readout, *now), 4),
             "new_readout": round(measures.readout_accuracy(new_readout, *now), 4),

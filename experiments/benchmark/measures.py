@@ -13,11 +13,14 @@ import numpy as np
 
 import lte
 from experiments.benchmark import peers
-from lte.config import RunConfig, resolve
-from lte.training.loop import Watcher, train_stack
-from lte.training.run import Run, describe_device
+from lte.config import resolve
+from lte.training.checks import Record
+from lte.training.devices import describe_device
+from lte.training.loop import train_stack
+from lte.training.roster import Watcher
+from lte.training.run import Run
 from lte.training.stack import Stack
-from lte.training.supply import training_block
+from lte.training.step import State
 
 _HARD = {"task.length": 6, "task.nesting": 3, "curriculum.strategy": "baseline"}
 SIZES: dict[str, tuple[str, dict[str, Any]]] = {
@@ -40,7 +43,7 @@ def _stack(runs: list[Run], device: jax.Device) -> tuple[Stack, Any]:
     learner = runs[0].learner
     states = [learner.init(learner.network.init_params(run.config.seed)) for run in runs]
     stack = Stack(learner, states, len(runs), [device])
-    return stack, stack.put([run.plan() for run in runs])
+    return stack, stack.put([run.next_steps() for run in runs])
 
 
 def _time(call: Callable[[], object], chars: float, seconds: float) -> Result:
@@ -78,14 +81,14 @@ def our_loop(size: str, width: int, seconds: float) -> Result:
         def advanced(self, run: Run, chars: int) -> None:
             self.chars += chars
 
-        def checked(self, run: Run) -> None:
+        def checked(self, run: Run, record: Record, state: State) -> None:
             if run is runs[-1]:
                 marks.append((time.perf_counter(), self.chars))
 
     with tempfile.TemporaryDirectory() as folder:
         runs = _runs(size, width, folder)
         for run in runs:  # Start one step before a check, so that warming up takes one step.
-            run.progress = dataclasses.replace(run.progress, step=run.learner.check_every - 1)
+            run.note(step=run.learner.check_every - 1)
         train_stack(
             runs, Clock(lambda: bool(marks) and marks[-1][0] - marks[0][0] > seconds), width
         )
@@ -108,7 +111,8 @@ def ceiling(size: str, width: int, seconds: float) -> Result:
     model, side = _runs(size, 1, "unused")[0].config.model, 2048
     if jax.default_backend() != "cpu":
         side = 8192
-    matrix, multiply = jax.numpy.ones((side, side), model.dtype), jax.jit(jax.numpy.matmul)
+    matrix = jax.numpy.ones((side, side), model.dtype)
+    multiply = jax.jit(lambda a, b: jax.numpy.matmul(a, b, precision=model.precision))
     # Per character: a product of H x 4H forward and two backward, for every input that is no table.
     flops = 3 * 2 * 4 * model.hidden_size**2 * (2 * model.num_layers - 1)
     result = _time(
@@ -119,10 +123,10 @@ def ceiling(size: str, width: int, seconds: float) -> Result:
 
 def data_supply(size: str, width: int, seconds: float) -> Result:
     """Generating, splitting, encoding and packing programs of length 6, nesting 3, on one core."""
-    config: RunConfig = resolve(lte.load_config("program", _HARD | {"train.layout": "packed"}))
-    leftover = np.zeros((config.train.batch_size, 1))
-    chars = int(training_block(config, 128, 0, 0, leftover).chars.sum())
-    return _time(lambda: training_block(config, 128, 0, 0, leftover), chars, seconds / 4)
+    packed = _HARD | {"train.layout": "packed", "train.window": 128}
+    run = Run(resolve(lte.load_config("program", packed)), "unused")
+    feed, chars = run.feed, int(run.block().chars.sum())
+    return _time(lambda: feed.make_block(0, run.odds, feed.leftover), chars, seconds / 4)
 
 
 def agreement(size: str, width: int, seconds: float) -> Result:

@@ -32,7 +32,9 @@ def stock_flax(batch: Batch, vocabulary: int, cells: int) -> Step:
         return (losses * batch.scored).sum() / batch.inputs.shape[1]
 
     def update(params: Any, batch: Batch) -> Any:
-        updates, _ = optimizer.update(jax.grad(loss)(params, batch), optimizer.init(params))
+        with jax.default_matmul_precision("highest"):
+            gradient = jax.grad(loss)(params, batch)
+        updates, _ = optimizer.update(gradient, optimizer.init(params))
         return optax.apply_updates(params, updates)
 
     params = jax.jit(model.init)(jax.random.key(0), batch.inputs)
@@ -50,6 +52,7 @@ def pytorch(batch: Batch, vocabulary: int, cells: int) -> Step:
     import torch
 
     torch.set_flush_denormal(True)  # As XLA does.
+    torch.backends.cudnn.allow_tf32 = False  # float32 means float32, as it does for us.
     device = "cuda" if torch.cuda.is_available() else "cpu"
     embed, output = torch.nn.Embedding(vocabulary, cells), torch.nn.Linear(cells, vocabulary)
     lstm = torch.nn.LSTM(cells, cells, num_layers=2)

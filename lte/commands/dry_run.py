@@ -9,15 +9,16 @@ import jax
 import numpy as np
 from humanize import naturaldelta, naturalsize
 
+from lte.commands.single_run import default_workdir
 from lte.config import RunConfig, flatten
 from lte.config.schema import DEFAULTS
-from lte.store import files
+from lte.runs import files
+from lte.runs.status import Status
 from lte.sweeps.launch import Launch
+from lte.sweeps.launchers.in_process import fitting_width
 from lte.sweeps.plan import Plan
-from lte.sweeps.stacked import fitting_width
 from lte.training import cost
-from lte.training.run import describe_device, usable_cores
-from lte.training.single import default_workdir
+from lte.training.devices import describe_device, device_bytes, usable_cores
 from lte.training.step import Learner
 
 _MOST_TIMED = 3  # Shapes of a sweep. The others are interpolated by their arithmetic.
@@ -28,7 +29,7 @@ def _settings(values: Mapping[str, Any]) -> str:
 
 
 def _memory(needed: int) -> str:
-    return f"Memory: about {naturalsize(needed)}, of {naturalsize(cost.device_bytes())} available"
+    return f"Memory: about {naturalsize(needed)}, of {naturalsize(device_bytes())} available"
 
 
 def _speed(seconds: float) -> str:
@@ -63,11 +64,11 @@ def _sweep_cost(configs: list[RunConfig], launch: Launch) -> str:
     in_workers = launch.launcher == "workers" or (
         launch.launcher == "auto" and jax.default_backend() == "cpu"
     )
-    usual = usable_cores() if in_workers else fitting_width(shapes[-1], len(configs))
+    usual = len(usable_cores()) if in_workers else fitting_width(shapes[-1], len(configs))
     width = min(len(configs), launch.width or (1 if launch.launcher == "slurm" else usual))
     timed = shapes[:: -max(1, len(shapes) // _MOST_TIMED)][::-1]
     paces = [cost.time_steps(config, 1 if in_workers else width) for config in timed]
-    cores = min(width, usable_cores())
+    cores = min(width, len(usable_cores()))
     seconds = [pace.core_seconds / cores if in_workers else pace.seconds for pace in paces]
     works = [_work(config) for config in timed]
     each = {Learner.of(c): float(np.interp(_work(c), works, seconds)) for c in shapes}
@@ -93,5 +94,5 @@ def show_sweep(plan: Plan, launch: Launch) -> None:
     print(_settings(DEFAULTS | plan.shared | plan.axes), file=sys.stderr)
     counts = ", ".join(f"{n} {status}" for status, n in collections.Counter(statuses).items())
     print(f"\n{len(statuses)} runs in {plan.root}: {counts}", file=sys.stderr)
-    if todo := [job.config for job, s in zip(plan.jobs, statuses, strict=True) if s != "done"]:
+    if todo := [job.config for job, s in zip(plan.jobs, statuses, strict=True) if s != Status.DONE]:
         print(_sweep_cost(todo, launch), file=sys.stderr)

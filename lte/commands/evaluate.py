@@ -5,11 +5,11 @@ from pathlib import Path
 
 import lte
 from lte.commands.flags import Flags
-from lte.commands.process import cache_compilations
 from lte.config.files import axis_values
 from lte.errors import UserError
 from lte.log import log
-from lte.reporting import tables
+from lte.process import cache_compilations
+from lte.reports import tables
 
 
 def define(flags: Flags) -> None:
@@ -47,7 +47,7 @@ def main(flags: Flags) -> int:
     text = "\n\n".join(table.as_text() for table in tables.summary_tables(summary))
     print(json.dumps(summary) if flags.json else text)
     if not flags.data:
-        from lte.reporting import heatmaps, style  # Matplotlib is slow to import.
+        from lte.reports.figures import heatmaps, style
 
         drawn = heatmaps.generalization(model.config, summary)
         log.info("Heatmap: %s", style.save(drawn, figure.with_suffix(""), [figure.suffix[1:]]))

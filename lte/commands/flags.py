@@ -11,6 +11,7 @@ from ml_collections import ConfigDict, config_flags
 from ml_collections.config_dict import placeholder
 
 import lte
+from lte.config import load_config
 from lte.config.schema import FIELDS
 from lte.config.values import nest
 from lte.errors import UserError, unknown
@@ -70,7 +71,7 @@ class Flags:
     def load_config(self) -> ConfigDict:
         flag = self._values["config"]
         spec = config_flags.get_config_filename(flag)
-        return lte.load_config(spec, config_flags.get_override_values(flag))
+        return load_config(spec, config_flags.get_override_values(flag))
 
     def load_model(self) -> "lte.Model":
         return lte.load_model(self.workdir, self.best)
@@ -164,5 +165,5 @@ class Flags:
                 sys.modules["jax"].config.update(name, value)
                 os.environ[name.upper()] = str(getattr(value, "value", value))  # For workers.
         if getattr(self, "task_file", None):
-            lte.load_config(self.task_file)
+            load_config(self.task_file)
         return self

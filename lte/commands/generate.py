@@ -2,8 +2,8 @@
 
 import json
 
-from lte import examples
 from lte.commands.flags import Flags
+from lte.inference import examples
 
 
 def define(flags: Flags) -> None:

@@ -13,8 +13,8 @@ from typing import NoReturn
 from absl import app
 
 from lte.commands.flags import Flags
-from lte.commands.process import set_up_logging
 from lte.errors import UserError, unknown
+from lte.process import set_up_logging
 
 COMMANDS = {
     "train": "train one model, or resume it",
@@ -77,7 +77,7 @@ def dispatch(words: Sequence[str]) -> int | None:
         set_up_logging(parsed.verbosity)
         return exit_status(lambda: command.main(parsed))
 
-    return app.run(main, list(words), flags.parse)
+    return app.run(main, list(words), flags_parser=flags.parse)
 
 
 def run(*words: str) -> NoReturn:

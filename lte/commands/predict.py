@@ -7,14 +7,13 @@ import dataclasses
 import json
 import sys
 
+from lte.commands import console
 from lte.commands.flags import Flags
-from lte.commands.process import cache_compilations
+from lte.data.text_files import open_text
 from lte.errors import UserError
-from lte.language.parse import MAX_CHARS
-from lte.language.reading import read
 from lte.log import log
-from lte.probing import console
-from lte.probing.text_files import open_text
+from lte.process import cache_compilations
+from lte.tasks.language.parse import MAX_CHARS
 
 
 def define(flags: Flags) -> None:
@@ -35,10 +34,10 @@ def main(flags: Flags) -> int:
 
     def show(name: str, text: str | None = None) -> bool:
         """Answers one program, which without a text is in the named file."""
-        from lte.probing.predict import answer_readings
+        from lte.inference.predictions import answer_readings
 
         try:
-            reading = read(_text_of(name) if text is None else text, model.config.task)
+            reading = model.read(_text_of(name) if text is None else text)
         except UserError as error:
             log.error("error: %s: %s", "stdin" if name == "-" else name, error)
             return False
@@ -52,7 +51,7 @@ def main(flags: Flags) -> int:
         return True
 
     if not (flags.files or flags.program) and sys.stdin.isatty():
-        for text in console.prompt(model.config.task.name):
+        for text in console.prompt(model.task.multiline):
             show("input", text)
         return 0
     shown = [show("--program", text) for text in flags.program]

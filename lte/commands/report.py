@@ -2,7 +2,7 @@
 
 import lte
 from lte.commands.flags import Flags
-from lte.commands.process import cache_compilations
+from lte.process import cache_compilations
 
 
 def define(flags: Flags) -> None:

@@ -2,8 +2,8 @@
 
 import lte
 from lte.commands.flags import Flags
-from lte.commands.process import cache_compilations
 from lte.errors import UserError
+from lte.process import cache_compilations
 
 
 def define(flags: Flags) -> None:

@@ -2,9 +2,9 @@
 
 import lte
 from lte.commands.flags import Flags
-from lte.commands.process import cache_compilations
 from lte.config import resolve
-from lte.reporting import tables
+from lte.process import cache_compilations
+from lte.reports import tables
 
 
 def define(flags: Flags) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from lte.config.schema import FIELDS
-from lte.config.values import AnyConfig, checked, flatten, nest
+from lte.config.values import AnyConfig, checked, flatten, is_run_key, nest
 from lte.errors import UserError, unknown
 
 # A sweep's short names for its usual axes. Any other run key is an axis as `sweep.KEY`.
@@ -70,7 +70,7 @@ def _run_file(path: Path, preset: str) -> Any:
 def axis_key(key: str) -> str:
     """The run key that a `sweep.` key varies."""
     run_key = AXES.get(key, key.removeprefix("sweep."))
-    if run_key not in FIELDS:
+    if not is_run_key(run_key):
         raise unknown("config key", key, [*AXES, *(f"sweep.{name}" for name in FIELDS)])
     return run_key
 

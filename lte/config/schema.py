@@ -31,7 +31,9 @@ class TaskConfig:
 
     @property
     def codec(self) -> Codec:
-        alphabet = get_task(self.name).alphabet
+        return self.codec_for(get_task(self.name).alphabet)
+
+    def codec_for(self, alphabet: str) -> Codec:
         return Codec(alphabet, self.reverse, self.double, self.scramble, self.reverse_answer)
 
     @property
@@ -58,10 +60,17 @@ class CurriculumConfig:
     )  # fmt: skip
 
 
+class Options(dict[str, Any]):
+    """A network's own settings, by name. They are never changed, so they can be hashed."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+
 @dataclasses.dataclass(frozen=True)
 class ModelConfig:
     hidden_size: int = _key(400, "Cells per layer, and the embedding's width.", limits=(1, 8192))
-    num_layers: int = _key(2, "LSTM layers.", limits=(1, 32))
+    num_layers: int = _key(2, "Layers.", limits=(1, 32))
     init: str = _key("uniform", "How parameters start.", choices=("uniform", "scaled"))
     normalize: bool = _key(False, "Scale each layer's output to a root mean square of one.")
     readout: str = _key(
@@ -72,6 +81,11 @@ class ModelConfig:
         "float32", "Precision of the matrix products; `native` is the chip's faster float32.",
         choices=("float32", "native", "bfloat16"),
     )  # fmt: skip
+    name: str = _key("lstm", "`lstm`, `gru` or a registered network.")
+    options: Options = dataclasses.field(default_factory=Options)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "options", Options(self.options))
 
     @property
     def precision(self) -> str:
@@ -147,10 +161,11 @@ def _fields() -> dict[str, dataclasses.Field]:
             fields |= {f"{field.name}.{f.name}": f for f in dataclasses.fields(field.default)}
         else:
             fields[field.name] = field
-    return fields
+    return {key: field for key, field in fields.items() if field.metadata}
 
 
 FIELDS = _fields()
+OPTIONS = "model.options."  # Any key below this is passed to the network, which checks it.
 DEFAULTS: dict[str, Any] = {key: field.default for key, field in FIELDS.items()}
 
 # These may change when a run is resumed. Any other change makes it another run.

@@ -1,5 +1,7 @@
 """Converts and checks config values, and compares configs."""
 
+import ast
+import contextlib
 import dataclasses
 import hashlib
 import json
@@ -10,7 +12,7 @@ from typing import Any, TypeAlias
 from ml_collections import ConfigDict
 
 from lte import curriculum
-from lte.config.schema import ADJUSTABLE, DEFAULTS, FIELDS, RunConfig
+from lte.config.schema import ADJUSTABLE, DEFAULTS, FIELDS, OPTIONS, RunConfig
 from lte.errors import UserError, unknown
 from lte.tasks import Difficulty, get_task
 
@@ -48,12 +50,12 @@ def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
 
 def default_config() -> ConfigDict:
     """The paper's settings, locked against mistyped keys."""
-    return ConfigDict(nest(DEFAULTS)).lock()
+    return ConfigDict(nest(DEFAULTS | {"model.options": {}})).lock()
 
 
 def _convert(value: Any, kind: type) -> Any:
     if kind is str:
-        return value if isinstance(value, str) else None
+        return str(value) if isinstance(value, str | int) and not isinstance(value, bool) else None
     if kind is bool:
         return _BOOLEANS.get(str(value).lower())
     if isinstance(value, bool) or not isinstance(value, str | numbers.Real):
@@ -67,21 +69,42 @@ def _convert(value: Any, kind: type) -> Any:
     return int(number) if number.is_integer() else None
 
 
-def checked(key: str, value: Any) -> Any:
-    """The value of a run key as its proper type. It may be given as text, such as `1e5`."""
-    if key not in FIELDS:
-        raise unknown("config key", key, FIELDS)
-    kind, metadata = type(DEFAULTS[key]), FIELDS[key].metadata
-    converted = _convert(value, kind)
-    if converted is None:
+def converted(key: str, value: Any, kind: type) -> Any:
+    """The value as a bool, int, float or str. It may be given as text, such as `1e5`."""
+    if kind not in _KINDS:
+        return value
+    if (result := _convert(value, kind)) is None:
         raise UserError(f"{key} must be {_KINDS[kind]}, not {value!r}")
-    if metadata["choices"] and converted not in metadata["choices"]:
-        raise unknown(key, converted, metadata["choices"])
+    return result
+
+
+def _option(key: str, value: Any) -> Any:
+    """Text is read as a literal, so that `4` names the same run however it was given."""
+    with contextlib.suppress(ValueError, SyntaxError):
+        value = ast.literal_eval(value)
+    if not isinstance(value, bool | int | float | str):
+        raise UserError(f"{key} must be a number, a name, or true or false, not {value!r}")
+    return value
+
+
+def is_run_key(key: str) -> bool:
+    return key in FIELDS or (key.startswith(OPTIONS) and key.removeprefix(OPTIONS).isidentifier())
+
+
+def checked(key: str, value: Any) -> Any:
+    """The value of a run key as its proper type, and within its limits."""
+    if not is_run_key(key):
+        raise unknown("config key", key, FIELDS)
+    if key not in FIELDS:
+        return _option(key, value)
+    result, metadata = converted(key, value, type(DEFAULTS[key])), FIELDS[key].metadata
+    if metadata["choices"] and result not in metadata["choices"]:
+        raise unknown(key, result, metadata["choices"])
     if metadata["limits"]:
         low, high = metadata["limits"]
-        if not low <= converted <= high:
+        if not low <= result <= high:
             raise UserError(f"{key} must be between {low:,} and {high:,}, not {value}")
-    return converted
+    return result
 
 
 def read_config(config: AnyConfig) -> RunConfig:
@@ -140,9 +163,9 @@ def differences(old: AnyConfig, new: AnyConfig, ignore: Collection[str] = ADJUST
     """A line for each run key whose value differs."""
     before, after = DEFAULTS | flatten(old), DEFAULTS | flatten(new)
     return [
-        f"  {key}: {before[key]!r} in the folder, {after[key]!r} now"
-        for key in DEFAULTS
-        if key not in ignore and before[key] != after[key]
+        f"  {key}: {before.get(key)!r} in the folder, {after.get(key)!r} now"
+        for key in before | after
+        if key not in ignore and before.get(key) != after.get(key)
     ]
 
 

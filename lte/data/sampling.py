@@ -1,5 +1,6 @@
 """Draws examples from one of the three splits."""
 
+import math
 import zlib
 from typing import NamedTuple, TypedDict
 
@@ -52,7 +53,7 @@ def split_of(programs: np.ndarray) -> np.ndarray:
 
     Stored models were trained on these splits, so the hash must never change.
     """
-    words = -(-programs.itemsize // 8)
+    words = math.ceil(programs.itemsize / 8)
     matrix = text.to_matrix(programs.astype(f"S{8 * words}")).view("<u8")
     # Padding is zero and adds nothing, so the width of the array does not matter.
     multipliers = _mix(np.arange(1, words + 1, dtype=np.uint64)) | np.uint64(1)

@@ -1,8 +1,8 @@
-"""The LSTM. It sees tokens and knows nothing of tasks.
+"""Networks. They see tokens, and know nothing of tasks. Start with `lstm.py`.
 
-Array names end in their axes: T time, B row, H cell, G gate (4 x H), V vocabulary.
+Array names end in their axes: T time, B row, H cell, G gate (a multiple of H), V vocabulary.
 """
 
-from lte.model.network import Carry, Network
+from lte.model.network import NETWORKS, Carry, Network, register_network
 
-__all__ = ["Carry", "Network"]
+__all__ = ["NETWORKS", "Carry", "Network", "register_network"]

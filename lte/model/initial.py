@@ -17,10 +17,14 @@ def scaled(rng: np.random.Generator, role: str, shape: tuple[int, ...]) -> np.nd
         case "embedding":
             return rng.normal(size=shape)
         case "recurrent":
-            return np.hstack([np.linalg.qr(rng.normal(size=(shape[0],) * 2)).Q for _ in "ifog"])
+            squares = (rng.normal(size=(shape[0],) * 2) for _ in range(shape[1] // shape[0]))
+            return np.hstack([np.linalg.qr(square).Q for square in squares])
         case "bias":  # Chrono initialization: Tallec and Ollivier, arXiv:1804.11188.
             forget = np.log(rng.uniform(1, _LONGEST_MEMORY, shape[0] // 4))
             return np.concatenate([-forget, forget, np.zeros(shape[0] // 2)])
+        case "gru_bias":
+            update = np.log(rng.uniform(1, _LONGEST_MEMORY, shape[0] // 3))
+            return np.concatenate([update, np.zeros(2 * len(update))])
         case "output_bias":
             return np.zeros(shape)
     return rng.normal(scale=_GAINS[role] / np.sqrt(shape[0]), size=shape)

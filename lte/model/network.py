@@ -1,38 +1,113 @@
-"""The paper's network: an embedding, LSTM layers and a linear output."""
+"""The table of networks, and the one interface through which the rest of the package uses them."""
 
-from typing import Any
+import inspect
+from collections.abc import Callable
+from typing import Any, Protocol
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from lte.config.schema import ModelConfig
-from lte.model import initial, lstm
-from lte.model.products import product
+from lte.config.values import converted
+from lte.errors import UserError, unknown
+from lte.model.gru import GRU
+from lte.model.lstm_network import LSTM
 
-Carry = tuple[lstm.State, ...]  # A state for each layer.
+Carry = Any  # A network's state: any tree of arrays whose first axis is the row.
+Params = dict[str, Any]
+
+
+class Architecture(Protocol):
+    """What a Flax module must offer. It may also have `init_params(seed, shapes)`."""
+
+    def zero_carry(self, rows: int, length: int) -> Carry:
+        """The state before any token, with room for `length` of them if it grows with the text."""
+
+    def __call__(self, carry: Carry, tokens_TB: Array, reset_TB: Array) -> tuple[Carry, Array]:
+        """The state after these tokens, and logits_TBV of each one's successor.
+
+        Where `reset_TB` is true, the row forgets all that came before that token.
+        """
+
+
+# (config, vocabulary_size, **options) -> a module. A module's class will do.
+Builder = Callable[..., Architecture]
+NETWORKS: dict[str, Builder] = {"lstm": LSTM, "gru": GRU}
+
+
+def register_network(name: str, builder: Builder) -> None:
+    """Makes a network available as `model.name`. Its keyword arguments are `model.options`."""
+    NETWORKS[name] = builder
+
+
+def _options(config: ModelConfig, builder: Builder) -> dict[str, Any]:
+    """The config's options, each as the type of the builder's default for it."""
+    _, _, *parameters = inspect.signature(builder).parameters.values()
+    defaults = {p.name: p.default for p in parameters if p.name not in ("parent", "name")}
+    for name in config.options.keys() - defaults.keys():
+        raise unknown(f"option of {config.name}", name, defaults)
+    return {
+        name: converted(f"model.options.{name}", value, type(defaults[name]))
+        for name, value in config.options.items()
+    }
 
 
 class Network(nn.Module):
-    """Reads tokens and gives the logits of each one's successor."""
+    """The network that `config.name` picks, with that module's own parameters."""
 
     config: ModelConfig
     vocabulary_size: int
+    builder: Any = None  # Part of the identity, so that a name registered anew is compiled anew.
+
+    def __post_init__(self) -> None:
+        if self.builder is None and self.config.name not in NETWORKS:
+            error = unknown("network", self.config.name, NETWORKS)
+            raise UserError(f"{error} If a file of yours registers it, add --task_file=FILE.")
+        self.builder = self.builder or NETWORKS[self.config.name]
+        super().__post_init__()
 
     @nn.nowrap
-    def zero_carry(self, rows: int) -> Carry:
-        shape = rows, self.config.hidden_size
-        return tuple((jnp.zeros(shape), jnp.zeros(shape)) for _ in range(self.config.num_layers))
+    def build(self) -> Any:
+        options = _options(self.config, self.builder)
+        return self.builder(self.config, self.vocabulary_size, **options)
+
+    @nn.compact
+    def __call__(self, carry: Carry, tokens_TB: Array, reset_TB: Array) -> tuple[Carry, Array]:
+        module = self.build()
+        nn.share_scope(self, module)
+        with jax.default_matmul_precision(self.config.precision):
+            return module(carry, tokens_TB.astype(jnp.int32), reset_TB)
 
     @nn.nowrap
-    def shapes(self) -> dict[str, jax.ShapeDtypeStruct]:
-        def declare() -> Any:
-            tokens_TB = jnp.zeros((1, 1), jnp.uint8)
-            return self.init(jax.random.key(0), self.zero_carry(1), tokens_TB, tokens_TB > 0)
+    def read(
+        self, params: Params, carry: Carry, tokens_TB: Array, reset_TB: Array
+    ) -> tuple[Carry, Array]:
+        """Applies the network with these parameters."""
+        return self.apply({"params": params}, carry, tokens_TB, reset_TB)  # type: ignore[return-value]
 
-        return jax.eval_shape(declare)["params"]
+    @nn.nowrap
+    def zero_carry(self, rows: int, length: int = 1) -> Carry:
+        return self.build().zero_carry(rows, length)
+
+    @nn.nowrap
+    def grows(self) -> bool:
+        """Whether the state grows with the text, as a cache for attention does."""
+        short, long = (jax.eval_shape(lambda n=n: self.zero_carry(1, n)) for n in (1, 1000))
+        return short != long
+
+    @nn.nowrap
+    def _flax_init(self, seed: int) -> Params:
+        tokens_TB = jnp.zeros((1, 1), jnp.uint8)
+        variables = self.init(jax.random.key(seed), self.zero_carry(1), tokens_TB, tokens_TB > 0)
+        if set(variables) != {"params"}:
+            raise UserError(f"network {self.config.name!r} must keep only parameters in variables")
+        return variables["params"]  # type: ignore[return-value]
+
+    @nn.nowrap
+    def shapes(self) -> Params:
+        return jax.eval_shape(lambda: self._flax_init(0))
 
     @nn.nowrap
     def size(self) -> int:
@@ -40,48 +115,8 @@ class Network(nn.Module):
         return sum(shape.size for shape in jax.tree.leaves(self.shapes()))
 
     @nn.nowrap
-    def init_params(self, seed: int) -> dict[str, Any]:
-        """Parameters to train from. Flax's own `init` only declares them, as zeros."""
-        rng, draw = np.random.default_rng(seed), initial.SCHEMES[self.config.init]
-        return {
-            name: draw(rng, name.rstrip("_0123456789"), shape.shape).astype(np.float32)
-            for name, shape in sorted(self.shapes().items())
-        }
-
-    @nn.nowrap
-    def read(
-        self, params: dict[str, Array], carry: Carry, tokens_TB: Array, reset_TB: Array
-    ) -> tuple[Carry, Array]:
-        """Applies the network with these parameters."""
-        with jax.default_matmul_precision(self.config.precision):
-            return self.apply({"params": params}, carry, tokens_TB, reset_TB)  # type: ignore[return-value]
-
-    def _parameter(self, role: str, *shape: int, layer: int | None = None) -> Array:
-        name = role if layer is None else f"{role}_{layer}"
-        value = self.param(name, nn.initializers.zeros, shape)
-        rounded = self.config.dtype == "bfloat16" and len(shape) == 2
-        return value.astype(jnp.bfloat16) if rounded else value
-
-    @nn.compact
-    def __call__(self, carry: Carry, tokens_TB: Array, reset_TB: Array) -> tuple[Carry, Array]:
-        """Returns the state after the last token, and logits_TBV."""
-        V, H = self.vocabulary_size, self.config.hidden_size
-        keep_TB1 = 1.0 - reset_TB[..., None]
-        below = self._parameter("embedding", V, H)
-        states = []
-        for index, state in enumerate(carry):
-            inputs = product(below, self._parameter("input", H, 4 * H, layer=index))
-            inputs += self._parameter("bias", 4 * H, layer=index)
-            if index == 0:  # The whole vocabulary was projected once; each token picks its row.
-                inputs = product(jax.nn.one_hot(tokens_TB, V), inputs.astype(below.dtype))
-            weights_HG = self._parameter("recurrent", H, 4 * H, layer=index)
-            state, below = lstm.layer(weights_HG, inputs, keep_TB1, state)
-            if self.config.normalize:
-                below *= jax.lax.rsqrt(jnp.mean(below**2, axis=-1, keepdims=True) + 1e-6)
-            states.append(state)
-        if self.config.readout == "gated":
-            gates = product(below, self._parameter("readout_gates", H, 2 * H))
-            value, gate = jnp.split(gates, 2, axis=-1)
-            below += product(value * nn.silu(gate), self._parameter("readout", H, H))
-        logits_TBV = product(below, self._parameter("output", H, V))
-        return tuple(states), logits_TBV + self._parameter("output_bias", V)
+    def init_params(self, seed: int) -> Params:
+        """Parameters to train from: the module's own choice, or else Flax's initializers'."""
+        if hasattr(module := self.build(), "init_params"):
+            return module.init_params(seed, self.shapes())
+        return jax.jit(lambda: self._flax_init(seed))()

@@ -7,7 +7,7 @@ from jax.typing import DTypeLike
 
 
 def _dot(x: Array, weights: Array) -> Array:
-    precision = jax.config.jax_default_matmul_precision or "highest"
+    precision = jax.config.jax_default_matmul_precision or "highest"  # type: ignore[attr-defined]
     x = x.astype(weights.dtype)
     return jnp.dot(x, weights, precision=precision, preferred_element_type=jnp.float32)
 

@@ -1,10 +1,10 @@
 """Runs a sweep from its config to its report."""
 
-import contextlib
 import dataclasses
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import jax
@@ -12,13 +12,15 @@ import jax
 from lte.config.values import AnyConfig
 from lte.errors import UserError, unknown
 from lte.log import log
-from lte.reporting.report import write_report
-from lte.store import files
-from lte.sweeps import progress, slurm
-from lte.sweeps.hosts import Hosts
+from lte.reports.sections import write_report
+from lte.runs import files
+from lte.runs.status import Status
+from lte.sweeps import progress
+from lte.sweeps.launchers import slurm
+from lte.sweeps.launchers.hosts import Hosts
+from lte.sweeps.launchers.in_process import train_stacked
+from lte.sweeps.launchers.processes import train_in_workers
 from lte.sweeps.plan import Job, make_plan
-from lte.sweeps.stacked import train_stacked
-from lte.sweeps.workers import train_in_workers
 from lte.training import signals
 
 LAUNCHERS = ("auto", "stack", "workers", "slurm")
@@ -63,11 +65,13 @@ class Outcome:
     unfinished: list[Path]
 
 
-def _train(root: Path, jobs: Sequence[Job], launch: Launch, deadline: float) -> list[int]:
-    """Trains until the jobs are over, the deadline passes or signals come, which it returns."""
+def _train(
+    root: Path, jobs: Sequence[Job], launch: Launch, is_over: Callable[[], bool]
+) -> list[int]:
+    """Trains until the jobs or the time are over, or until signals come, which it returns."""
 
     def should_stop() -> bool:
-        return bool(received) or time.monotonic() > deadline
+        return bool(received) or is_over()
 
     launcher = launch.launcher
     if launcher == "auto":  # Only this starts JAX, so a Slurm launcher stays off any GPU.
@@ -86,21 +90,29 @@ def run_sweep(
     config: AnyConfig,
     workdir: str | os.PathLike | None = None,
     launch: Launch = Launch(),  # noqa: B008
+    callback: progress.Callback | None = None,
 ) -> Outcome:
     """Trains the runs of a grid that are not done, and writes the report.
+
+    The callback gets each new line of every run's `metrics.jsonl`, with its folder's name
+    as `run`. It is called in one thread of this process, wherever the runs train.
 
     Raises:
       UserError: The config or the folder cannot be used. A run that fails is only recorded.
       KeyboardInterrupt: After saving, on Ctrl-C or SIGTERM.
     """
     deadline = time.monotonic() + 60 * (launch.max_minutes or float("inf"))
+
+    def is_over() -> bool:
+        return time.monotonic() > deadline or has_failed()
+
     plan = make_plan(config, workdir)
     plan.check_folder()
     if launch.launcher == "slurm":
         slurm.check_available()
     hosts = Hosts.join() if launch.distributed else Hosts()
     leads = hosts.index == 0
-    with files.lock(plan.root) if leads else contextlib.nullcontext():
+    with files.lock(plan.root) if leads else nullcontext():
         if leads:
             plan.lay_out()
         log.info("Sweep folder: %s", plan.root)
@@ -109,14 +121,17 @@ def run_sweep(
             raise UserError(
                 f"host {hosts.index} cannot see {plan.root}: hosts must share the folder"
             )
-        todo = [job for job in plan.jobs if job.status != "done"]
+        todo = [job for job in plan.jobs if job.status != Status.DONE]
         hosts.meet("listed")  # Every host has the same list before any run can finish.
-        watching = progress.display(plan.jobs) if leads else contextlib.nullcontext()
-        with watching:
+        with (
+            progress.following(plan.jobs, callback)
+            if leads
+            else nullcontext(lambda: False) as has_failed
+        ):
             mine = todo[hosts.index :: hosts.count]
             if hosts.count > 1:
                 log.info("This is host %d of %d: %d runs", hosts.index + 1, hosts.count, len(mine))
-            received = _train(plan.root, mine, launch, deadline) if mine else []
+            received = _train(plan.root, mine, launch, is_over) if mine else []
             hosts.meet("trained")
         if leads and not received:
             write_report(plan.root)
@@ -126,7 +141,11 @@ def run_sweep(
     statuses = [(job, job.status) for job in plan.jobs]
     return Outcome(
         plan.root / "report.html",
-        [job.path for job, status in statuses if status == "done"],
-        {job.path: job.folder.failure() or "" for job, status in statuses if status == "failed"},
-        [job.path for job, status in statuses if status in ("new", "started")],
+        [job.path for job, status in statuses if status == Status.DONE],
+        {
+            job.path: job.folder.failure() or ""
+            for job, status in statuses
+            if status == Status.FAILED
+        },
+        [job.path for job, status in statuses if status in (Status.NEW, Status.STARTED)],
     )

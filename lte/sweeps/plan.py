@@ -13,9 +13,10 @@ from lte.config.schema import ADJUSTABLE
 from lte.config.values import AnyConfig, differences, fingerprint, read_config
 from lte.errors import UserError
 from lte.log import log
-from lte.store import files
-from lte.store.run_folder import RunFolder
-from lte.training.schedule import is_finished
+from lte.runs import files
+from lte.runs.folder import RunFolder
+from lte.runs.status import Status, standing
+from lte.training.step import Learner
 
 MAX_RUNS = 100_000
 
@@ -30,17 +31,8 @@ class Job:
         return RunFolder(self.path)
 
     @property
-    def status(self) -> str:
-        """`done`, `failed`, `started` or `new`."""
-        folder = self.folder
-        try:
-            if is_finished(self.config, folder.result()):
-                return "done"
-        except UserError:  # A damaged result. Opening the run will say so.
-            pass
-        if folder.failure_file.exists():
-            return "failed"
-        return "started" if folder.metrics_file.exists() else "new"
+    def status(self) -> Status:
+        return standing(self.folder, self.config).status
 
     def fail(self, cause: str) -> None:
         try:
@@ -80,7 +72,7 @@ class Plan:
         content = {"shared": self.shared, "axes": self.axes, "derived": self.derived}
         files.write_json(self.root / "sweep.json", content)
         for job in self.jobs:
-            if job.status == "new":
+            if job.status == Status.NEW:
                 job.folder.write_config(job.config, durable=False)
             with files.writing(job.path):
                 job.folder.failure_file.unlink(missing_ok=True)
@@ -107,13 +99,14 @@ def make_plan(config: AnyConfig, workdir: Any = None) -> Plan:
     base = read_config(shared)
     root = files.local_path(workdir or Path("runs", f"sweep-{base.task.name}-{fingerprint(base)}"))
     ignore = [key for key in ADJUSTABLE if key not in axes]
-    point, runs, derived = editable_copy(config), [], {}
+    point, runs, derived = editable_copy(config), [], dict[str, None]()
     for values in itertools.product(*axes.values()):
         for key, value in zip(axes, values, strict=True):
             assign(point, key, value)
         settings = {k: v for k, v in flatten(point).items() if not k.startswith("sweep.")}
         derived |= {key: None for key in shared if settings[key] != shared[key]}
         runs.append(resolve(settings))
+        Learner.of(runs[-1])  # Checks the network and its options.
     shared = {key: value for key, value in shared.items() if key not in derived}
     jobs = [Job(run, root / "runs" / _name(run, ignore)) for run in runs]
     return Plan(root, shared, axes, list(derived), jobs)

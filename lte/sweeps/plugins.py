@@ -1,29 +1,30 @@
-"""Carries users' tasks and curricula to the processes that train with them."""
+"""Carries users' tasks, curricula and networks to the processes that train with them."""
 
 from collections.abc import Sequence
 
 import cloudpickle
 
+from lte.config import flatten
 from lte.curriculum import STRATEGIES
+from lte.model import NETWORKS
 from lte.sweeps.plan import Job
 from lte.tasks import TASKS
 
+TABLES: dict[str, dict] = {
+    "task.name": TASKS,
+    "curriculum.strategy": STRATEGIES,
+    "model.name": NETWORKS,
+}
+
 
 def pack(jobs: Sequence[Job]) -> bytes:
-    """The jobs, with the tasks and strategies that they name. Config files' code goes by value."""
-    tasks = {job.config.task.name for job in jobs}
-    strategies = {job.config.curriculum.strategy for job in jobs}
-    return cloudpickle.dumps(
-        (
-            jobs,
-            {name: TASKS[name] for name in tasks},
-            {name: STRATEGIES[name] for name in strategies},
-        )
-    )
+    """The jobs, with all that they name. Config files' code goes by value."""
+    named = {(key, flatten(job.config)[key]) for job in jobs for key in TABLES}
+    return cloudpickle.dumps((jobs, [(key, name, TABLES[key][name]) for key, name in named]))
 
 
 def unpack(message: bytes) -> list[Job]:
-    jobs, tasks, strategies = cloudpickle.loads(message)
-    TASKS.update(tasks)
-    STRATEGIES.update(strategies)
+    jobs, entries = cloudpickle.loads(message)
+    for key, name, entry in entries:
+        TABLES[key][name] = entry
     return jobs

@@ -1,10 +1,16 @@
 """Tasks write examples as text. They know nothing of curricula or models."""
 
+from typing import NoReturn
+
 from lte.errors import UserError, unknown
 from lte.tasks import addition, memorize, program
 from lte.tasks.base import Difficulty, Request, Task, one_at_a_time
+from lte.tasks.language.reading import Reading
 
-__all__ = ["TASKS", "Difficulty", "Request", "Task", "get_task", "one_at_a_time", "register_task"]
+__all__ = [
+    "TASKS", "Difficulty", "Reading", "Request", "Task",
+    "get_task", "one_at_a_time", "register_task", "stored_task",
+]  # fmt: skip
 
 TASKS = {task.name: task for task in (program.TASK, addition.TASK, memorize.TASK)}
 
@@ -20,3 +26,12 @@ def get_task(name: str) -> Task:
     if name not in TASKS:
         raise unknown("task", name, TASKS)
     return TASKS[name]
+
+
+def stored_task(name: str) -> Task:
+    """The task of a stored run. If it is not registered, one that can do all but write examples."""
+
+    def refuse(*arguments: object) -> NoReturn:
+        raise unknown("task", name, TASKS)
+
+    return TASKS.get(name) or Task(name, "", refuse, refuse)

@@ -3,7 +3,10 @@
 import numpy as np
 
 from lte.tasks import text
-from lte.tasks.base import Difficulty, Request, Task
+from lte.tasks.base import Difficulty, InThePaper, Request, Task
+from lte.tasks.language.parse import parse
+from lte.tasks.language.reading import Reading, read_foreign, read_python
+from lte.tasks.language.spell import Spelling
 
 
 def sample(rng: np.random.Generator, request: Request) -> tuple[np.ndarray, np.ndarray]:
@@ -16,4 +19,19 @@ def max_chars(difficulty: Difficulty) -> tuple[int, int]:
     return len("print(+)") + 2 * digits, digits
 
 
-TASK = Task("addition", text.DIGITS + "print(+)", sample, max_chars, Difficulty(text.MAX_DIGITS, 1))
+def read(text: str, trained: Difficulty) -> Reading:
+    if addition := Spelling(parse(text)).as_addition():
+        return read_python(text, trained)._replace(program=addition)
+    return read_foreign(text, "addition")
+
+
+TASK = Task(
+    "addition",
+    text.DIGITS + "print(+)",
+    sample,
+    max_chars,
+    Difficulty(text.MAX_DIGITS, 1),
+    read=read,
+    multiline=True,
+    paper=InThePaper(6, "on lengths 4-9"),
+)

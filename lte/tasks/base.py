@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lte.tasks.language import reading
+
 
 class Difficulty(NamedTuple):
     """The paper's two knobs."""
@@ -40,9 +42,14 @@ class Request:
 Sampler = Callable[[np.random.Generator, Request], tuple[np.ndarray, np.ndarray]]
 
 
+class InThePaper(NamedTuple):
+    figure: int  # That plots the task: 4, 6 or 7.
+    scale: str  # How long and how far the paper trains on it.
+
+
 @dataclasses.dataclass(frozen=True)
 class Task:
-    """A source of examples.
+    """A source of examples, and how to read and score others like them.
 
     Attributes:
       name: The value of `task.name` that selects it.
@@ -50,6 +57,11 @@ class Task:
       sample: Writes many examples at once; `one_at_a_time` makes one from a plain function.
       max_chars: Upper bounds on the characters of a program and of a target at a difficulty.
       limit: The greatest difficulty that it supports.
+      read: Turns a user's text into a `Reading`, given the difficulty that a model trained up to.
+      multiline: Whether a program typed at the prompt goes on until its `print`.
+      operations: Names the kinds that a program belongs to. Each kind gets scores of its own.
+      places: For each character of a target, a number to sort by and the name of its place.
+      paper: Where the paper has it. Other tasks are drawn as heatmaps.
     """
 
     name: str
@@ -57,6 +69,11 @@ class Task:
     sample: Sampler
     max_chars: Callable[[Difficulty], tuple[int, int]]
     limit: Difficulty = Difficulty(1000, 1)
+    read: Callable[[str, Difficulty], reading.Reading] = reading.read_verbatim
+    multiline: bool = False
+    operations: Callable[[str], list[str]] = reading.operations
+    places: Callable[[str], list[tuple[float, str]]] = reading.place_values
+    paper: InThePaper | None = None
 
 
 def one_at_a_time(example: Callable[[np.random.Generator, int, int], tuple[str, str]]) -> Sampler:

@@ -1,9 +1,13 @@
 """Memorization: digits in, the same digits out."""
 
+import re
+
 import numpy as np
 
 from lte.tasks import text
-from lte.tasks.base import Difficulty, Request, Task
+from lte.tasks.base import Difficulty, InThePaper, Request, Task
+from lte.tasks.language.parse import MAX_CHARS
+from lte.tasks.language.reading import Reading, read_foreign
 
 
 def sample(rng: np.random.Generator, request: Request) -> tuple[np.ndarray, np.ndarray]:
@@ -17,4 +21,13 @@ def max_chars(difficulty: Difficulty) -> tuple[int, int]:
     return difficulty.length, difficulty.length
 
 
-TASK = Task("memorize", text.DIGITS, sample, max_chars, Difficulty(1000, 1))
+def read(text: str, trained: Difficulty) -> Reading:
+    digits = text.strip()
+    if not re.fullmatch(f"[0-9]{{1,{MAX_CHARS}}}", digits):
+        return read_foreign(text, "memorize")
+    warning = f"it has {len(digits)} digits; training went up to length {trained.length}"
+    return Reading(digits, digits, [warning] if len(digits) > trained.length else [])
+
+
+_SCALE = "for 20 epochs of 500,000 examples or to convergence, on lengths 5-65"
+TASK = Task("memorize", text.DIGITS, sample, max_chars, read=read, paper=InThePaper(7, _SCALE))

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lte.tasks import text
-from lte.tasks.base import Difficulty, Request, Task
+from lte.tasks.base import Difficulty, InThePaper, Request, Task
+from lte.tasks.language.reading import read_python
+from lte.tasks.language.spell import VARIABLES
 from lte.tasks.text import join
-
-VARIABLES = "abcdefghij"
 
 
 class _Expression(NamedTuple):
@@ -151,4 +151,7 @@ TASK = Task(
     sample,
     max_chars,
     Difficulty(text.MAX_DIGITS, len(VARIABLES)),
+    read=read_python,
+    multiline=True,
+    paper=InThePaper(4, "to convergence, on a grid that includes length 6, nesting 3"),
 )

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-import psutil
 from humanize import naturalsize
 
 from lte.config import RunConfig
 from lte.data.batching import Batch
 from lte.errors import UserError
+from lte.training.devices import device_bytes
 from lte.training.run import Run
 from lte.training.stack import Stack
 from lte.training.step import Learner
@@ -32,30 +32,28 @@ def _bytes(tree: Any) -> int:
 
 
 @functools.cache
-def _bytes_per_run(learner: Learner, asked: int) -> int:
+def _bytes_per_run(learner: Learner, asked: int, longest: int) -> int:
     network, shapes = learner.network, learner.network.shapes()
     tokens, flags = (np.zeros((learner.window, learner.rows), kind) for kind in (np.uint8, bool))
 
     def kept_for_the_gradient(params: Any) -> Any:
-        carry, batch = network.zero_carry(learner.rows), Batch(tokens, tokens, flags, flags)
+        carry, batch = (
+            network.zero_carry(learner.rows, learner.window),
+            Batch(tokens, tokens, flags, flags),
+        )
         return jax.vjp(lambda params: learner.loss(params, carry, batch)[0], params)[1]
 
     state = _bytes(jax.eval_shape(learner.init, shapes))
     step = 2 * _bytes(jax.eval_shape(kept_for_the_gradient, shapes))
-    check = 16 * _bytes(jax.eval_shape(lambda: network.zero_carry(asked)))
+    check = 8 * _bytes(jax.eval_shape(lambda: network.zero_carry(asked, longest)))
     # The state, its update, the best so far and a copy in passing; then a block of data.
     return 4 * state + max(step, check) + 8 * tokens.size * learner.check_every
 
 
 def bytes_per_run(config: RunConfig) -> int:
     """The device memory that a run needs, alone or in a stack. Nothing is allocated."""
-    return _bytes_per_run(Learner.of(config), config.eval.validation_examples)
-
-
-def device_bytes() -> int:
-    """One accelerator's memory, or what the host has free."""
-    stats = jax.local_devices()[0].memory_stats() or {}
-    return stats.get("bytes_limit") or psutil.virtual_memory().available
+    learner = Learner.of(config)
+    return _bytes_per_run(learner, config.eval.validation_examples, sum(config.task.max_sizes))
 
 
 def check_memory(config: RunConfig) -> None:
@@ -75,7 +73,7 @@ def time_steps(config: RunConfig, width: int = 1) -> Pace:
     width -= width % len(devices)
     state = learner.init(learner.network.init_params(config.seed))
     stack = Stack(learner, [state], width, devices)
-    data = stack.put([run.plan()])
+    data = stack.put([run.next_steps()])
 
     def timed(start: int, steps: int) -> np.ndarray:
         began = np.array([time.perf_counter(), time.process_time()])

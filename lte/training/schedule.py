@@ -1,50 +1,18 @@
-"""The decisions around the steps: the level, the rate, and when to stop. No arrays on devices."""
+"""The decisions around the steps: the rate, the level, and when to stop. No arrays on devices."""
 
 import dataclasses
-from typing import Any
 
 import numpy as np
 
-from lte import curriculum
 from lte.config.schema import EvalConfig, RunConfig, TrainConfig
-
-PLATEAU_CHECKS = 5
-
-
-@dataclasses.dataclass(frozen=True)
-class Progress:
-    """How far a run has come."""
-
-    step: int = 0
-    examples: int = 0
-    seconds: float = 0.0
-    level: int = 0
-    decays: int = 0  # How often the rate has been multiplied by `rate_decay`.
-    history: tuple[float, ...] = ()  # Training accuracy at the checks since one last fired.
-    best_step: int = 0
-    best_accuracy: float = -1.0
-    milestone: dict | None = None  # The test at the milestone, once taken.
-    budget_changed_at: int | None = None  # The step at which the schedule was last stretched.
-    primer: tuple[str, ...] = ()  # Under streams, what the last check was scored after.
-    # Under `adaptive`, for each level: its skill at the last check, and the trend of that.
-    skills: tuple[float, ...] = ()
-    slopes: tuple[float, ...] = ()
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Progress":
-        fields: dict = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
-        return cls(**fields)
+from lte.curriculum import levels
+from lte.runs.progress import Progress
+from lte.runs.status import limit_shares
 
 
 def budget_used(train: TrainConfig, step: np.ndarray, examples: np.ndarray) -> np.ndarray:
     """The share of the step or example budget that is spent, whichever is larger."""
     return np.maximum(step / (train.max_steps or np.inf), examples / (train.max_examples or np.inf))
-
-
-def share_used(train: TrainConfig, step: int, examples: int, seconds: float) -> float:
-    """How far a run is towards its nearest limit; 0 if it has none."""
-    limits = (step, train.max_steps), (examples, train.max_examples), (seconds, train.max_seconds)
-    return min(1.0, max((used / limit for used, limit in limits if limit), default=0.0))
 
 
 def base_rate(train: TrainConfig, progress: Progress) -> float:
@@ -64,19 +32,17 @@ def rates(
 def after_check(
     config: RunConfig, progress: Progress, train_accuracy: float, level_accuracy: float
 ) -> Progress:
-    """Applies the level rule. A tie is a plateau, or a steady 100% would never fire."""
-    rule, last = config.curriculum, curriculum.num_levels(config.task.target) - 1
-    fires = level_accuracy > rule.threshold
+    """Applies the level rule."""
+    rule, last = config.curriculum, levels.num_levels(config.task.target) - 1
+    rung = levels.Rung(progress.level, progress.decays, progress.history)
+    mastered = level_accuracy > rule.threshold
     if rule.rule == "mastery":
         used = budget_used(config.train, np.array(progress.step), np.array(progress.examples))
         due = int(last * used / rule.deadline) if rule.deadline else 0
-        return dataclasses.replace(progress, level=min(last, max(progress.level + fires, due)))
-    history = progress.history
-    if not (fires or (len(history) == PLATEAU_CHECKS and train_accuracy <= history[0])):
-        return dataclasses.replace(progress, history=(*history, train_accuracy)[-PLATEAU_CHECKS:])
-    if progress.level < last:
-        return dataclasses.replace(progress, level=progress.level + 1, history=())
-    return dataclasses.replace(progress, decays=progress.decays + 1, history=())
+        rung = levels.mastery_rule(rung, last, mastered, due)
+    else:
+        rung = levels.paper_rule(rung, last, mastered, train_accuracy)
+    return dataclasses.replace(progress, **rung._asdict())
 
 
 def milestone_is_due(config: EvalConfig, progress: Progress) -> bool:
@@ -86,23 +52,8 @@ def milestone_is_due(config: EvalConfig, progress: Progress) -> bool:
     )
 
 
-def limit_reached(train: TrainConfig, step: int, examples: int, seconds: float) -> str | None:
-    """The name of the limit that is used up, if any."""
-    for name, used in (("max_steps", step), ("max_examples", examples), ("max_seconds", seconds)):
-        if 0 < getattr(train, name) <= used:
-            return name
-    return None
-
-
 def stop_reason(train: TrainConfig, progress: Progress) -> str | None:
     if progress.decays and base_rate(train, progress) < train.min_rate:
         return "min_rate"
-    return limit_reached(train, progress.step, progress.examples, progress.seconds)
-
-
-def is_finished(config: RunConfig, result: dict | None) -> bool:
-    """Whether a result is final under this config's limits, which may since have been raised."""
-    if result is None:
-        return False
-    used = result["step"], result["examples_seen"], result["seconds"]
-    return result["stop_reason"] == "min_rate" or bool(limit_reached(config.train, *used))
+    shares = limit_shares(train, progress.step, progress.examples, progress.seconds)
+    return next((limit for limit, share in shares.items() if share >= 1), None)

@@ -10,9 +10,8 @@ import numpy as np
 from jax import Array, lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from lte.data.batching import Batch
-from lte.evaluation import decode
-from lte.training.step import Knobs, Learner, State, Tally
+from lte.inference import decode
+from lte.training.step import Learner, State, Steps, Tally
 
 _RUNS = PartitionSpec("runs")
 
@@ -32,8 +31,8 @@ def _on_devices(function: Callable, mesh: Mesh, *specs: PartitionSpec) -> Callab
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
-def _advance(learner: Learner, mesh: Mesh, states: State, data: tuple, span: Array) -> State:
-    def advance(states: State, data: tuple[Batch, Knobs, Array], span: Array) -> State:
+def _advance(learner: Learner, mesh: Mesh, states: State, data: Steps, span: Array) -> State:
+    def advance(states: State, data: Steps, span: Array) -> State:
         def step(position: Array, old: State) -> State:
             batch, knobs, active = jax.tree.map(lambda x: x[:, position], data)
             new = _each_run(functools.partial(learner.step, position=position), old, batch, knobs)
@@ -54,8 +53,8 @@ def _answer(learner: Learner, mesh: Mesh, weights: dict, questions: decode.Quest
 
 @jax.jit
 def _finite(states: State) -> Array:
-    leaves = [*states.params.values(), states.tally.loss]
-    return jnp.isfinite(jnp.hstack([x.reshape(len(x), -1) for x in leaves])).all(axis=1)
+    leaves = [*jax.tree.leaves(states.params), states.tally.loss]
+    return jnp.stack([jnp.isfinite(x).reshape(len(x), -1).all(axis=1) for x in leaves]).all(axis=0)
 
 
 @jax.jit
@@ -86,12 +85,8 @@ class Stack:
         stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *padded)
         return jax.device_put(stacked, self._placement)
 
-    def advance(self, data: tuple[Batch, Knobs, Array], start: int, stop: int) -> None:
-        """Starts the steps [start, stop) of a block, and returns without waiting for them.
-
-        Args:
-          data: From `put`: every step's batch and knobs, and whether the run takes that step.
-        """
+    def advance(self, data: Steps, start: int, stop: int) -> None:
+        """Starts the steps [start, stop) of what `put` returned, and does not wait for them."""
         span = np.array([start, stop], np.int32)
         self._states = _advance(self._learner, self._mesh, self._states, data, span)
 

@@ -1,6 +1,7 @@
 """One run's state and one step of it, as pure functions."""
 
 import dataclasses
+import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -8,12 +9,14 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
+from lte import optimizers
 from lte.config import RunConfig
 from lte.data.batching import Batch
+from lte.errors import UserError
 from lte.model import Carry, Network
-from lte.training.soap import scale_by_soap
+from lte.model.network import Params
 
-Params = dict[str, Array]
+_grows = functools.cache(Network.grows)  # A sweep asks for every run.
 
 
 class Tally(NamedTuple):
@@ -46,6 +49,14 @@ class Knobs(NamedTuple):
     average: Any
 
 
+class Steps(NamedTuple):
+    """The steps from one check to the next. Every array has the step as its first axis."""
+
+    batch: Batch
+    knobs: Knobs
+    active: Any  # Whether the run takes the step.
+
+
 @dataclasses.dataclass(frozen=True)
 class Learner:
     """Everything that the compiled step depends on. Runs with equal learners can be stacked."""
@@ -64,24 +75,24 @@ class Learner:
         if train.layout == "packed":  # An example's last character is never an input.
             window = max(window, sum(config.task.max_sizes) - 1)
         network = Network(config.model, len(config.task.codec.vocabulary))
+        if _grows(network) and train.layout == "streams":
+            raise UserError(
+                f"the state of network {config.model.name!r} grows with the text, and a stream "
+                "never ends: set train.layout=packed, as the :fast presets do"
+            )
         return cls(
             network, train.optimizer, train.average > 0, train.layout,
             train.batch_size, window, train.check_every,
         )  # fmt: skip
 
+    @property
     def _direction(self) -> optax.GradientTransformationExtraArgs:
-        """Turns a gradient into the direction that the rate then scales."""
-        if self.optimizer == "soap":
-            return scale_by_soap(self.network.config.hidden_size)
-        if self.optimizer == "muon":  # optax's has a rate built in; -1 leaves the direction.
-            return optax.with_extra_args_support(optax.contrib.muon(-1.0, consistent_rms=0.2))
-        plain = optax.scale_by_adam(b2=0.99) if self.optimizer == "adam" else optax.identity()
-        return optax.with_extra_args_support(plain)
+        return optimizers.direction(self.optimizer, self.network.config.hidden_size)
 
     def init(self, params: Params) -> State:
         return State(
             params,
-            self._direction().init(params),
+            self._direction.init(params),
             params if self.averages else None,
             self.network.zero_carry(self.rows) if self.layout == "streams" else None,
             Tally(jnp.float32(0), jnp.int32(0), jnp.int32(0)),
@@ -97,16 +108,18 @@ class Learner:
 
     def step(self, state: State, batch: Batch, knobs: Knobs, position: Array) -> State:
         """Trains on one batch. `position` counts the steps since the last check."""
-        carry = state.carry or self.network.zero_carry(self.rows)
+        carry = state.carry
+        if self.layout == "packed":
+            carry = self.network.zero_carry(self.rows, self.window)
         with jax.default_matmul_precision(self.network.config.precision):
             gradient, (carry, tally) = jax.grad(self.loss, has_aux=True)(state.params, carry, batch)
             shrink = jnp.minimum(1, knobs.clip_norm / optax.tree.norm(gradient))
-            direction, optimizer = self._direction().update(
+            direction, optimizer = self._direction.update(
                 optax.tree.scale(shrink, gradient), state.optimizer, state.params, position=position
             )
 
         def move(value: Array, direction: Array) -> Array:
-            decay = knobs.weight_decay * value if value.ndim == 2 else 0
+            decay = knobs.weight_decay * value if value.ndim >= 2 else 0
             return value - knobs.rate * (direction + decay)
 
         params = jax.tree.map(move, state.params, direction)
@@ -114,6 +127,6 @@ class Learner:
             params,
             optimizer,
             state.average and optax.incremental_update(params, state.average, 1 - knobs.average),  # type: ignore[arg-type]
-            state.carry and carry,
+            carry if self.layout == "streams" else None,
             jax.tree.map(lambda old, new: jnp.where(position, old, 0) + new, state.tally, tally),
         )

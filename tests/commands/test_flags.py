@@ -4,6 +4,7 @@ import signal
 import pytest
 
 import lte
+from lte.model import Network
 from lte.sweeps.plan import make_plan
 from lte.training import cost, signals
 from tests.helpers import finish, start
@@ -141,7 +142,7 @@ def test_a_signal_before_the_first_step_does_not_wait(tmp_path, monkeypatch):
         signal.raise_signal(signal.SIGTERM)
         raise AssertionError("the signal was deferred")
 
-    monkeypatch.setattr(lte.model.Network, "init_params", slow_start)
+    monkeypatch.setattr(Network, "init_params", slow_start)
     with pytest.raises(signals.Interrupted) as stopped:
         lte.train(lte.load_config("program:smoke"), tmp_path)
     assert stopped.value.exit_status == 143

@@ -6,8 +6,7 @@ import pytest
 import lte
 from lte.config import resolve
 from lte.data import batching
-from lte.training.step import Learner
-from lte.training.supply import training_block
+from lte.training.run import Run
 from tests.helpers import printed_by
 
 
@@ -15,12 +14,12 @@ def blocks(layout, count):
     """Length 6, nesting 3 in windows of 50: most examples are longer than the window."""
     settings = {"task.length": 6, "task.nesting": 3, "curriculum.strategy": "baseline"}
     settings |= {"train.layout": layout, "train.batch_size": 6, "train.check_every": 8}
-    config = resolve(lte.load_config("program", settings))
-    leftover, made = batching.no_leftover(6, sum(config.task.max_sizes)), []
-    for index in range(count):
-        made.append(training_block(config, Learner.of(config).window, index, 0, leftover))
-        leftover = made[-1].leftover
-    return np.array(list(config.task.codec.vocabulary)), made
+    run, made = Run(resolve(lte.load_config("program", settings)), "unused"), []
+    for _ in range(count):
+        run.look_ahead()
+        made.append(run.block())
+        run.took(8, 0.0)
+    return np.array(list(run.feed.codec.vocabulary)), made
 
 
 def check_examples(text, scored):

@@ -6,7 +6,7 @@ import lte
 from experiments import draw, record, reproduce
 from experiments.studies import STUDIES
 from lte.commands.launcher import exit_status
-from lte.reporting import results
+from lte.reports import results
 from lte.sweeps.plan import make_plan
 from tests import helpers
 
@@ -14,11 +14,11 @@ from tests import helpers
 @pytest.mark.parametrize("name", STUDIES)
 def test_the_recorded_runs_are_those_that_the_study_describes(name):
     plans = (make_plan(lte.load_config(*sweep), "unused") for sweep in STUDIES[name])
-    entries = results.gather(record.RESULTS / name)
+    entries = draw.recorded(name)
     assert {entry.config for entry in entries} == {job.config for p in plans for job in p.jobs}
     assert all(entry.result for entry in entries)
     table = record.RESULTS / name / "results.csv"
-    assert table.read_text() == results.to_csv(entries, table.parent)
+    assert table.read_text() == results.to_csv(entries, entries[0].folder.path.parent)
 
 
 def test_every_figure_is_redrawn_from_the_recorded_results():
@@ -28,11 +28,12 @@ def test_every_figure_is_redrawn_from_the_recorded_results():
 
 def test_a_recorded_sweep_keeps_its_scores_and_the_end_of_its_curves(smoke_run, tmp_path):
     shutil.copytree(smoke_run, tmp_path / "sweep/run")
-    record.record_sweep(tmp_path / "sweep", tmp_path / "copy")
+    record.record(tmp_path / "sweep", tmp_path / "study")
+    record.unpack(tmp_path / "study", tmp_path / "copy")
     [whole], [copy] = (results.gather(tmp_path / name) for name in ("sweep", "copy"))
     assert (copy.config, copy.result["test"]) == (whole.config, whole.result["test"])
     assert copy.folder.metrics()[-1]["step"] == 40 and not copy.folder.checkpoints.exists()
-    assert helpers.results(tmp_path / "copy")[0]["status"] == "finished"
+    assert helpers.results(tmp_path / "study")[0]["status"] == "finished"
 
 
 @pytest.mark.parametrize("module", [draw, reproduce])

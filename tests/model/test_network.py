@@ -83,3 +83,20 @@ def test_the_papers_size_and_initial_range():
     values = np.concatenate([x.ravel() for x in Network(ModelConfig(), 42).init_params(0).values()])
     assert values.size == pytest.approx(2.6e6, rel=0.01)
     assert 0.0799 < np.abs(values).max() <= np.float32(0.08)
+
+
+def test_the_gru_matches_flax():
+    network = Network(ModelConfig(hidden_size=H, num_layers=1, name="gru"), V)
+    params = {name: 5 * value for name, value in network.init_params(0).items()}
+    inputs, recurrent, bias = (
+        jnp.split(params[f"{role}_0"], 3, -1) for role in ("input", "recurrent", "gru_bias")
+    )
+    gates = {f"i{g}": {"kernel": inputs[k], "bias": bias[k]} for k, g in enumerate("zrn")}
+    gates |= {f"h{g}": {"kernel": recurrent[k]} for k, g in enumerate("zrn")}
+    gates["hn"]["bias"] = np.zeros(H)
+    h, outputs = np.zeros((B, H)), []
+    for tokens, reset in zip(TOKENS, RESET, strict=True):
+        before = np.where(reset[:, None], 0, h)
+        h, _ = nn.GRUCell(H).apply({"params": gates}, before, params["embedding"][tokens])
+        outputs.append(h @ params["output"] + params["output_bias"])
+    assert_close(network.read(params, network.zero_carry(B), TOKENS, RESET)[1], np.stack(outputs))

@@ -1,12 +1,21 @@
+import os
 import signal
 import socket
 
+import numpy as np
 import psutil
 import pytest
 
+import lte
+from lte.runs.folder import RunFolder
 from tests.helpers import contents, finish, results, start, wait_until
 
 SMOKE = "--config=figure4:smoke"
+ONE_CELL = (
+    "--config.task.length=2",
+    "--config.task.nesting=1",
+    "--config.sweep.strategies=naive,mix",
+)
 
 
 @pytest.fixture(scope="module")
@@ -77,3 +86,24 @@ def test_two_hosts_divide_the_runs_and_one_reports(whole, tmp_path):
     assert results(tmp_path) == [
         r for r in results(whole) if (r["length"], r["nesting"]) == ("2", "1")
     ]
+
+
+def test_running_out_of_time_is_status_3(command, tmp_path):
+    done = command("sweep", SMOKE, f"--workdir={tmp_path}", *ONE_CELL, "--max_minutes=1e-9")
+    assert done.status == 3 and "0 failed, 2 unfinished" in done.out
+
+
+def test_a_dead_worker_is_replaced_and_the_callback_gets_the_other_runs_lines(tmp_path):
+    def fatal(level, target, mix_fraction):
+        if os.getpid() != launcher:
+            os._exit(7)
+        return np.ones(target)
+
+    launcher, lines = os.getpid(), []
+    lte.register_curriculum("fatal", fatal)
+    grid = {"sweep.lengths": 2, "sweep.nestings": 1, "sweep.strategies": "fatal,mix"}
+    config = lte.load_config("figure4:smoke", grid)
+    outcome = lte.run_sweep(config, tmp_path, lte.Launch("workers", 1), lines.append)
+    [done] = outcome.done
+    assert list(outcome.failed.values()) == ["its worker died with status 7"]
+    assert lines == [line | {"run": done.name} for line in RunFolder(done).metrics()] != []

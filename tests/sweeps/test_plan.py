@@ -1,8 +1,8 @@
 import pytest
 
 import lte
+from lte.sweeps.launchers.in_process import stack_width
 from lte.sweeps.plan import make_plan
-from lte.sweeps.stacked import stack_width
 from lte.training import cost
 from lte.training.loop import stack_key
 from lte.training.run import Run
@@ -55,6 +55,6 @@ def test_accelerator_grids_are_one_stack(spec):
 
 
 def test_the_stack_fits_the_memory():
-    assert stack_width(run_bytes=10, runs=36, device_bytes=1000, devices=1) == 36
-    assert stack_width(run_bytes=10, runs=36, device_bytes=400, devices=1) == 18
-    assert stack_width(run_bytes=10, runs=36, device_bytes=5, devices=4) == 4
+    assert stack_width(run_bytes=10, runs=36, memory=1000, devices=1) == 36
+    assert stack_width(run_bytes=10, runs=36, memory=400, devices=1) == 18
+    assert stack_width(run_bytes=10, runs=36, memory=5, devices=4) == 4

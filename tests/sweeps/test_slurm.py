@@ -1,15 +1,21 @@
 """Against a real one-node Slurm. The test runs this file as a script beside the daemons."""
 
+import itertools
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from lte.store import checkpoints
-from lte.store.run_folder import RunFolder
+import lte
+from lte.runs import checkpoints
+from lte.runs.folder import RunFolder
+from lte.sweeps import plugins
+from lte.sweeps.launchers import slurm
+from lte.sweeps.plan import make_plan
 from tests.helpers import ROOT, finish, results, start, wait_until
 
 
@@ -60,6 +66,20 @@ def test_cancel_requeue_and_resume(tmp_path):
     command = [ROOT / ".ci/with-slurm", sys.executable, "-m", "tests.sweeps.test_slurm", tmp_path]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=400)
     assert done.returncode == 0, done.stderr
+
+
+def test_a_task_saves_and_ends_when_the_heartbeat_stops(tmp_path, monkeypatch):
+    overrides = {"sweep.seeds": 0, "train.max_steps": 10**6}
+    [job] = make_plan(lte.load_config("program:smoke", overrides), tmp_path).jobs
+    beats = itertools.count()
+
+    def read_bytes():  # The launcher dies once the run has logged a check.
+        return b"last" if job.folder.metrics() else b"%d" % next(beats)
+
+    monkeypatch.setattr(slurm, "_ORPHANED_SECONDS", 0.05)
+    heartbeat = SimpleNamespace(read_bytes=read_bytes)
+    slurm._ArrayTask()(plugins.pack([job]), heartbeat)
+    assert job.status == "started" and checkpoints.steps(job.folder.checkpoints)[0] >= 10
 
 
 if __name__ == "__main__":

@@ -11,8 +11,8 @@ import pytest
 import lte
 from lte.config import resolve
 from lte.errors import UserError
-from lte.store import checkpoints, files
-from lte.store.run_folder import RunFolder
+from lte.runs import checkpoints, files
+from lte.runs.folder import RunFolder
 from lte.training import loop
 from lte.training.run import Run
 from tests.helpers import assert_same_run, contents, finish, start, wait_until
@@ -41,7 +41,7 @@ def test_signals_and_a_kill_during_a_save_change_nothing(left_alone, tmp_path):
         logged = len(folder.metrics())
         process = start("lte.main", SMOKE, f"--workdir={tmp_path}", *flags(LONG))
         if number == signal.SIGKILL:
-            wait_until((folder.checkpoints / ".partial").exists, process)
+            wait_until(lambda: any(folder.checkpoints.glob("*/arrays*tmp*")), process)
         else:
             wait_until(lambda: len(folder.metrics()) > logged + 1, process)  # noqa: B023
         process.send_signal(number)
@@ -134,10 +134,10 @@ def test_a_failed_save_keeps_the_checkpoints_and_the_run_goes_on_later(command, 
     done = subprocess.run([sys.executable, "-c", script, *words], capture_output=True, text=True)
     assert done.returncode == 2 and "cannot write" in done.stderr and "Traceback" not in done.stderr
     after = contents(run_copy / "checkpoints")
-    assert {path: data for path, data in after.items() if ".partial" not in path.parts} == before
+    assert before.items() <= after.items() and checkpoints.steps(run_copy / "checkpoints")[0] == 40
     assert command("train", *words).status == 0
     assert [record["step"] for record in RunFolder(run_copy).metrics()] == [10, 20, 30, 40, 50]
-    assert not (run_copy / "checkpoints" / ".partial").exists()
+    assert not list(run_copy.glob("checkpoints/*/*tmp*"))
 
 
 def test_a_failed_save_gives_its_space_back(tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ import pytest
 import lte
 from lte.config import resolve
 from lte.data.sampling import split_of
-from lte.store.run_folder import RunFolder
+from lte.runs.folder import RunFolder
 from lte.training.run import Run
 
 SMALL = {
@@ -17,7 +17,7 @@ SMALL = {
     "model.num_layers": 1,
     "train.batch_size": 8,
     "train.check_every": 20,
-    "train.min_rate": 0.3,
+    "train.min_rate": 0.35,
     "eval.validation_examples": 64,
     "eval.test_examples": 256,
     "task.length": 3,
@@ -28,11 +28,12 @@ SMALL = {
 @pytest.mark.parametrize("task", ["program", "addition", "memorize"])
 def test_it_climbs_stops_and_tests_as_it_trains(tmp_path, task, strategy):
     config = lte.load_config(task, SMALL | {"curriculum.strategy": strategy})
+    config.task.length = 4 if task == "memorize" else 3  # It would learn all 333 by heart.
     config.train.max_steps = 20_000  # Never reached, unless the rule stalls.
     result = lte.train(config, tmp_path)
     records = RunFolder(tmp_path).metrics()
     lengths = [length for length, _ in itertools.groupby(r["level"]["length"] for r in records)]
-    assert (lengths, result["stop_reason"]) == ([1, 2, 3], "min_rate")
+    assert (lengths, result["stop_reason"]) == (list(range(1, config.task.length + 1)), "min_rate")
     tested = result["test"]["char_accuracy"]
     assert tested > result["test_details"]["constant_guess"]["char_accuracy"]
     # Mix and combined also train on shorter examples, which are easier than the test's.
@@ -42,11 +43,12 @@ def test_it_climbs_stops_and_tests_as_it_trains(tmp_path, task, strategy):
 
 def test_every_way_of_scoring_starts_from_the_same_training_examples(tmp_path):
     config = lte.load_config("memorize", SMALL | {"train.max_steps": 600, "train.min_rate": 0})
+    config.task.length = 4
     result = lte.train(config, tmp_path / "run")
     lte.export_model(lte.load_model(tmp_path / "run"), tmp_path / "file")
     for source in ("run", "file"):
         model = lte.load_model(tmp_path / source)
-        test = lte.evaluate_grid(model, [3], [1], 256)
+        test = lte.evaluate_grid(model, [4], [1], 256)
         assert test["char_accuracy"] == result["test"]["char_accuracy"]
     examples = "".join(model.primer).split(".")[:-1]
     programs = np.array([example.partition("@")[0].encode() for example in examples])
@@ -60,8 +62,8 @@ def test_every_way_of_scoring_starts_from_the_same_training_examples(tmp_path):
 def test_every_product_of_a_step_has_the_precision_asked_for(platform, dtype, precision):
     run = Run(resolve(lte.load_config("program:smoke", {"model.dtype": dtype})), "unused")
     state = jax.eval_shape(run.learner.init, run.learner.network.shapes())
-    batch, knobs, _ = jax.tree.map(lambda x: x[0], run.plan())
+    batch, knobs, _ = jax.tree.map(lambda x: x[0], run.next_steps())
     traced = jax.jit(run.learner.step).trace(state, batch, knobs, 0)
-    text = traced.lower(lowering_platforms=[platform]).as_text()
+    text = traced.lower(lowering_platforms=(platform,)).as_text()
     products = [line for line in text.splitlines() if "dot_general" in line]
     assert len(products) > 20 and all(f"[{precision}, {precision}]" in line for line in products)

@@ -5,8 +5,8 @@ import pytest
 
 import lte
 from lte.config import resolve
+from lte.runs.progress import Progress
 from lte.training import schedule
-from lte.training.schedule import Progress
 
 PAPER = resolve(lte.load_config("program", {"task.length": 2}))
 FAST = resolve(lte.load_config("program:fast", {"task.length": 5, "train.max_steps": 1000}))

@@ -5,8 +5,8 @@ import pytest
 
 import lte
 from lte.config import resolve
+from lte.optimizers.soap import scale_by_soap
 from lte.training.run import Run
-from lte.training.soap import scale_by_soap
 from lte.training.step import Learner
 
 SMALL = {
@@ -20,7 +20,7 @@ SMALL = {
 def first_step(tmp_path, overrides):
     run = Run(resolve(lte.load_config("program", SMALL | overrides)), tmp_path)
     state = run.learner.init(run.learner.network.init_params(0))
-    batch, knobs, _ = jax.tree.map(lambda x: x[0], run.plan())
+    batch, knobs, _ = jax.tree.map(lambda x: x[0], run.next_steps())
     return run.learner, state, batch, jax.jit(run.learner.step)(state, batch, knobs, 0)
 
 

@@ -1,0 +1,66 @@
+"""A run's data. Each piece follows from the seed and its place in training alone."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from lte import curriculum
+from lte.data import batching, sampling
+from lte.data.codec import Codec, Sequences
+from lte.tasks import Difficulty, Task
+
+_TRAINING, _LEVEL, _PROBES = 1, 2, 3  # Random streams, apart from that of the initial weights.
+
+
+@dataclasses.dataclass
+class Feed:
+    """Makes blocks: the batches from one check to the next.
+
+    A block follows from its index, the odds of each difficulty and the leftover. These change only
+    between blocks, so a run can stop at any step and later make the same block again.
+    """
+
+    task: Task
+    codec: Codec
+    seed: int
+    redraw: bool
+    layout: str
+    steps: int  # In a block.
+    window: int
+    leftover: np.ndarray  # What the streams had not yet read when the current block began.
+    _made: dict[tuple[int, bytes], batching.Block] = dataclasses.field(default_factory=dict)
+
+    def make_block(self, index: int, odds: np.ndarray, leftover: np.ndarray) -> batching.Block:
+        rng = np.random.default_rng([self.seed, _TRAINING, index])
+
+        def supply(count: int) -> Sequences:
+            examples = sampling.draw(self.task, rng, odds, count, "train", self.redraw)
+            return self.codec.encode(examples.program, examples.target)
+
+        return batching.LAYOUTS[self.layout](supply, self.steps, self.window, leftover)
+
+    def block(self, index: int, odds: np.ndarray) -> batching.Block:
+        """The current block, which is made only once."""
+        key = index, odds.tobytes()
+        if key not in self._made:
+            self._made = {key: self.make_block(index, odds, self.leftover)}
+        return self._made[key]
+
+    def look_ahead(self, index: int, odds: np.ndarray) -> None:
+        """Makes the block after the current one, on the guess that the odds will stay."""
+        now, key = self.block(index, odds), odds.tobytes()
+        if (index + 1, key) not in self._made:
+            following = self.make_block(index + 1, odds, now.leftover)
+            self._made = {(index, key): now, (index + 1, key): following}
+
+    def fresh(self, step: int, level: Difficulty, split: str, count: int) -> sampling.Examples:
+        """Examples of one level, drawn anew for the check at this step."""
+        rng = np.random.default_rng([self.seed, _LEVEL, step])
+        return sampling.draw(self.task, rng, curriculum.only(level), count, split)
+
+    def probes(self, target: Difficulty, each: int, size: int) -> list[sampling.Examples]:
+        """About `each` training-split examples of every difficulty, in whole sets of `size`."""
+        sets = math.ceil(each * curriculum.num_levels(target) / size)
+        rng, odds = np.random.default_rng([self.seed, _PROBES]), curriculum.mix(target, target, 1)
+        return [sampling.draw(self.task, rng, odds, size, "train") for _ in range(sets)]

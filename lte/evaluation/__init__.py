@@ -1,1 +1,0 @@
-"""Runs a model on examples and scores its answers."""

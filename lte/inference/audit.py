@@ -1,0 +1,96 @@
+"""Scores a model on a user's examples, and names the rows that are bad or mistaken."""
+
+import itertools
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from tqdm import tqdm
+
+from lte.data.datafile import Row, agrees, read_rows
+from lte.data.text_files import open_text
+from lte.errors import UserError
+from lte.inference.breakdown import Breakdown
+from lte.inference.predictions import unreadable
+from lte.inference.trained import Model
+from lte.log import log
+
+_CHUNK_ROWS = 2048
+_LISTED = 1000  # Problems of each kind in the summary. All of them are logged.
+
+
+class _Audit:
+    """Finds each row's true answer, and notes the rows that are bad, mistaken or unusual."""
+
+    def __init__(self, model: Model, name: str) -> None:
+        self.model, self.name = model, name
+        self.counts = {"bad_rows": 0, "target_mismatches": 0, "unlike_training": 0}
+        self.counts["stated_targets"] = 0
+        self.problems: list[dict[str, Any]] = []
+
+    def note(self, kind: str, line: int, message: str) -> None:
+        self.counts[kind] += 1
+        log.warning("%s, line %d: %s", self.name, line, message)
+        if self.counts[kind] <= _LISTED:
+            self.problems.append({"line": line, "kind": kind, "message": message})
+
+    def _read(self, row: Row) -> tuple[str, str]:
+        if row.problem:
+            raise UserError(row.problem)
+        try:
+            program, value, warnings = self.model.read(row.program)
+        except UserError as error:
+            raise UserError(f"in its program, {error}") from None
+        if (target := value or row.target) is None:
+            raise UserError("it has no target, and this task's programs cannot be worked out")
+        if problem := unreadable(self.model, program + target.lstrip("-")):
+            raise UserError(problem)
+        if target.startswith("-") and (problem := unreadable(self.model, "-")):
+            raise UserError(problem)
+        if row.target is not None and not agrees(row.target, target):
+            message = f"the stated target is {row.target[:120]!r}, but the program prints {target}"
+            self.note("target_mismatches", row.line, message)
+        self.counts["stated_targets"] += row.target is not None
+        self.counts["unlike_training"] += bool(warnings)
+        return program, target
+
+    def example(self, row: Row) -> tuple[str, str] | None:
+        try:
+            return self._read(row)
+        except UserError as error:
+            self.note("bad_rows", row.line, f"not scored: {error}")
+            return None
+
+
+def _evaluate_rows(model: Model, rows: Iterable[Row], name: str) -> dict[str, Any]:
+    audit, breakdown, scored = _Audit(model, name), Breakdown(model), 0
+    with tqdm(rows, unit=" rows", delay=3, disable=None) as progress:
+        examples = filter(None, map(audit.example, progress))
+        while chunk := list(itertools.islice(examples, _CHUNK_ROWS)):
+            breakdown.add(*zip(*chunk, strict=True))
+            scored += len(chunk)
+    if not scored:
+        raise UserError(f"{name} has no row that can be scored")
+    return breakdown.summary() | audit.counts | {"problems": audit.problems}
+
+
+def evaluate_data(
+    model: Model, data: str | os.PathLike | Iterable[str | Mapping[str, Any]]
+) -> dict[str, Any]:
+    """Scores a model against what the programs really print.
+
+    Args:
+      model: From `load_model`.
+      data: A JSON Lines, CSV or TSV file; or programs; or mappings with `program` and `target`.
+    """
+    if isinstance(data, str | os.PathLike):
+        with open_text(name := os.fspath(data)) as file:
+            return _evaluate_rows(model, read_rows(file, name), name)
+    records = ({"program": item} if isinstance(item, str) else item for item in data)
+    rows = (
+        Row(
+            line, record["program"], None if record.get("target") is None else str(record["target"])
+        )
+        for line, record in enumerate(records, 1)
+    )
+    return _evaluate_rows(model, rows, "data")

@@ -1,0 +1,121 @@
+"""Answers prompts in both ways at once: with teacher forcing, and running free."""
+
+import functools
+import math
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from lte.data.codec import Codec, Sequences
+from lte.data.primer import Primer
+from lte.model import Carry, Network
+
+_CHUNK = 4  # Prompts are read this many characters at a time.
+
+
+class Questions(NamedTuple):
+    """Examples as arrays [time, row]. Prompts are padded in front, so that they end together."""
+
+    prompts: Any
+    padding: Any  # Of each prompt.
+    answers: Any  # With the final dot, and padded behind.
+    answer_size: Any
+    primer: Any = None  # For a model that was trained on streams, from `pose_primer`.
+
+
+class Answers(NamedTuple):
+    """The model's most likely tokens, [time, row]."""
+
+    forced: Any  # After the true answer's earlier characters.
+    free: Any  # After its own.
+    confidence: Any  # The probability of each free token.
+    loss: Any = None  # The cross-entropy of each true token, with teacher forcing.
+
+
+def pose(
+    sequences: Sequences, prompt_width: int, answer_width: int, primer: Any = None
+) -> Questions:
+    """Pads examples to fixed widths, which must hold the longest of them."""
+    tokens, prompt_size, size = sequences
+    answer_size = size - prompt_size
+    if prompt_size.max() > prompt_width or answer_size.max() > answer_width:
+        raise ValueError("an example is longer than the widths that it is padded to")
+    prompt_width = math.ceil(prompt_width / _CHUNK) * _CHUNK
+    source = prompt_size + np.arange(-prompt_width, answer_width)[:, None]
+    aligned = tokens[np.arange(len(tokens)), source.clip(0, tokens.shape[1] - 1)]
+    padding = prompt_width - prompt_size
+    return Questions(aligned[:prompt_width], padding, aligned[prompt_width:], answer_size, primer)
+
+
+def pose_primer(codec: Codec, primer: Primer, width: int) -> tuple[np.ndarray, np.ndarray] | None:
+    """The primer's tokens [time, row], padded in front to at least this width, and the padding."""
+    if not primer:
+        return None
+    sizes = np.array([len(row) for row in primer])
+    width = math.ceil(max(width, sizes.max()) / _CHUNK) * _CHUNK
+    padded = np.array([row.rjust(width, row[-1]).encode() for row in primer])
+    return codec.tokens(padded).T, width - sizes
+
+
+def _read_padded(
+    network: Network,
+    params: dict[str, Array],
+    tokens_TB: Array,
+    padding_B: Array,
+    room: int = 0,
+    start: Carry | None = None,
+) -> tuple[Carry, Array]:
+    """The state and the logits after the last token. Padding that all rows share is skipped.
+
+    Each row begins from `start`, or without one from the zero state. A state that grows with the
+    text has room for this many more tokens.
+    """
+    chunk, rows = _CHUNK if start is None else 1, len(padding_B)
+    first_TB = jnp.arange(len(tokens_TB))[:, None] == padding_B
+
+    def read_chunk(index: Array, before: tuple[Carry, Array]) -> tuple[Carry, Array]:
+        carry = before[0]
+        tokens, first = (
+            lax.dynamic_slice_in_dim(x, index * chunk, chunk) for x in (tokens_TB, first_TB)
+        )
+        if start is not None:
+            restart = functools.partial(jax.vmap(jnp.where, (0, None, 0)), first[0])
+            carry = jax.tree.map(restart, start, carry)
+            first = jnp.zeros_like(first)
+        carry, logits_TBV = network.read(params, carry, tokens, first)
+        return carry, logits_TBV[-1]
+
+    nothing = (
+        network.zero_carry(rows, len(tokens_TB) + room),
+        jnp.zeros((rows, network.vocabulary_size)),
+    )
+    return lax.fori_loop(padding_B.min() // chunk, len(tokens_TB) // chunk, read_chunk, nothing)
+
+
+def answer(network: Network, params: dict[str, Array], questions: Questions) -> Answers:
+    """Greedy answers. With a primer, every prompt starts from the mean state that its rows leave.
+
+    One row's state would do, but now and then its last example would cost several points.
+    """
+    prompts_TB, padding_B, answers_TB, _, primer = questions
+    rows, start = len(padding_B), None
+    if primer is not None:
+        primed, _ = _read_padded(network, params, *primer)
+        start = jax.tree.map(lambda x: x.mean(axis=0), primed)
+    carry, first_BV = _read_padded(network, params, prompts_TB, padding_B, len(answers_TB), start)
+
+    def write(before: tuple[Carry, Array], true_B: Array) -> tuple[tuple[Carry, Array], tuple]:
+        """Each row is there twice: the first is fed the true answer, the second its own."""
+        carry, logits = before
+        forced_B, free_B = jnp.split(logits.argmax(-1), 2)
+        fed = jnp.concatenate([true_B, free_B])[None]
+        carry, following = network.read(params, carry, fed, jnp.zeros(fed.shape, bool))
+        confidence_B = jax.nn.softmax(logits[rows:]).max(-1)
+        loss_B = -jax.nn.log_softmax(logits[:rows])[jnp.arange(rows), true_B]
+        return (carry, following[0]), Answers(forced_B, free_B, confidence_B, loss_B)
+
+    twice = jax.tree.map(lambda x: jnp.concatenate([x, x]), (carry, first_BV))
+    return Answers(*lax.scan(write, twice, answers_TB)[1])

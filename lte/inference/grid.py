@@ -1,0 +1,51 @@
+"""Scores a model over a grid of difficulties that reaches past its training."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from tqdm import tqdm
+
+from lte.data.sampling import held_out
+from lte.errors import UserError
+from lte.inference.breakdown import evaluate_examples
+from lte.inference.trained import Model
+from lte.tasks import Difficulty, get_task
+
+_GRID_LENGTHS = 10
+
+
+def _default_axes(trained: Difficulty, limit: Difficulty) -> tuple[list[int], list[int]]:
+    """Up to the training range, and two steps beyond it."""
+    stride = math.ceil(trained.length / _GRID_LENGTHS)
+    lengths = sorted(range(trained.length + 2 * stride, 0, -stride))
+    nestings = range(1, min(trained.nesting + 2, limit.nesting) + 1)
+    return [length for length in lengths if length <= limit.length], list(nestings)
+
+
+def evaluate_grid(
+    model: Model,
+    lengths: Sequence[int] | None = None,
+    nestings: Sequence[int] | None = None,
+    count: int = 500,
+) -> dict[str, Any]:
+    """Scores a model on `count` test examples for each length and nesting.
+
+    The result has the `cells`, and beside them the full summary at the training target.
+    """
+    task, trained = get_task(model.config.task.name), model.config.task.target
+    usual = _default_axes(trained, task.limit)
+    axes = sorted(set(lengths or usual[0])), sorted(set(nestings or usual[1]))
+    for name, values, limit in zip(Difficulty._fields, axes, task.limit, strict=True):
+        if values[0] < 1 or values[-1] > limit:
+            raise UserError(f"a {name} must be between 1 and {limit} for {task.name}")
+    if not 1 <= count <= 1_000_000:
+        raise UserError(f"count must be between 1 and 1,000,000, not {count}")
+    grid = [Difficulty(*cell) for cell in itertools.product(*axes)]
+    summaries = {
+        cell: evaluate_examples(model, held_out(task.name, cell, "test", count).rows())
+        for cell in tqdm(dict.fromkeys([*grid, trained]), unit=" cells", delay=3, disable=None)
+    }
+    cells = [cell._asdict() | summaries[cell] for cell in grid]
+    return summaries[trained] | {"trained": trained._asdict(), "cells": cells}

@@ -1,0 +1,75 @@
+"""A model's answers to users' programs."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+
+from lte.inference.trained import Model
+from lte.tasks import Reading
+
+
+@dataclasses.dataclass(frozen=True)
+class Prediction:
+    """One answer.
+
+    Attributes:
+      program: The program in the generator's spelling.
+      model_input: What the model read: that text after reversing and doubling.
+      prediction: Its answer; empty if the program has characters that it has no token for.
+      target: What the program prints; None for a user's own task.
+      correct: Whether the two are equal.
+      confidence: The probability that the model gave each character of its answer.
+      wrong: The indices of those that differ from the target's digit of the same place value.
+      warnings: How the program is unlike the training examples.
+    """
+
+    program: str
+    model_input: str
+    prediction: str
+    target: str | None
+    correct: bool | None
+    confidence: list[float]
+    wrong: list[int]
+    warnings: list[str]
+
+
+def unreadable(model: Model, text: str) -> str | None:
+    """Why the model cannot read this text at all, if it cannot."""
+    if foreign := sorted(set(text) - set(model.codec.alphabet)):
+        name, shown = model.config.task.name, " ".join(map(repr, foreign))
+        return f"the model was trained on {name} and has no token for {shown}"
+    return None
+
+
+def _wrong(prediction: str, target: str | None) -> list[int]:
+    aligned = target and target.rjust(len(prediction))[-len(prediction) :]
+    return [i for i, char in enumerate(prediction) if aligned and char != aligned[i]]
+
+
+def answer_readings(model: Model, readings: Sequence[Reading]) -> list[Prediction]:
+    legible = [reading for reading in readings if not unreadable(model, reading.program)]
+    attempts = iter(model.attempt([r.program for r in legible], [r.target or "" for r in legible]))
+    predictions = []
+    for program, target, warnings in readings:
+        model_input, answer, confidence = "", "", []
+        if problem := unreadable(model, program):
+            warnings = [*warnings, f"{problem}, so it gives no answer"]
+        else:
+            attempt, model_input = next(attempts), model.codec.prompt(program)
+            answer, confidence = attempt.prediction, attempt.confidence[: len(attempt.prediction)]
+            if model.codec.reverse_answer:
+                confidence.reverse()
+        correct, wrong = None if target is None else answer == target, _wrong(answer, target)
+        predictions.append(
+            Prediction(program, model_input, answer, target, correct, confidence, wrong, warnings)
+        )
+    return predictions
+
+
+def predict_programs(model: Model, programs: str | Iterable[str]) -> list[Prediction]:
+    """Answers programs written in ordinary Python. They are parsed, never run.
+
+    Raises:
+      UserError: A program is outside the language.
+    """
+    texts = [programs] if isinstance(programs, str) else programs
+    return answer_readings(model, [model.read(text) for text in texts])

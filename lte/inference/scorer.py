@@ -1,0 +1,90 @@
+"""Marks answers character by character, and totals the marks. Every score comes from here."""
+
+import collections
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lte.inference.decode import Answers, Questions
+
+MEASURES = ("char_accuracy", "free_char_accuracy", "exact_match")
+_Z = 1.959964  # For 95% intervals.
+
+
+class Marks(NamedTuple):
+    """For each character of the true answers, [time, example]."""
+
+    present: np.ndarray
+    forced: np.ndarray  # Right with teacher forcing.
+    free: np.ndarray  # Right when running free. Nothing after the model's own dot is.
+
+    def only(self, chosen: np.ndarray) -> "Marks":
+        """The marks of the chosen characters, in the examples that have any."""
+        examples = (self.present & chosen).any(axis=0)
+        return Marks(*((marks & chosen)[:, examples] for marks in self))
+
+
+def mark(questions: Questions, answers: Answers, end_token: int) -> Marks:
+    present = np.arange(len(questions.answers))[:, None] < questions.answer_size
+    ends = answers.free == end_token
+    writing = np.cumsum(ends, axis=0) - ends == 0
+    return Marks(
+        present,
+        present & (answers.forced == questions.answers),
+        present & writing & (answers.free == questions.answers),
+    )
+
+
+def wilson(share: float, count: float) -> list[float]:
+    """Wilson's 95% interval for a share of `count` independent trials."""
+    centre = share + _Z**2 / (2 * count)
+    margin = _Z * math.sqrt(share * (1 - share) / count + _Z**2 / (4 * count**2))
+    return [min(1.0, max(0.0, (centre + sign * margin) / (1 + _Z**2 / count))) for sign in (-1, 1)]
+
+
+class Ratio(collections.Counter[tuple[int, int]]):
+    """An accuracy, as the number of examples with each (characters right, characters)."""
+
+    @property
+    def chars(self) -> int:
+        return sum(size * count for (_, size), count in self.items())
+
+    @property
+    def value(self) -> float:
+        return sum(right * count for (right, _), count in self.items()) / self.chars
+
+    @property
+    def interval(self) -> list[float]:
+        """An answer's characters fail together, so they count as fewer independent trials."""
+        share = self.value
+        spread = sum(n * (right - share * size) ** 2 for (right, size), n in self.items())
+        trials = share * (1 - share) * self.chars**2 / spread if spread else self.total()
+        return wilson(share, min(trials, self.chars))
+
+
+class Scorer:
+    """Running totals of the measures, over any number of examples."""
+
+    def __init__(self, measures: tuple[str, ...] = MEASURES) -> None:
+        self._ratios = {name: Ratio() for name in measures}
+
+    def add(self, marks: Marks) -> "Scorer":
+        size, forced, free = (part.sum(axis=0) for part in marks)
+        counts = {
+            "char_accuracy": (forced, size),  # The paper's measure.
+            "free_char_accuracy": (free, size),
+            "exact_match": (free == size, np.ones_like(size)),
+        }
+        for name, ratio in self._ratios.items():
+            ratio.update(zip(*(column.tolist() for column in counts[name]), strict=True))
+        return self
+
+    def scores(self) -> dict[str, Any]:
+        values = {name: ratio.value for name, ratio in self._ratios.items()}
+        return {"examples": self._ratios["char_accuracy"].total(), **values}
+
+    def summary(self) -> dict[str, Any]:
+        """The scores, with their 95% intervals."""
+        intervals = {name: ratio.interval for name, ratio in self._ratios.items()}
+        return self.scores() | {"intervals": intervals}

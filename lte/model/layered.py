@@ -1,0 +1,64 @@
+"""What the bundled networks share: their parameters, the embedding and the read-out."""
+
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from lte.config.schema import ModelConfig
+from lte.model import initial
+from lte.model.products import product
+
+
+def normalized(x: Array) -> Array:
+    """Scaled to a root mean square of one."""
+    return x * jax.lax.rsqrt(jnp.mean(x**2, axis=-1, keepdims=True) + 1e-6)
+
+
+class Layered(nn.Module):
+    """Parameters are named `ROLE` or `ROLE_LAYER`, and `initial` draws each by its role."""
+
+    config: ModelConfig
+    vocabulary_size: int
+
+    @nn.nowrap
+    def init_params(self, seed: int, shapes: dict[str, Any]) -> dict[str, Any]:
+        rng, draw = np.random.default_rng(seed), initial.SCHEMES[self.config.init]
+        return {
+            name: draw(rng, name.rstrip("_0123456789"), shape.shape).astype(np.float32)
+            for name, shape in sorted(shapes.items())
+        }
+
+    def parameter(self, role: str, *shape: int, layer: int | None = None) -> Array:
+        name = role if layer is None else f"{role}_{layer}"
+        value = self.param(name, nn.initializers.zeros, shape)
+        rounded = self.config.dtype == "bfloat16" and len(shape) == 2
+        return value.astype(jnp.bfloat16) if rounded else value
+
+    def gate_inputs(self, below: Array, layer: int, gates: int, bias: str = "bias") -> Array:
+        """The part of a recurrent layer's gates that comes from below: tokens_TB, or h_TBH."""
+        V, H = self.vocabulary_size, self.config.hidden_size
+        source = below if layer else self.parameter("embedding", V, H)
+        inputs = product(source, self.parameter("input", H, gates * H, layer=layer))
+        inputs += self.parameter(bias, gates * H, layer=layer)
+        if layer:
+            return inputs
+        # The whole vocabulary was projected once, and each token picks its row.
+        return product(jax.nn.one_hot(below, V), inputs.astype(source.dtype))
+
+    def gated(self, x_TBH: Array, width: int, layer: int | None = None) -> Array:
+        """A SwiGLU layer, which has no memory."""
+        H = self.config.hidden_size
+        gates = product(x_TBH, self.parameter("readout_gates", H, 2 * width, layer=layer))
+        value, gate = jnp.split(gates, 2, axis=-1)
+        return product(value * nn.silu(gate), self.parameter("readout", width, H, layer=layer))
+
+    def read_out(self, top_TBH: Array) -> Array:
+        """Returns logits_TBV."""
+        V, H = self.vocabulary_size, self.config.hidden_size
+        if self.config.readout == "gated":
+            top_TBH += self.gated(top_TBH, H)
+        return product(top_TBH, self.parameter("output", H, V)) + self.parameter("output_bias", V)

@@ -1,1 +1,0 @@
-"""Using a trained model: on single programs, on data files, and over a grid."""

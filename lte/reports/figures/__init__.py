@@ -1,0 +1,1 @@
+"""Figures. Each function takes results and returns a Matplotlib figure."""

@@ -1,0 +1,85 @@
+"""Learning curves, with the level changes marked."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from lte.reports.figures import style
+from lte.runs.folder import RunFolder
+
+Records = Sequence[Mapping[str, Any]]
+_MAX_LABELS, _MAX_POINTS = 12, 300
+
+
+def has_shares(records: Records) -> bool:
+    """Whether the run chose its own examples. Its `level` is then not what it trained on."""
+    return bool(records) and "shares" in records[0]
+
+
+def _level_changes(records: Records) -> list[tuple[Mapping, Mapping]]:
+    """For each check at which the level rose: its record, and the new level."""
+    pairs = () if has_shares(records) else itertools.pairwise(records)
+    return [(a, b["level"]) for a, b in pairs if a["level"] != b["level"]]
+
+
+def series(records: Records, section: str, metric: str = "char_accuracy") -> tuple[list, list]:
+    return [r["examples_seen"] for r in records], [100 * r[section][metric] for r in records]
+
+
+def frame(axes: Any) -> None:
+    axes.set(ylim=(0, 102), xlim=(0, None))
+    axes.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(4))
+    axes.grid(axis="y", color="#eeeeee")
+
+
+@style.styled
+def save_learning_curve(folder: RunFolder) -> Path:
+    config, records = folder.config(), folder.metrics()
+    task = config.task
+    title = (
+        f"{task.name}, length {task.length}, nesting {task.nesting}: {config.curriculum.strategy}"
+    )
+    levelled = not has_shares(records)
+    caption = style.describe(config)
+    if levelled:
+        caption += " Dotted lines mark a new level (length, nesting)."
+    figure, (axes,) = style.new_figure(title, caption, 1, (7.5, 3.4))
+    marker = "o" if len(records) < 10 else ""
+    if levelled:
+        label = "teacher-forced, at the level"
+        axes.plot(*series(records, "at_level"), c="#bbbbbb", lw=1, label=label)
+    for (metric, name), colour in zip(style.METRICS.items(), style.COLOURS[3:0:-1], strict=True):
+        axes.plot(*series(records, "validation", metric), c=colour, marker=marker, label=name)
+    changes = _level_changes(records)
+    for index, (record, level) in enumerate(changes):
+        axes.axvline(record["examples_seen"], color="#999999", linestyle=":", linewidth=0.8)
+        if index % math.ceil(len(changes) / _MAX_LABELS) == 0:
+            label = f"({level['length']}, {level['nesting']})"
+            axes.text(record["examples_seen"], 103, label, fontsize=6.5, rotation=90, ha="center")
+    frame(axes)
+    axes.set(xlabel="training examples", ylabel="validation accuracy at the target (%)")
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8)
+    return style.save(figure, folder.path / "learning_curve", ["png"])
+
+
+@style.styled
+def compare(panels: Mapping[str, Mapping[str, Records]], caption: str, columns: int) -> Figure:
+    """A panel for each setting, with a curve for each strategy."""
+    title = "Validation character accuracy (%, teacher-forced) against training examples"
+    caption += " First seed only. Ticks on a curve mark level changes."
+    figure, grid = style.new_figure(title, caption, len(panels), (2.5, 1.8), columns, sharey=True)
+    for axes, (name, curves) in zip(grid, panels.items(), strict=True):
+        for (strategy, records), colour in zip(curves.items(), itertools.cycle(style.COLOURS)):
+            thinned = records[::-1][:: 1 + len(records) // _MAX_POINTS]
+            axes.plot(*series(thinned, "validation"), color=colour, linewidth=1.1, label=strategy)
+            changes = [record for record, _ in _level_changes(records)]
+            axes.plot(*series(changes, "validation"), "|", color=colour, markersize=7)
+        axes.set_title(name, fontsize=8.5)
+        frame(axes)
+    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside right center")
+    return figure

@@ -1,0 +1,111 @@
+"""Annotated heatmaps over length and nesting."""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from lte.config import RunConfig
+from lte.reports.figures import style
+
+_MAX_ANNOTATED = 150  # Cells in a panel.
+
+
+@dataclasses.dataclass(frozen=True)
+class Cell:
+    """Percentages, one for each seed that has a result."""
+
+    values: Sequence[float] = ()
+    seeds: int = 1  # That were planned.
+    failed: bool = False
+
+    @property
+    def mean(self) -> float:
+        return float(np.mean(self.values)) if self.values else math.nan
+
+    @property
+    def spread(self) -> float:
+        return float(np.std(self.values, ddof=1)) if len(self.values) > 1 else math.nan
+
+    def label(self, signed: bool) -> str:
+        if not self.values:
+            return "failed" if self.failed else "missing"
+        lines = [f"{self.mean:+.1f}" if signed else f"{self.mean:.1f}"]
+        if len(self.values) > 1:
+            lines.append(f"±{self.spread:.1f}")
+        if len(self.values) < self.seeds:
+            lines.append(f"{len(self.values)} of {self.seeds}")
+        return "\n".join(lines).replace("-", "\N{MINUS SIGN}")
+
+
+Panel = Mapping[tuple[int, int], Cell]  # By length and nesting.
+
+
+def _draw(axes: Any, panel: Panel, grid: Sequence[list[int]], colours: Any, signed: bool) -> None:
+    lengths, nestings = grid
+    cells = [[panel.get((length, nesting), Cell()) for length in lengths] for nesting in nestings]
+    means = np.ma.masked_invalid([[cell.mean for cell in row] for row in cells])
+    edges = (np.arange(len(axis) + 1) - 0.5 for axis in grid)
+    axes.patch.set(hatch="////", edgecolor="#dddddd")  # Shows through where a cell has no result.
+    axes.pcolormesh(*edges, means, cmap=colours.cmap, norm=colours.norm, edgecolors="white", lw=0.5)
+    for y, x in np.ndindex(means.shape if means.size <= _MAX_ANNOTATED else (0, 0)):
+        cell = cells[y][x]
+        dark = cell.values and np.dot(colours.to_rgba(cell.mean)[:3], (0.3, 0.59, 0.11)) < 0.5
+        axes.text(
+            x, y, cell.label(signed), ha="center", va="center", in_layout=False,
+            color="white" if dark else "black", fontsize=8.5 if cell.values else 7,
+        )  # fmt: skip
+    stride = math.ceil(len(lengths) / 20)
+    axes.set_xticks(range(0, len(lengths), stride), lengths[::stride])
+    axes.set_yticks(range(len(nestings)), nestings)
+    axes.set_xlabel("length")
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+
+
+@style.styled
+def heatmaps(panels: Mapping[str, Panel], title: str, caption: str, signed: bool = False) -> Figure:
+    """Panels on one colour scale: 0 to 100, or if `signed` a diverging one centred at zero."""
+    grid = [sorted({key[axis] for panel in panels.values() for key in panel}) for axis in (0, 1)]
+    size = min(10.0, 0.56 * len(grid[0]) + 0.35), min(6.0, 0.56 * len(grid[1]) + 0.55)
+    columns = min(len(panels), max(1, int(13 / size[0])))
+    figure, places = style.new_figure(title, caption, len(panels), size, columns, sharey=True)
+    means = [cell.mean for panel in panels.values() for cell in panel.values() if cell.values]
+    reach = max([1.0, *map(abs, means)])
+    scale = (Normalize(-reach, reach), "RdBu") if signed else (Normalize(0, 100), "viridis")
+    colours = matplotlib.cm.ScalarMappable(*scale)
+    for axes, (name, panel) in zip(places, panels.items(), strict=True):
+        _draw(axes, panel, grid, colours, signed)
+        axes.set_title(name)
+    for axes in places[::columns]:
+        axes.set_ylabel("nesting")
+    label = "percentage points" if signed else "%"
+    figure.colorbar(colours, ax=places, label=label, pad=0.015, aspect=14)
+    return figure
+
+
+@style.styled
+def generalization(config: RunConfig, grid: Mapping[str, Any]) -> Figure:
+    """The result of `evaluate_grid`, with the training range outlined."""
+    cells = {(cell["length"], cell["nesting"]): cell for cell in grid["cells"]}
+    panels = {
+        style.METRICS[metric]: {key: Cell([100 * cell[metric]]) for key, cell in cells.items()}
+        for metric in ("char_accuracy", "exact_match")
+    }
+    caption = f"{style.describe(config)} {grid['examples']:,} test examples a cell."
+    title = f"{config.task.name}: inside the training range (outlined) and beyond it"
+    figure = heatmaps(panels, title, caption)
+    width, height = (
+        len({key[axis] for key in cells if key[axis] <= trained})
+        for axis, trained in enumerate(config.task.target)
+    )
+    for axes in figure.axes[: len(panels)] if width and height else []:
+        outline = Rectangle((-0.5, -0.5), width, height, fill=False, clip_on=False, zorder=5)
+        axes.add_patch(outline).set(edgecolor="#e41a1c", linewidth=2.2)
+    return figure

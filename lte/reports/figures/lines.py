@@ -1,0 +1,44 @@
+"""Accuracy against length, for the tasks that have no nesting."""
+
+import itertools
+import math
+from collections.abc import Mapping
+
+from matplotlib.figure import Figure
+
+from lte.reports.figures import style
+from lte.reports.figures.heatmaps import Cell
+
+Line = Mapping[int, Cell]  # By length.
+
+
+@style.styled
+def lines(
+    panels: Mapping[str, Mapping[str, Line]], floor: Line | None, title: str, caption: str
+) -> Figure:
+    """Panels of lines. A point without a result is a gap, and is named under the axis."""
+    size = (2.7, 2.8) if len(panels) > 1 else (5.5, 3.2)
+    figure, places = style.new_figure(title, caption, len(panels), size, sharey=True)
+    for axes, (name, panel) in zip(places, panels.items(), strict=True):
+        lengths = sorted({length for line in panel.values() for length in line})
+        looks = zip(itertools.cycle(style.COLOURS), itertools.cycle(style.MARKERS))
+        absent = 0
+        for (label, line), (colour, marker) in zip(panel.items(), looks, strict=False):
+            cells = [line.get(length, Cell()) for length in lengths]
+            absent += sum(not cell.values for cell in cells)
+            spreads = [cell.spread for cell in cells]
+            axes.errorbar(
+                lengths, [cell.mean for cell in cells],
+                None if all(map(math.isnan, spreads)) else spreads,
+                color=colour, marker=marker, markersize=4, capsize=2, linewidth=1.2, label=label,
+            )  # fmt: skip
+        if floor:
+            guesses = [floor.get(length, Cell()).mean for length in lengths]
+            axes.plot(lengths, guesses, ":_", color="black", linewidth=1, label="constant guess")
+        note = f"\n({absent} missing or failed, not drawn)" if absent else ""
+        axes.set(title=name, xlabel=f"length{note}", ylim=(-2, 103))
+        axes.set_xticks(lengths[:: math.ceil(len(lengths) / 10)])
+        axes.grid(axis="y", color="#eeeeee")
+    places[0].set_ylabel("test accuracy (%)")
+    figure.legend(*places[0].get_legend_handles_labels(), loc="outside right center")
+    return figure

@@ -1,0 +1,168 @@
+"""The paper's Figures 4 to 8, for runs that differ only in what those figures plot."""
+
+import collections
+import functools
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from matplotlib.figure import Figure
+
+from lte.config import RunConfig
+from lte.reports.figures import style
+from lte.reports.figures.heatmaps import Cell, heatmaps
+from lte.reports.figures.lines import lines
+from lte.reports.results import Entry, constant_guess, strategy_order
+from lte.runs.status import Status
+from lte.tasks import stored_task
+
+_K = TypeVar("_K", bound=Hashable)
+_SCHEMES = {
+    (False, False): "plain",
+    (True, False): "reversed",
+    (False, True): "doubled",
+    (True, True): "reversed, doubled",
+}
+_SUFFIXES = {"char_accuracy": "", "exact_match": "_exact"}
+Figures = Iterator[tuple[str, Figure]]
+
+
+def figure_number(task: str) -> int:
+    """Which of the paper's figures suits a task: 4, 6 or 7."""
+    paper = stored_task(task).paper
+    return paper.figure if paper else 4
+
+
+def plotted_keys(task: str) -> set[str]:
+    keys = {"seed", "curriculum.strategy", "task.length", "task.nesting"}
+    return keys | {"task.reverse", "task.double"} if figure_number(task) == 7 else keys
+
+
+def group(entries: Iterable[Entry], key: Callable[[Entry], _K]) -> dict[_K, list[Entry]]:
+    groups = collections.defaultdict(list)
+    for entry in entries:
+        groups[key(entry)].append(entry)
+    return dict(groups)
+
+
+def by_strategy(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
+    groups = group(entries, lambda entry: entry.config.curriculum.strategy)
+    return {name: groups[name] for name in sorted(groups, key=strategy_order)}
+
+
+def scheme(entry: Entry) -> str:
+    return _SCHEMES[entry.config.task.reverse, entry.config.task.double]
+
+
+def _target(entry: Entry) -> tuple[int, int]:
+    return entry.config.task.target
+
+
+def _length(entry: Entry) -> int:
+    return entry.config.task.length
+
+
+def _score(metric: str, entry: Entry, early: bool = False) -> float | None:
+    result = entry.milestone if early else entry.result
+    return result["test"][metric] if result else None
+
+
+def _cells(
+    entries: Sequence[Entry], key: Callable[[Entry], _K], value: Callable[[Entry], float | None]
+) -> dict[_K, Cell]:
+    return {
+        place: Cell(
+            [100 * score for score in map(value, seeds) if score is not None],
+            len(seeds),
+            any(entry.status == Status.FAILED for entry in seeds),
+        )
+        for place, seeds in group(entries, key).items()
+    }
+
+
+def _floor(entries: Sequence[Entry], key: Callable[[Entry], _K]) -> dict[_K, Cell]:
+    """Runs of one difficulty share a test set, so any one of them gives its floor."""
+    return {key(e): Cell([100 * constant_guess(e.result)]) for e in entries if e.result}
+
+
+def _over_baseline(metric: str, baselines: dict[Any, Entry], entry: Entry) -> float | None:
+    """Seeds are paired: a run is compared with the baseline run of its own seed."""
+    baseline = baselines.get((_target(entry), entry.config.seed))
+    own, other = _score(metric, entry), _score(metric, baseline) if baseline else None
+    return None if own is None or other is None else own - other
+
+
+def _figures_4_and_5(entries: Sequence[Entry], metric: str, caption: str) -> Figures:
+    strategies, name = by_strategy(entries), style.METRICS[metric]
+    score = functools.partial(_score, metric)
+    panels = {strategy: _cells(runs, _target, score) for strategy, runs in strategies.items()}
+    if metric == "char_accuracy":
+        panels["constant guess"] = _floor(entries, _target)
+    task = entries[0].config.task.name
+    yield "figure4", heatmaps(panels, f"Task: {task}. Test {name}", caption)
+    baselines = {(_target(e), e.config.seed): e for e in strategies.pop("baseline", [])}
+    if baselines and strategies:
+        gain = functools.partial(_over_baseline, metric, baselines)
+        panels = {strategy: _cells(runs, _target, gain) for strategy, runs in strategies.items()}
+        yield "figure5", heatmaps(panels, f"Test {name}, minus baseline", caption, signed=True)
+
+
+def _figure_6(entries: Sequence[Entry], metric: str, caption: str) -> Figures:
+    score = functools.partial(_score, metric)
+    panel = {name: _cells(runs, _length, score) for name, runs in by_strategy(entries).items()}
+    floor = _floor(entries, _length) if metric == "char_accuracy" else None
+    yield "figure6", lines({"": panel}, floor, f"Addition: {style.METRICS[metric]}", caption)
+
+
+def _figures_7_and_8(entries: Sequence[Entry], metric: str, caption: str) -> Figures:
+    floor = _floor(entries, _length) if metric == "char_accuracy" else None
+    moments = {"figure7": "at the end of training"}
+    if (tests := entries[0].config.eval).has_milestone:
+        amounts = style.amounts(examples=tests.milestone_examples, steps=tests.milestone_steps)
+        moments["figure8"] = f"after {' or '.join(amounts)}"
+    schemes = [name for name in _SCHEMES.values() if name in set(map(scheme, entries))]
+    for figure, moment in moments.items():
+        score = functools.partial(_score, metric, early=figure == "figure8")
+        panels = {
+            strategy: {s: _cells(group(runs, scheme).get(s, []), _length, score) for s in schemes}
+            for strategy, runs in by_strategy(entries).items()
+        }
+        yield (
+            figure,
+            lines(panels, floor, f"Memorization {moment}: {style.METRICS[metric]}", caption),
+        )
+
+
+def _scale_note(config: RunConfig) -> str:
+    """What the paper ran, unless that is what these runs are."""
+    paper = RunConfig()
+    faithful = config.model == paper.model and config.train.optimizer == paper.train.optimizer
+    if faithful or not (original := stored_task(config.task.name).paper):
+        return ""
+    smaller = config.model.hidden_size < paper.model.hidden_size
+    return (
+        f" {'Scaled down: the' if smaller else 'The'} paper trains 2 × 400 cells with SGD "
+        f"{original.scale}."
+    )
+
+
+def _seed_note(entries: Sequence[Entry]) -> str:
+    places = group(entries, lambda entry: (entry.config.task, entry.config.curriculum))
+    counts = {len(seeds) for seeds in places.values()}
+    if counts == {1}:
+        return " One seed."
+    if len(counts) == 1:
+        return f" Mean ± standard deviation of {max(counts)} seeds."
+    return f" Mean ± standard deviation of up to {max(counts)} seeds; one seed where there is no ±."
+
+
+def paper_figures(entries: Sequence[Entry], caption: str) -> Figures:
+    """Each figure that suits the task, by name, in the paper's measure and in exact match."""
+    task = entries[0].config.task.name
+    draw = {4: _figures_4_and_5, 6: _figure_6, 7: _figures_7_and_8}[figure_number(task)]
+    caption += _seed_note(entries) + _scale_note(entries[0].config)
+    figures = {
+        name + suffix: figure
+        for metric, suffix in _SUFFIXES.items()
+        for name, figure in draw(entries, metric, caption)
+    }
+    return iter(sorted(figures.items()))

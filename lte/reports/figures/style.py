@@ -1,0 +1,98 @@
+"""What all figures share: names, colours, the caption, and saving."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from lte.config import RunConfig
+from lte.curriculum import STRATEGIES
+from lte.runs import files
+
+METRICS = {
+    "char_accuracy": "character accuracy, teacher-forced",
+    "free_char_accuracy": "character accuracy, free-running",
+    "exact_match": "exact match",
+}
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+COLOURS = ("#555555", "#E69F00", "#009E73", "#0072B2", "#CC79A7", "#D55E00", "#56B4E9")
+STRATEGY_COLOURS = dict(zip(STRATEGIES, COLOURS, strict=False))
+MARKERS = "s^Dov<>"
+_SPELLINGS = {"adam": "Adam", "muon": "Muon", "lstm": "LSTM", "gru": "GRU"}
+
+# A decorator for functions that draw or save. Users' names stay text, whatever `$` they hold.
+styled = matplotlib.rc_context({
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,
+    "text.parse_math": False,
+})  # fmt: skip
+
+
+def amounts(**by_unit: float) -> list[str]:
+    """Those that are not zero, such as `7,000 steps`."""
+    return [f"{amount:,.0f} {unit}" for unit, amount in by_unit.items() if amount]
+
+
+def describe(config: RunConfig) -> str:
+    """The model's size, the recipe and the budget."""
+    model, train = config.model, config.train
+    limits = amounts(steps=train.max_steps, examples=train.max_examples, seconds=train.max_seconds)
+    if config.curriculum.rule == "paper" and train.min_rate:
+        limits.append(f"until the rate falls below {train.min_rate:g}")
+    optimizer = _SPELLINGS.get(train.optimizer, train.optimizer.upper())
+    network = _SPELLINGS.get(model.name, model.name)
+    parts = [f"{network}, {model.num_layers} × {model.hidden_size} cells"]
+    parts += [f"{name} {value}" for name, value in model.options.items()]
+    if model.readout == "gated":
+        parts.append("gated read-out")
+    redrawn = ", lengths redrawn" if config.curriculum.redraw else ""
+    text = (
+        f"{', '.join(parts)}. {optimizer} at rate {train.learning_rate:g}, {train.batch_size} rows "
+        f"({train.layout}), {config.curriculum.rule} level rule{redrawn}. "
+        f"Budget: {' or '.join(limits) or 'unlimited'}."
+    )
+    if config.task.reverse_answer:
+        text += " Answers are written backwards, unlike in the paper."
+    return text
+
+
+def new_figure(
+    title: str,
+    caption: str,
+    count: int,
+    panel: tuple[float, float],
+    columns: int = 0,
+    **options: Any,
+) -> tuple[Figure, Sequence[Any]]:
+    """A figure with a title, a caption beneath, and so many panels: in one row, or in columns."""
+    shape = math.ceil(count / (columns or count)), columns or count
+    width = max(5.5, shape[1] * panel[0] + 1)
+    title, caption = textwrap.fill(title, int(width * 11)), textwrap.fill(caption, int(width * 17))
+    height = shape[0] * panel[1] + 0.9 + 0.14 * caption.count("\n") + 0.2 * title.count("\n")
+    figure = Figure(figsize=(width, height), layout="constrained")
+    figure.suptitle(title, fontsize=11)
+    figure.supxlabel(caption, fontsize=7.5, color="#444444")
+    places = list(figure.subplots(*shape, squeeze=False, **options).flat)
+    for spare in places[count:]:
+        spare.remove()
+    return figure, places[:count]
+
+
+@styled
+def save(figure: Figure, stem: Path, formats: Sequence[str] = ("png", "pdf")) -> Path:
+    """Writes `stem.png` and the like, and returns the first."""
+    paths = [stem.with_name(f"{stem.name}.{suffix}") for suffix in formats]
+    with files.writing(paths[0]):
+        stem.parent.mkdir(parents=True, exist_ok=True)
+        for path in paths:
+            figure.savefig(path, dpi=150)
+            figure.set_layout_engine("none")  # The layout is the slow part, and is now fixed.
+    return paths[0]

@@ -1,0 +1,34 @@
+"""One self-contained HTML page. The template, `page.html`, escapes all text."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from lte.reports.tables import Table
+from lte.runs import files
+
+
+class Page:
+    def __init__(self, title: str) -> None:
+        self._title, self._parts = title, list[dict[str, Any]]()
+
+    def heading(self, text: str) -> None:
+        self._parts.append({"kind": "heading", "text": text})
+
+    def text(self, text: str) -> None:
+        self._parts.append({"kind": "text", "text": text})
+
+    def picture(self, png: Path) -> None:
+        data = base64.b64encode(png.read_bytes()).decode()
+        self._parts.append({"kind": "picture", "name": png.stem, "data": data})
+
+    def table(self, table: Table, folded: bool = False) -> None:
+        self._parts.append({"kind": "table", "table": table, "folded": folded})
+
+    def write(self, path: Path) -> Path:
+        source = Path(__file__).with_suffix(".html").read_text()
+        template = jinja2.Template(source, autoescape=True, trim_blocks=True)
+        files.write_whole(path, template.render(title=self._title, parts=self._parts))
+        return path

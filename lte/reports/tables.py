@@ -1,0 +1,89 @@
+"""An evaluation's summary as tables, for the terminal and for the page."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from tabulate import tabulate
+
+
+class Table(NamedTuple):
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+    def as_text(self) -> str:
+        rows = [
+            [str(cell).replace("\n", " ⏎ ") for cell in row] for row in (self.header, *self.rows)
+        ]
+        lines = tabulate(rows, tablefmt="plain", disable_numparse=True, preserve_whitespace=True)
+        return f"{self.title}\n{textwrap.indent(lines, '  ')}"
+
+
+_HEADINGS = {
+    "char_accuracy": "chars, teacher-forced",
+    "free_char_accuracy": "chars, free-running",
+    "exact_match": "exact match",
+}
+
+
+def _scores(title: str, kind: str, groups: Mapping[str, Mapping[str, Any]]) -> Table:
+    metrics = [metric for metric in _HEADINGS if metric in next(iter(groups.values()))]
+
+    def cell(group: Mapping[str, Any], metric: str) -> str:
+        low, high = group["intervals"][metric]
+        return f"{group[metric]:6.1%} ({100 * low:.1f}-{100 * high:.1f})"
+
+    rows = [
+        [name, f"{g['examples']:,}", *(cell(g, m) for m in metrics)] for name, g in groups.items()
+    ]
+    return Table(title, [kind, "examples", *(_HEADINGS[metric] for metric in metrics)], rows)
+
+
+def overall(summary: Mapping[str, Any]) -> Table:
+    table = _scores("Accuracy, with 95% intervals", "", {"model": summary})
+    guess = summary["constant_guess"]
+    floor = [f"always {guess['character']!r}", "", f"{guess['char_accuracy']:6.1%}", "", ""]
+    return table._replace(rows=[*table.rows, floor])
+
+
+def summary_tables(summary: Mapping[str, Any]) -> list[Table]:
+    tables = [overall(summary)]
+    if operations := summary["by_operation"]:
+        tables.append(
+            _scores("By operation (a program counts for each that it has)", "", operations)
+        )
+    tables.append(_scores("By position in the answer", "", summary["by_position"]))
+    shares = summary["character_shares"]
+    row = [f"{share:.1%}" for share in shares.values()]
+    tables.append(Table("Character bias of the true answers", list(shares), [row]))
+    if cells := summary.get("cells"):
+        named = {f"{cell['length']}, {cell['nesting']}": cell for cell in cells}
+        title, header, rows = _scores("Over the grid", "length, nesting", named)
+        floors = (f"{cell['constant_guess']['char_accuracy']:6.1%}" for cell in cells)
+        rows = [[*row, floor] for row, floor in zip(rows, floors, strict=True)]
+        at = "At length {length}, nesting {nesting}. ".format(**summary["trained"])
+        tables = [table._replace(title=at + table.title) for table in tables]
+        tables.insert(0, Table(title, [*header, "constant guess"], rows))
+    return tables
+
+
+def samples(summary: Mapping[str, Any]) -> Table:
+    shown = [(s["program"], s["target"], s["prediction"]) for s in summary["samples"]]
+    rows = [[*row, "right" if row[1] == row[2] else "wrong"] for row in shown]
+    return Table("Sample answers", ["program", "prints", "model", ""], rows)
+
+
+def ending(result: Mapping[str, Any]) -> str:
+    return (
+        f"Stopped by {result['stop_reason']} after {result['step']:,} steps, "
+        f"{result['examples_seen']:,} examples and {result['seconds']:,.0f} s "
+        f"on {result['device']}."
+    )
+
+
+def result_text(result: Mapping[str, Any]) -> str:
+    """What the user sees when a run ends."""
+    summary = result["test"] | result["test_details"]
+    scores = overall(summary)._replace(title="Test accuracy, with 95% intervals")
+    return "\n\n".join([samples(summary).as_text(), scores.as_text(), ending(result)])

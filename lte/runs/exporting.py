@@ -1,0 +1,102 @@
+"""Loads a model from a run folder, an exported file or a bundled name, and exports one."""
+
+import json
+import os
+from pathlib import Path
+
+import jax
+import safetensors
+import safetensors.numpy
+
+from lte.config import flatten, read_config
+from lte.errors import UserError, unknown
+from lte.inference.trained import Model, primer_at
+from lte.model import Network
+from lte.runs import checkpoints, files
+from lte.runs.folder import RunFolder
+
+BUNDLED = Path(__file__).parents[1] / "pretrained"
+
+
+def _assemble(
+    config: dict, alphabet: str, arrays: checkpoints.Arrays, notes: dict, stored: dict
+) -> Model:
+    run = read_config(config)
+    codec = run.task.codec_for(alphabet)
+    shapes = Network(run.model, len(codec.vocabulary)).shapes()
+    primer = tuple(stored.get("primer", ())) or primer_at(run, codec, stored.get("level"))
+    return Model(run, codec, jax.device_put(checkpoints.from_arrays(arrays, shapes)), notes, primer)
+
+
+def _from_run(folder: RunFolder, best: bool) -> Model:
+    if not folder.config_file.exists():
+        raise UserError(f"{folder.path} is not a run folder: it has no config.json")
+    config, result = folder.config(), folder.sound_result() or {}
+    if (latest := checkpoints.load_latest(folder.checkpoints)) is None:
+        raise UserError(f"{folder.path} has no checkpoint")
+    arrays, progress = latest
+    if best and progress["best_step"]:
+        arrays, progress = checkpoints.load(folder.checkpoints, progress["best_step"])
+    prefix = "average-" if config.train.average else "params-"
+    weights = {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
+    notes = {"step": progress["step"], "examples_seen": progress["examples"]}
+    if result.get("step") == progress["step"]:
+        notes |= {name: result[name] for name in ("seconds", "device", "test")}
+    alphabet = result.get("alphabet") or config.task.codec.alphabet
+    return _assemble(flatten(config), alphabet, weights, notes, progress)
+
+
+def _from_file(path: Path) -> Model:
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        version = metadata.get("format_version", "")
+        files.check_version(int(version) if version.isdigit() else None, path)
+        details = json.loads(metadata["lte"])
+    except UserError:
+        raise
+    except (safetensors.SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
+        raise UserError(f"{path} is damaged, or is not an exported model ({error})") from error
+    if str(checkpoints.checksum(arrays, details)) != metadata.get("checksum"):
+        raise UserError(f"{path} is damaged: its checksum does not match")
+    return _assemble(details["config"], details["alphabet"], arrays, details["notes"], details)
+
+
+def load_model(source: str | os.PathLike | None = None, best: bool = False) -> Model:
+    """Loads a trained model.
+
+    Args:
+      source: A run folder, an exported file, or a bundled model's name; by default `program`.
+      best: From a run folder, take the checkpoint that was best on validation data, not the latest.
+    """
+    bundled = {path.stem: path for path in BUNDLED.glob("*.safetensors")}
+    if source is None:
+        return _from_file(bundled["program"])
+    path = files.local_path(source)
+    if str(source) in bundled and not RunFolder(path).config_file.exists():
+        return _from_file(bundled[str(source)])
+    if path.is_dir():
+        return _from_run(RunFolder(path), best)
+    if path.exists():
+        return _from_file(path)
+    if str(source).isalpha():
+        raise unknown("run folder, file or bundled model", str(source), bundled)
+    raise UserError(f"there is no run folder or model file at {source}")
+
+
+def export_model(model: Model, path: str | os.PathLike) -> None:
+    """Writes a model as one safetensors file."""
+    arrays = checkpoints.to_arrays(model.params)
+    details = {
+        "config": flatten(model.config),
+        "alphabet": model.codec.alphabet,
+        "notes": model.notes,
+        "primer": model.primer,
+    }
+    metadata = {
+        "format_version": str(files.FORMAT_VERSION),
+        "lte": json.dumps(details),
+        "checksum": str(checkpoints.checksum(arrays, details)),
+    }
+    files.write_whole(files.local_path(path), safetensors.numpy.save(arrays, metadata))

@@ -1,0 +1,105 @@
+"""A run's folder: its config, logs and result."""
+
+import contextlib
+import json
+import os
+from typing import IO, Any
+
+from lte.config import RunConfig, flatten, read_config
+from lte.config.values import differences, nest
+from lte.errors import UserError
+from lte.log import log
+from lte.runs import files
+
+
+class RunFolder:
+    """Anyone may read one. To write, `open` it first."""
+
+    def __init__(self, path: str | os.PathLike) -> None:
+        self.path = files.local_path(path)
+        self.config_file = self.path / "config.json"
+        self.metrics_file = self.path / "metrics.jsonl"
+        self.timing_file = self.path / "timing.jsonl"  # Apart, so that metrics are reproducible.
+        self.result_file = self.path / "result.json"
+        self.failure_file = self.path / "failure.txt"
+        self.checkpoints = self.path / "checkpoints"
+        self._lock: IO | None = None
+        self._board: Any = None
+
+    def config(self) -> RunConfig:
+        stored = files.read_json(self.config_file)
+        del stored["format_version"]
+        return read_config(stored)
+
+    def metrics(self) -> list[dict[str, Any]]:
+        return files.read_lines(self.metrics_file)
+
+    def result(self) -> dict[str, Any] | None:
+        return files.read_json(self.result_file) if self.result_file.exists() else None
+
+    def sound_result(self) -> dict[str, Any] | None:
+        """Like `result`, but passes over a damaged one, which the checkpoints can make again."""
+        try:
+            return self.result()
+        except files.NewerFormatError:
+            raise
+        except UserError as error:
+            if not self.checkpoints.is_dir():
+                raise
+            log.warning("warning: %s; going by the checkpoints", error)
+            return None
+
+    def failure(self) -> str | None:
+        """Why a sweep's last attempt at this run failed, if it did."""
+        return self.failure_file.read_text().strip() if self.failure_file.exists() else None
+
+    def write_config(self, config: RunConfig, durable: bool = True) -> None:
+        files.write_json(self.config_file, nest(flatten(config)), durable)
+
+    def open(self, config: RunConfig) -> None:
+        """Claims the folder, and checks that it is new or holds this same run."""
+        self._lock = files.lock(self.path)
+        if (self.path / "sweep.json").exists():
+            raise UserError(f"{self.path} holds a sweep: give the run another --workdir")
+        if self.config_file.exists():
+            if changed := differences(self.config(), config):
+                advice = "Restore these settings, or choose another --workdir."
+                raise UserError("\n".join([f"{self.path} holds another run:", *changed, advice]))
+        elif any(p.exists() for p in (self.metrics_file, self.result_file, self.checkpoints)):
+            raise UserError(
+                f"{self.path} holds results but no config.json: choose another --workdir"
+            )
+
+    def rewind(self, step: int, check_every: int) -> None:
+        """Prepares to train on from `step`: drops the result, and what was logged after it."""
+        from lte.runs.tensorboard import Board  # Slow to import, and only training needs it.
+
+        kept = step - step % check_every  # A run that ended between checks logged its end too.
+        for path in (self.metrics_file, self.timing_file):
+            records = [record for record in files.read_lines(path) if record["step"] <= kept]
+            files.write_whole(path, "".join(json.dumps(record) + "\n" for record in records))
+        with files.writing(self.path):
+            self.result_file.unlink(missing_ok=True)
+            self.failure_file.unlink(missing_ok=True)
+            self._board = Board(self.path, first_step=kept + 1)
+
+    def log(self, record: dict[str, Any], seconds: float) -> None:
+        timing = {"step": record["step"], "seconds": round(seconds, 3)}
+        for path, line in ((self.metrics_file, record), (self.timing_file, timing)):
+            with files.writing(path), path.open("a") as file:
+                file.write(json.dumps(line) + "\n")
+        with files.writing(self.path):
+            scalars = flatten(record)
+            self._board.add(scalars.pop("step"), scalars)
+
+    def sync_logs(self) -> None:
+        """Puts the logs on the disk. A checkpoint must never be ahead of them."""
+        with files.writing(self.metrics_file):
+            files.sync(self.metrics_file)
+            files.sync(self.timing_file)
+
+    def close(self) -> None:
+        board, lock, self._board, self._lock = self._board, self._lock, None, None
+        for file in filter(None, (board, lock)):
+            with contextlib.suppress(OSError):  # Writes are flushed, so any failure is known.
+                file.close()

@@ -1,0 +1,34 @@
+"""All that a checkpoint holds besides arrays."""
+
+import dataclasses
+from typing import Any
+
+
+@dataclasses.dataclass(frozen=True)
+class Progress:
+    """How far a run has come."""
+
+    step: int = 0
+    examples: int = 0
+    seconds: float = 0.0
+    # These three are the level rule's `Rung`.
+    level: int = 0
+    decays: int = 0
+    history: tuple[float, ...] = ()
+    curriculum: Any = None  # The strategy's own state, once it has seen a check.
+    primer: tuple[str, ...] = ()  # Under streams, what the last check was scored after.
+    best_step: int = 0
+    best_accuracy: float = -1.0
+    milestone: dict | None = None  # The test at the milestone, once taken.
+    budget_changed_at: int | None = None  # The step at which the schedule was last stretched.
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Progress":
+        fields: dict = stored | {
+            name: tuple(stored.get(name, ())) for name in ("history", "primer")
+        }
+        # The first release kept the state of `adaptive` in two fields of their own.
+        skills, slopes = fields.pop("skills", None), fields.pop("slopes", None)
+        if skills:
+            fields["curriculum"] = {"skills": skills, "slopes": slopes}
+        return cls(**fields)

@@ -1,0 +1,1 @@
+"""Where a sweep trains: in this process, in worker processes, on Slurm or on many hosts."""

@@ -1,0 +1,54 @@
+"""Trains jobs in this process, stacking those of one shape across the local devices."""
+
+import collections
+import math
+from collections.abc import Callable, Sequence
+
+import jax
+
+from lte.config import RunConfig
+from lte.errors import UserError
+from lte.sweeps.plan import Job
+from lte.training import cost
+from lte.training.devices import device_bytes
+from lte.training.loop import stack_key, train_stack
+from lte.training.roster import Watcher
+from lte.training.run import Run
+
+_CPU_MEMORY = 4 * 2**30  # Wider stacks gain nothing on a CPU.
+_USABLE = 0.8
+
+
+class _KeepGoing(Watcher):
+    def failed(self, run: Run, error: Exception) -> None:
+        cause = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+        Job(run.config, run.folder.path).fail(cause)
+
+
+def stack_width(run_bytes: int, runs: int, memory: int, devices: int) -> int:
+    """As many runs as fit, evened out so that the last round is no narrower than it must be."""
+    most = max(1, int(_USABLE * memory) // run_bytes) * devices
+    return math.ceil(runs / math.ceil(runs / most))
+
+
+def fitting_width(config: RunConfig, runs: int) -> int:
+    memory = _CPU_MEMORY if jax.default_backend() == "cpu" else device_bytes()
+    return stack_width(cost.bytes_per_run(config), runs, memory, jax.local_device_count())
+
+
+def train_stacked(jobs: Sequence[Job], should_stop: Callable[[], bool], width: int = 0) -> None:
+    """Trains the jobs; a failure is recorded in the run's folder. Width 0 fits the memory."""
+    groups: dict[tuple, collections.deque[Run]] = collections.defaultdict(collections.deque)
+    for job in jobs:
+        try:
+            cost.check_memory(job.config)
+        except UserError as error:
+            job.fail(str(error))
+            continue
+        run = Run(job.config, job.path)
+        groups[stack_key(run)].append(run)
+    devices, watcher = jax.local_devices(), _KeepGoing(should_stop)
+    for runs in groups.values():
+        places = width or fitting_width(runs[0].config, len(runs))
+        # Runs are handed over one by one, so that a finished one's data can be freed.
+        train_stack((runs.popleft() for _ in range(len(runs))), watcher, places, devices)

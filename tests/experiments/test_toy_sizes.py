@@ -1,0 +1,32 @@
+import csv
+
+import pytest
+
+from experiments import ablation
+from experiments.benchmark import __main__ as benchmark
+from experiments.benchmark import measures
+
+
+@pytest.mark.parametrize("name", [name for name in measures.MEASURES if name != "PyTorch"])
+def test_each_measure_of_the_benchmark_runs(name, monkeypatch):
+    monkeypatch.setitem(measures.SIZES, "toy", ("program:smoke", {"train.max_steps": 10**6}))
+    result = measures.measure(name, "toy", 1, 0.01)
+    assert result["relative_error"] == 0 if name == "agreement" else result["chars_per_second"] > 0
+
+
+@pytest.mark.parametrize("on_cpu", [True, False])
+def test_the_benchmark_plans_only_what_it_can_measure(on_cpu):
+    names, sizes, _ = map(set, zip(*benchmark.plan(on_cpu), strict=True))
+    assert names <= set(measures.MEASURES) and sizes <= set(measures.SIZES)
+
+
+def test_the_ablation_writes_a_row_for_each_variant(tmp_path, monkeypatch):
+    toy = {"model.hidden_size": 4, "model.num_layers": 1, "train.batch_size": 2, "task.length": 1}
+    toy |= {"train.max_steps": 2, "train.check_every": 2, "eval.test_examples": 8}
+    monkeypatch.setattr(ablation, "SETTING", toy)
+    monkeypatch.setattr(ablation, "PAPER", toy)
+    monkeypatch.setattr(ablation, "VARIANTS", {"adam": ablation.VARIANTS["adam"]})
+    ablation.main([f"--workdir={tmp_path}", f"--output={tmp_path}/table.csv"])
+    rows = list(csv.DictReader((tmp_path / "table.csv").read_text().splitlines()))
+    assert [row["variant"] for row in rows] == ["adam", "paper"]
+    assert all(int(row["examples_seen"]) > 0 for row in rows)

@@ -1,0 +1,74 @@
+import json
+import os
+import pty
+
+import pytest
+
+import lte
+from lte.commands.console import render
+from tests.helpers import finish, start
+
+
+def test_a_program_on_stdin_is_answered_by_the_bundled_model():
+    reader, writer = os.pipe()
+    os.write(writer, b"print(1234 + 4321)\n")
+    os.close(writer)
+    out, _ = finish(start("lte.predict", "--json", "-", stdin=reader))
+    expected = {
+        "program": "print((1234+4321))",
+        "prediction": "5555",
+        "target": "5555",
+        "correct": True,
+    }
+    assert expected.items() <= json.loads(out).items()
+
+
+def test_the_prompt_survives_a_mistake():
+    keyboard, terminal = pty.openpty()
+    process = start("lte.predict", stdin=terminal)
+    os.write(keyboard, b"print(1/2)\na = 1200\nfor i in range(2):\n  a += 1000\nprint(a)\n\x04")
+    out, err = finish(process)
+    assert "outside the language" in err and "true value 3200" in out
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+def test_encodings(command, tmp_path, encoding):
+    (tmp_path / "p.py").write_text("# coût\r\nété = 12\r\nprint(été + 30)\r\n", encoding)
+    assert json.loads(command("predict", "--json", tmp_path / "p.py").out)["target"] == "42"
+
+
+def test_a_refused_program_is_not_run_and_the_rest_are_answered(command, tmp_path):
+    (tmp_path / "bad.py").write_text(f"open({str(tmp_path / 'made')!r}, 'w')\nprint(1)")
+    done = command("predict", tmp_path / "bad.py", tmp_path / "absent.py", "-c", "print(123456789)")
+    assert done.status == 2 and not (tmp_path / "made").exists()
+    assert "bad.py: line 1" in done.err and "No such file" in done.err and "9 digits" in done.err
+    assert "true value 123456789" in done.out
+
+
+def test_wrong_digits_are_marked_by_place_value():
+    [answer] = lte.predict_programs(lte.load_model(), "print(987654321 * 13)")
+    target = answer.target[-len(answer.prediction) :]
+    assert (
+        answer.wrong == [i for i, digit in enumerate(answer.prediction) if digit != target[i]] != []
+    )
+    assert render(answer).count("^") == len(answer.wrong)
+    assert len(answer.confidence) == len(answer.prediction)
+
+
+def test_the_addition_model_reads_its_own_spelling_and_says_what_it_cannot():
+    programs = ["print(398345123 + 425098321)", "print(3 * 4)"]
+    addition, product = lte.predict_programs(lte.load_model("addition"), programs)
+    assert (addition.model_input, addition.prediction) == (
+        "print(398345123+425098321)",
+        "823443444",
+    )
+    assert product.correct is False and "no token for '*'" in product.warnings[-1]
+
+
+def test_input_options_are_undone(tmp_path):
+    options = {f"task.{name}": True for name in ("reverse", "double", "scramble", "reverse_answer")}
+    options |= {"task.length": 3, "model.hidden_size": 32, "train.max_steps": 500}
+    options |= {"train.window": 30, "train.batch_size": 16, "train.learning_rate": 0.01}
+    lte.train(lte.load_config("memorize:smoke", options), tmp_path)
+    [answer] = lte.predict_programs(lte.load_model(tmp_path), "042\n")
+    assert (answer.model_input, answer.prediction, answer.correct) == ("240;240", "042", True)

@@ -1,0 +1,126 @@
+import copy
+import html.parser
+import json
+
+import numpy as np
+import pytest
+
+import lte
+from lte.reports import results
+from lte.reports.figures import shares
+from lte.reports.figures.paper import paper_figures
+from lte.runs.files import write_json
+from lte.runs.folder import RunFolder
+from lte.sweeps.plan import make_plan
+from tests import helpers
+
+HOSTILE = "print((1 if 2<3 else 4))</td><script>alert(1)</script>"
+
+
+@pytest.fixture
+def made_up(smoke_run, tmp_path):
+    """Makes a sweep of result files alone, with made-up scores that tell the runs apart."""
+    template = json.loads((smoke_run / "result.json").read_text())
+    template["test_details"]["samples"][0]["program"] = HOSTILE
+
+    def make(spec, overrides):
+        plan = make_plan(lte.load_config(spec, overrides), tmp_path)
+        plan.lay_out()
+        for job in plan.jobs:
+            result, config = copy.deepcopy(template), job.config
+            result["milestone"] = {
+                "examples_seen": 1000,
+                "test": dict(result["test"], char_accuracy=0.11),
+            }
+            bonus = {"naive": -0.1, "combined": 0.2}.get(config.curriculum.strategy, 0)
+            result["test"]["char_accuracy"] = 0.5 + bonus + 0.02 * config.seed
+            write_json(job.folder.result_file, result, durable=False)
+        return plan
+
+    return make
+
+
+def labels(figure):
+    return {axes.get_title(): [text.get_text() for text in axes.texts] for axes in figure.axes}
+
+
+def test_heatmaps_show_means_spread_differences_and_gaps(made_up):
+    plan = made_up("figure4:smoke", {"sweep.nestings": "1", "sweep.seeds": "0,1"})
+    for job in plan.jobs:
+        strategy, length, seed = (
+            job.config.curriculum.strategy,
+            job.config.task.length,
+            job.config.seed,
+        )
+        if strategy == "mix" or (strategy, length, seed) == ("naive", 2, 1):
+            job.folder.result_file.unlink()
+        if (strategy, length) == ("mix", 2):
+            job.fail("NaN")
+    figures = dict(paper_figures(results.gather(plan.root), "caption"))
+    assert labels(figures["figure4"])["combined"] == ["71.0\n±1.4"] * 2
+    assert labels(figures["figure4"])["mix"] == ["missing", "failed"]
+    assert labels(figures["figure5"])["naive"] == ["−10.0\n±0.0", "−10.0\n1 of 2"]
+    assert {axes.collections[0].get_clim() for axes in figures["figure4"].axes[:5]} == {(0, 100)}
+    assert figures["figure5"].axes[0].collections[0].get_clim() == pytest.approx((-20, 20))
+
+
+@pytest.mark.parametrize(
+    "spec, name, first",
+    [("figure6", "figure6", 50), ("figure7", "figure7", 50), ("figure7", "figure8", 11)],
+)
+def test_line_figures(made_up, spec, name, first):
+    figures = dict(paper_figures(results.gather(made_up(f"{spec}:smoke", {}).root), "caption"))
+    assert len(figures[name].axes[0].containers) == 4
+    np.testing.assert_allclose(figures[name].axes[0].lines[0].get_ydata().astype(float), first)
+
+
+def test_users_text_stays_text_and_the_page_stands_alone(made_up):
+    lte.register_curriculum("=$a^$<b>", lambda level, target, mix_fraction: np.ones(target))
+    plan = made_up("figure6:smoke", {"sweep.strategies": ["=$a^$<b>", "mix"]})
+    plan.jobs[1].folder.result_file.write_text("{")
+    tags, texts = [], []
+    parser = html.parser.HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
+    parser.handle_data = texts.append
+    parser.feed(lte.write_report(plan.root).read_text())
+    assert HOSTILE in texts and not {"script", "b", "link"} & {tag for tag, _ in tags}
+    assert {attributes["src"][:10] for tag, attributes in tags if tag == "img"} == {"data:image"}
+    damaged, hostile, *_ = helpers.results(plan.root)
+    assert hostile["strategy"] == "'=$a^$<b>"
+    assert (damaged["status"], damaged["char_accuracy"]) == ("failed", "")
+
+
+def test_a_sweeps_report_shows_where_adaptive_spent_its_examples(made_up, smoke_run):
+    plan = made_up("figure6:smoke", {"sweep.strategies": "adaptive", "sweep.lengths": "2"})
+    records = [r | {"shares": {"1x1": 0.9, "2x1": 0.1}} for r in RunFolder(smoke_run).metrics()]
+    plan.jobs[0].folder.metrics_file.write_text("\n".join(map(json.dumps, records)))
+    assert 'alt="shares"' in lte.write_report(plan.root).read_text()
+
+
+def test_shares_are_drawn_in_the_order_of_the_levels():
+    cells = {"1x1": 0.1, "1x2": 0.2, "2x1": 0.3, "2x2": 0.4}
+    axes = shares.over_time({"": [{"examples_seen": 9, "shares": cells}]}, "", 1).axes[0]
+    assert [label.get_text() for label in axes.get_yticklabels()] == [
+        "1, 1",
+        "2, 1",
+        "1, 2",
+        "2, 2",
+    ]
+    assert axes.collections[0].get_array().ravel().tolist() == [10, 30, 20, 40]
+
+
+def test_runs_that_a_raised_limit_has_yet_to_reach_are_unfinished(made_up):
+    root = made_up("figure6:smoke", {}).root
+    make_plan(lte.load_config("figure6:smoke", {"train.max_steps": 80}), root).lay_out()
+    assert {entry.status.outcome for entry in results.gather(root)} == {"unfinished"}
+
+
+def test_a_runs_report(command, run_copy):
+    assert command("report", f"--workdir={run_copy}").status == 0
+    page = (run_copy / "report.html").read_text()
+    assert all(part in page for part in ("By operation", "By position", 'alt="generalization"'))
+
+
+def test_a_folder_without_runs(command, tmp_path):
+    done = command("report", f"--workdir={tmp_path}")
+    assert done.status == 2 and "no run in" in done.err

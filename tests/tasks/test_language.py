@@ -1,0 +1,135 @@
+import random
+
+import pytest
+
+from lte import Difficulty, UserError
+from lte.config.schema import TaskConfig
+from lte.data.sampling import held_out
+from lte.tasks import get_task
+from tests.helpers import printed_by
+
+PROGRAM = TaskConfig(length=4, nesting=3)
+
+
+def read(text, task):
+    return get_task(task.name).read(text, task.target)
+
+
+@pytest.mark.parametrize(
+    "task, length, nesting",
+    [("program", 1, 1), ("program", 4, 2), ("program", 3, 5), ("program", 18, 10)]
+    + [("addition", 9, 1), ("memorize", 12, 1)],
+)
+def test_the_generators_programs_arrive_unchanged_and_without_warnings(task, length, nesting):
+    for example in held_out(task, Difficulty(length, nesting), "test", 500).rows():
+        reading = read(example["program"], TaskConfig(task, length, nesting))
+        assert reading == (example["program"], example["target"], [])
+
+
+@pytest.mark.parametrize(
+    "text, expected",
+    [
+        (
+            "j=8584\nfor x in range(8):\n  j+=920\nb=(1500+j)\nprint((b+7567))",
+            "j=8584\nfor x in range(8):j+=920\nb=(1500+j);\nprint((b+7567))",
+        ),
+        (
+            "i=8827\nc=(i-5347)\nprint((c+8704) if 2641<8500 else 5308)",
+            "i=8827;\nc=(i-5347);\nprint(((c+8704) if 2641<8500 else 5308))",
+        ),
+        ('    """Sum."""\r\n\r\n    print( 1_000 + 0x10 )  # é\r\n', "print((1000+16))"),
+        ("total = 5; other = 7\nprint(total + other)", "a=5;\nprint((a+7))"),
+        ("result: int = 12 * 3\nprint(result)", "print((12*3))"),
+        ("x, y = 5, 3\nx -= y\nprint(x)", "a=5;\nprint((a-3))"),
+        ("\ufeff# it's indented\n  a = 1\n  print(a + 2)", "a=1;\nprint((a+2))"),
+        (" a = 1\nprint(a + 2) ", "a=1;\nprint((a+2))"),
+        ("print(5 + -3)", "print((5-3))"),
+        ("print(1 if 2 >= 3 else 4)", "print((4 if 2<3 else 1))"),
+        ("if not 2 > 3:\n\tprint(1)\nelse:\n\tprint(4)", "print((4 if 2>3 else 1))"),
+        ("v = 4\nif 2 < 3:\n  v = 1\nprint(v)", "print((1 if 2<3 else 4))"),
+        (
+            "n = 4\ns = 2\nfor _ in range(1, n + 1):\n    s = 9 + s\nprint(s)",
+            "a=2\nfor x in range(4):a+=9\nprint(a)",
+        ),
+    ],
+)
+def test_ordinary_spellings(text, expected):
+    assert read(text, PROGRAM)[:2] == (expected, printed_by(expected))
+
+
+def random_program(rng):
+    names = []
+
+    def expression(depth, avoid=None):
+        if depth == 0 or rng.random() < 0.3:
+            return rng.choice([str(rng.randint(-9, 99)), *(n for n in names if n != avoid)])
+        a, b, c, d = (expression(depth - 1, avoid) for _ in range(4))
+        test = rng.choice(["<", ">", "<=", ">="])
+        return rng.choice(
+            [f"({a} {rng.choice('+-*')} {b})"] * 3 + [f"({a} if {b} {test} {c} else {d})"]
+        )
+
+    lines = []
+    for _ in range(rng.randint(0, 6)):
+        name = rng.choice(["a", "b", "x", "total"])
+        forms = [f"{name} = {expression(2)}"]
+        if name in names:
+            step = f"{name} {rng.choice('+-')}= {expression(1, name)}"
+            forms += [step, f"for k in range({rng.randint(0, 5)}):\n  {step}"]
+            forms += [f"if {expression(1)} < {expression(1)}:\n  {step}"]
+        lines.append(rng.choice(forms))
+        names.append(name)
+    return "\n".join([*lines, f"print({expression(2)})"])
+
+
+def test_rewriting_never_changes_what_a_program_prints():
+    rng = random.Random(0)
+    for text in (random_program(rng) for _ in range(1000)):
+        reading = read(text, PROGRAM)
+        assert printed_by(text) == reading.target == printed_by(reading.program), text
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("a = 1\nprint(a / 2)", "line 2: `a / 2` is outside"),
+        ("import os\nprint(1)", "line 1: `import os` is outside"),
+        ("print(9 ** 9 ** 9)", "outside the language"),
+        ("print(1.5)", "only integers"),
+        ("\nprint(b)", "line 2: 'b' has no value"),
+        ("print(1 if 2 == 3 else 4)", "a condition must compare"),
+        ("print(1)\nprint(2)", "line 1: a program prints once"),
+        ("a = 1", "must end with print"),
+        ("a = 1\nprint(a", "line 2: not valid Python"),
+        ("# nothing", "empty"),
+        ("print(1)\0", "not valid Python"),
+        ("a=1\nfor i in range(3): a += i\nprint(a)", "line 2: a loop must add the same"),
+        ("a=1\nfor i in range(3): a *= 2\nprint(a)", "only add"),
+        ("a=1\nfor i in range(3):\n for k in range(2): a += 1\nprint(a)", "loop inside a loop"),
+        (f"a=1\nfor i in range({10**30}): a += 1\nprint(a)", "at most 1,000,000 times"),
+        ("a=99\n" + "a=a*a\n" * 40 + "print(a)", "more than 100 digits"),
+        ("print(" + "1+" * 5000 + "1)", "more than 100 deep"),
+        ("a=1\n" + "a=a+1\n" * 200 + "print(a)", "more than 100 deep"),
+        ("#" * 30_000, "the limit is 20,000"),
+    ],
+    ids=lambda value: value[:24],
+)
+def test_refusals_give_the_reason(text, message):
+    with pytest.raises(UserError, match=message):
+        read(text, PROGRAM)
+
+
+@pytest.mark.parametrize(
+    "text, task, warning",
+    [
+        ("print(123456 + 1)", PROGRAM, "6 digits"),
+        ("print(1 + 2 + 3 + 4 + 5)", PROGRAM, "4 operations"),
+        ("print(123 * 456)", PROGRAM, "multiplies by or loops 123"),
+        ("print((1 + 2) * (3 + 4))", PROGRAM, "several computed operands"),
+        ("print(3 * 4)", TaskConfig("addition"), "another task"),
+        ("123456", TaskConfig("memorize"), "6 digits"),
+    ],
+)
+def test_programs_unlike_training_are_pointed_out(text, task, warning):
+    [only] = read(text, task).warnings
+    assert warning in only
