@@ -20,5 +20,6 @@ from .sweeps.launch import run_sweep as run_sweep
 from .tasks import Difficulty as Difficulty
 from .tasks import Reading as Reading
 from .tasks import Task as Task
+from .tasks import Trace as Trace
 from .tasks import one_at_a_time as one_at_a_time
 from .tasks import register_task as register_task

@@ -6,8 +6,22 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from tabulate import tabulate
+
 if TYPE_CHECKING:
-    from lte.inference.predictions import Prediction
+    from lte.inference.predictions import Prediction, TracedStep
+
+
+def _steps(steps: "list[TracedStep]") -> list[str]:
+    """The model's trace beside the true one, with the first step that went wrong marked."""
+    rows = [[s.step or "(no such step)", s.true or "", s.model or "(nothing)", ""] for s in steps]
+    for row, step in zip(rows, steps, strict=True):
+        if step.model != step.true:
+            row[-1] = "<- first wrong step"
+            break
+    header, align = ["step", "true", "model", ""], ["left", "right", "right", "left"]
+    table = tabulate(rows, header, "plain", disable_numparse=True, colalign=align)
+    return [" " * 13 + line for line in table.splitlines()]
 
 
 def render(answer: "Prediction") -> str:
@@ -22,6 +36,8 @@ def render(answer: "Prediction") -> str:
     verdict = {True: "   correct", False: "   wrong", None: ""}[answer.correct]
     said = answer.prediction or "no answer"
     lines = ["model read   " + (answer.model_input or "nothing").replace("\n", "\n" + " " * 13)]
+    if answer.steps:
+        lines += _steps(answer.steps)
     truth = f", true value {answer.target}" if answer.target else ""
     lines.append(f"answer       {said}{truth}{verdict}")
     if answer.prediction:

@@ -33,7 +33,7 @@ def _figure_path(figure: str | None, workdir: str | None) -> Path:
 def main(flags: Flags) -> int:
     if flags.data and (flags.lengths or flags.nestings or flags.count or flags.figure):
         raise UserError("--lengths, --nestings, --count and --figure are for the grid, not --data")
-    figure = _figure_path(flags.figure, flags.workdir)
+    figure = _figure_path(flags.figure, flags.model or flags.workdir)
     cache_compilations()
     model = flags.load_model()
     if flags.data:

@@ -2,6 +2,7 @@
 
 import lte
 from lte.commands.flags import Flags
+from lte.process import cache_compilations
 
 
 def define(flags: Flags) -> None:
@@ -10,5 +11,6 @@ def define(flags: Flags) -> None:
 
 
 def main(flags: Flags) -> None:
+    cache_compilations()
     lte.export_model(flags.load_model(), flags.output)
     print(flags.output)

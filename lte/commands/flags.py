@@ -61,7 +61,8 @@ class Flags:
         self.add_task_file()
 
     def add_model(self) -> None:
-        self.add("workdir", None, "a run folder, an exported file, or a bundled model's name")
+        self.add("model", None, "a run folder, an exported file, or a bundled model's name")
+        self.add("workdir", None, "the same as --model")
         self.add("best", False, "use the checkpoint that was best on validation data", "bool")
         self.add_task_file()
 
@@ -74,7 +75,9 @@ class Flags:
         return load_config(spec, config_flags.get_override_values(flag))
 
     def load_model(self) -> "lte.Model":
-        return lte.load_model(self.workdir, self.best)
+        if self.model and self.workdir:
+            raise UserError("--model and --workdir are the same flag: give one")
+        return lte.load_model(self.model or self.workdir, self.best)
 
     @property
     def verbosity(self) -> int | None:

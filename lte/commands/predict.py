@@ -42,12 +42,13 @@ def main(flags: Flags) -> int:
             log.error("error: %s: %s", "stdin" if name == "-" else name, error)
             return False
         [answer] = answer_readings(model, [reading])
-        print(
-            json.dumps(dataclasses.asdict(answer)) if flags.json else console.render(answer),
-            flush=True,
-        )
+        fields = dataclasses.asdict(answer)
+        if not model.codec.trace:
+            del fields["trace"], fields["steps"]
+        print(json.dumps(fields) if flags.json else console.render(answer), flush=True)
         for warning in answer.warnings:
-            log.warning("warning: unlike the training examples: %s", warning)
+            kind = "unlike the training examples: " if warning in reading.warnings else ""
+            log.warning("warning: %s%s", kind, warning)
         return True
 
     if not (flags.files or flags.program) and sys.stdin.isatty():

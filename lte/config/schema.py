@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any
 
 from lte.data.codec import Codec
-from lte.tasks import Difficulty, get_task
+from lte.tasks import Difficulty, get_task, stored_task
 
 MAX_STEPS = 2**31 - 1
 
@@ -24,6 +24,7 @@ class TaskConfig:
     double: bool = _key(False, "Read the input twice.")
     scramble: bool = _key(False, "Permute the characters of input and output.")
     reverse_answer: bool = _key(False, "Write the answer backwards: easier, and not in the paper.")
+    trace: bool = _key(False, "Write intermediate values before the answer; not in the paper.")
 
     @property
     def target(self) -> Difficulty:
@@ -34,13 +35,25 @@ class TaskConfig:
         return self.codec_for(get_task(self.name).alphabet)
 
     def codec_for(self, alphabet: str) -> Codec:
-        return Codec(alphabet, self.reverse, self.double, self.scramble, self.reverse_answer)
+        options = self.reverse, self.double, self.scramble, self.reverse_answer, self.trace
+        return Codec(alphabet, *options)
 
     @property
     def max_sizes(self) -> tuple[int, int]:
         """The most tokens in a prompt and in an answer, with their end marks."""
         program, target = get_task(self.name).max_chars(self.target)
         return self.codec.prompt_size(program), target + 1
+
+    @property
+    def max_trace(self) -> int:
+        """The most tokens in a true trace, with its end mark; 0 without one, or if not known."""
+        trace = stored_task(self.name).trace
+        return trace.max_chars(self.target) + 1 if self.trace and trace else 0
+
+    @property
+    def max_chars(self) -> int:
+        """The most tokens in a whole training example."""
+        return sum(self.max_sizes) + self.max_trace
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,6 +69,14 @@ class CurriculumConfig:
     threshold: float = _key(0.95, "Character accuracy above which it rises.", limits=(0, 1))
     deadline: float = _key(
         0.0, "Under `mastery`, the share of the budget by which the last level starts; 0 for none.",
+        limits=(0, 1),
+    )  # fmt: skip
+    order: str = _key(
+        "paper", "Of the levels; under `length`, nesting is the target's throughout.",
+        choices=("paper", "length"),
+    )  # fmt: skip
+    variety: float = _key(
+        0.0, "Share of training literals that are zero, round, all nines or near a neighbour.",
         limits=(0, 1),
     )  # fmt: skip
 
@@ -81,7 +102,9 @@ class ModelConfig:
         "float32", "Precision of the matrix products; `native` is the chip's faster float32.",
         choices=("float32", "native", "bfloat16"),
     )  # fmt: skip
-    name: str = _key("lstm", "`lstm`, `gru` or a registered network.")
+    name: str = _key(
+        "lstm", "`lstm`, `gru`, `lstm_attention`, `transformer` or a registered network."
+    )
     options: Options = dataclasses.field(default_factory=Options)
 
     def __post_init__(self) -> None:

@@ -127,10 +127,12 @@ def resolve(config: AnyConfig) -> RunConfig:
             raise UserError(
                 f"task.{name} must be between 1 and {limit} for {task.name}, not {value}"
             )
+    if run.task.trace and (task.trace is None or "," in task.alphabet):
+        raise UserError(f"task.trace needs a task with a `trace` and no comma, unlike {task.name}")
     curriculum.probabilities(
         run.curriculum.strategy, Difficulty(1, 1), run.task.target, run.curriculum.mix_fraction
     )
-    longest = sum(run.task.max_sizes)
+    longest = run.task.max_chars
     if longest > MAX_EXAMPLE_CHARS:
         raise UserError(
             f"examples reach {longest:,} characters; the limit is {MAX_EXAMPLE_CHARS:,}"

@@ -17,12 +17,17 @@ class Rung(NamedTuple):
     history: tuple[float, ...] = ()  # Training accuracy at the checks since it last fired.
 
 
-def num_levels(target: Difficulty) -> int:
-    return target.length * target.nesting
+def num_levels(target: Difficulty, order: str = "paper") -> int:
+    return target.length * (target.nesting if order == "paper" else 1)
 
 
-def difficulty_at(level: int, target: Difficulty) -> Difficulty:
-    """Level 0 is (1, 1). Length rises to the target's, then returns to 1 as nesting rises."""
+def difficulty_at(level: int, target: Difficulty, order: str = "paper") -> Difficulty:
+    """Length rises from 1 to the target's, and returns to 1 each time that nesting rises.
+
+    In the `length` order, nesting is the target's from the start.
+    """
+    if order == "length":
+        return Difficulty(level + 1, target.nesting)
     nesting, length = divmod(level, target.length)
     return Difficulty(length + 1, nesting + 1)
 

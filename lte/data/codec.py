@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,11 +37,13 @@ class Codec:
     double: bool = False
     scramble: bool = False
     reverse_answer: bool = False
+    trace: bool = False  # If so, an example is the input, `@`, the trace, `@`, the answer and `.`.
 
     @functools.cached_property
     def vocabulary(self) -> str:
         """The character that each token stands for."""
-        chars = sorted(set(self.alphabet + END_OF_INPUT + END_OF_ANSWER + SEPARATOR))
+        marks = END_OF_INPUT + END_OF_ANSWER + SEPARATOR + ("," if self.trace else "")
+        chars = sorted(set(self.alphabet + marks))
         if self.scramble:  # A fixed shuffle that no library's random generator can change.
             chars.sort(key=lambda char: pow(ord(char), 65, 257))
         return "".join(chars)
@@ -50,7 +52,7 @@ class Codec:
     def end_token(self) -> int:
         return self.vocabulary.index(END_OF_ANSWER)
 
-    def prompt_size(self, program_size: int) -> int:
+    def prompt_size(self, program_size: Any) -> Any:
         return (program_size + 1) * (2 if self.double else 1)
 
     def prompts(self, programs: np.ndarray) -> np.ndarray:
@@ -65,9 +67,13 @@ class Codec:
         """One of `prompts`, without its end mark."""
         return self.prompts(np.array([program.encode()]))[0].decode()[:-1]
 
-    def texts(self, programs: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """Each prompt, followed by its answer and the end mark."""
+    def texts(
+        self, programs: np.ndarray, targets: np.ndarray, traces: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Each prompt, followed by any trace, its answer and the end mark."""
         answers = _reversed(targets) if self.reverse_answer else targets
+        if traces is not None:
+            answers = text.join(traces, END_OF_INPUT.encode(), answers)
         ended = text.join(answers, END_OF_ANSWER.encode())
         return text.trim(text.join(self.prompts(text.trim(programs)), ended))
 
@@ -82,11 +88,18 @@ class Codec:
             raise UserError(f"the character {char!r} is not in the task's alphabet")
         return np.frombuffer(tokens, np.uint8).reshape(len(whole), whole.itemsize)
 
-    def encode(self, programs: np.ndarray, targets: np.ndarray) -> Sequences:
-        whole = self.texts(programs, targets)
-        size = np.strings.str_len(whole)
-        return Sequences(self.tokens(whole), size - np.strings.str_len(targets) - 1, size)
+    def encode(
+        self, programs: np.ndarray, targets: np.ndarray, traces: np.ndarray | None = None
+    ) -> Sequences:
+        """Traces are given for training only, and then count as part of the answer."""
+        whole, prompt_size = self.texts(programs, targets, traces), np.strings.str_len(programs)
+        return Sequences(
+            self.tokens(whole), self.prompt_size(prompt_size), np.strings.str_len(whole)
+        )
 
     def decode(self, tokens: np.ndarray) -> str:
         """The characters that the model wrote before its first `.`, in the order it wrote them."""
         return "".join([self.vocabulary[t] for t in tokens.tolist()]).partition(END_OF_ANSWER)[0]
+
+    def decode_trace(self, tokens: np.ndarray) -> str:
+        return self.decode(tokens).partition(END_OF_INPUT)[0]

@@ -25,6 +25,7 @@ class Feed:
     codec: Codec
     seed: int
     redraw: bool
+    variety: float
     layout: str
     steps: int  # In a block.
     window: int
@@ -33,10 +34,14 @@ class Feed:
 
     def make_block(self, index: int, odds: np.ndarray, leftover: np.ndarray) -> batching.Block:
         rng = np.random.default_rng([self.seed, _TRAINING, index])
+        target = Difficulty(*odds.shape)
 
         def supply(count: int) -> Sequences:
-            examples = sampling.draw(self.task, rng, odds, count, "train", self.redraw)
-            return self.codec.encode(examples.program, examples.target)
+            examples = sampling.draw(
+                self.task, rng, odds, count, "train", self.redraw, self.variety
+            )
+            traces = sampling.traces(self.task, examples, target) if self.codec.trace else None
+            return self.codec.encode(examples.program, examples.target, traces)
 
         return batching.LAYOUTS[self.layout](supply, self.steps, self.window, leftover)
 

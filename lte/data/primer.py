@@ -8,7 +8,7 @@ import numpy as np
 
 from lte.data import sampling
 from lte.data.codec import Codec
-from lte.tasks import Task
+from lte.tasks import Difficulty, Task
 
 ROWS, EXAMPLES_PER_ROW = 8, 4
 
@@ -18,5 +18,6 @@ Primer = tuple[str, ...]  # Each row's text: whole examples with their answers, 
 def draw_primer(task: Task, codec: Codec, odds: np.ndarray) -> Primer:
     """The same examples whenever the odds of each difficulty are the same."""
     examples = sampling.draw(task, np.random.default_rng(0), odds, ROWS * EXAMPLES_PER_ROW, "train")
-    rows = codec.texts(examples.program, examples.target).reshape(ROWS, EXAMPLES_PER_ROW)
+    traces = sampling.traces(task, examples, Difficulty(*odds.shape)) if codec.trace else None
+    rows = codec.texts(examples.program, examples.target, traces).reshape(ROWS, EXAMPLES_PER_ROW)
     return tuple(b"".join(row).decode() for row in rows)

@@ -76,6 +76,7 @@ def draw(
     count: int,
     split: str,
     redraw: bool = False,
+    variety: float = 0.0,
 ) -> Examples:
     """Draws `count` examples of a split, with difficulties from `probabilities`.
 
@@ -92,7 +93,9 @@ def draw(
         tries = np.where(missing > 0, 3 * missing + 6 * np.sqrt(missing) + 10, 0).astype(int)
         cells = np.repeat(np.arange(missing.size), tries)
         length, nesting = (index + 1 for index in np.unravel_index(cells, probabilities.shape))
-        drawn = Examples(*task.sample(rng, Request(length, nesting, lengths)), length, nesting)
+        drawn = Examples(
+            *task.sample(rng, Request(length, nesting, lengths, variety)), length, nesting
+        )
         _check_sizes(task, drawn, Difficulty(*probabilities.shape))
         rows = np.flatnonzero(split_of(drawn.program) == SPLITS.index(split))
         rank_in_cell = np.arange(len(rows)) - np.searchsorted(cells[rows], cells[rows])
@@ -107,6 +110,17 @@ def draw(
             )
     columns = (np.concatenate(column) for column in zip(*found, strict=True))
     return Examples(*columns).take(rng.permutation(count))
+
+
+def traces(task: Task, examples: Examples, target: Difficulty) -> np.ndarray:
+    """The true trace of each example."""
+    assert task.trace
+    written = [task.trace.write(program.decode()).encode() for program in examples.program]
+    if (size := max(map(len, written))) > (most := task.trace.max_chars(target)):
+        raise UserError(
+            f"task {task.name!r} wrote a trace of {size} characters where it allows {most}"
+        )
+    return np.array(written, bytes)
 
 
 def held_out(task: str, difficulty: Difficulty, split: str, count: int) -> Examples:

@@ -40,6 +40,11 @@ class Breakdown:
         free_TB = _columns([attempt.free for attempt in attempts], False)
         marks = Marks(place_TB >= 0, forced_TB, free_TB)
         self._all.add(marks)
+        if self._model.codec.trace and task.trace:
+            truths = map(task.trace.write, programs)
+            self._all.add_traces(
+                a.trace == truth for a, truth in zip(attempts, truths, strict=True)
+            )
         for place, number in numbers.items():
             self._places[place].add(marks.only(place_TB == number))
         kinds = [task.operations(program) for program in programs]

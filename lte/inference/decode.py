@@ -24,6 +24,7 @@ class Questions(NamedTuple):
     answers: Any  # With the final dot, and padded behind.
     answer_size: Any
     primer: Any = None  # For a model that was trained on streams, from `pose_primer`.
+    blank_trace: Any = None  # For a model that writes a trace: zeros, as long as it may get.
 
 
 class Answers(NamedTuple):
@@ -33,10 +34,16 @@ class Answers(NamedTuple):
     free: Any  # After its own.
     confidence: Any  # The probability of each free token.
     loss: Any = None  # The cross-entropy of each true token, with teacher forcing.
+    trace: Any = None  # What it wrote before it answered.
+    trace_size: Any = None  # [row], with the end mark. Zero if it never wrote that.
 
 
 def pose(
-    sequences: Sequences, prompt_width: int, answer_width: int, primer: Any = None
+    sequences: Sequences,
+    prompt_width: int,
+    answer_width: int,
+    primer: Any = None,
+    trace_width: int = 0,
 ) -> Questions:
     """Pads examples to fixed widths, which must hold the longest of them."""
     tokens, prompt_size, size = sequences
@@ -47,7 +54,11 @@ def pose(
     source = prompt_size + np.arange(-prompt_width, answer_width)[:, None]
     aligned = tokens[np.arange(len(tokens)), source.clip(0, tokens.shape[1] - 1)]
     padding = prompt_width - prompt_size
-    return Questions(aligned[:prompt_width], padding, aligned[prompt_width:], answer_size, primer)
+    trace_width = math.ceil(trace_width / _CHUNK) * _CHUNK
+    blank = np.zeros((trace_width, len(tokens)), np.uint8) if trace_width else None
+    return Questions(
+        aligned[:prompt_width], padding, aligned[prompt_width:], answer_size, primer, blank
+    )
 
 
 def pose_primer(codec: Codec, primer: Primer, width: int) -> tuple[np.ndarray, np.ndarray] | None:
@@ -95,16 +106,50 @@ def _read_padded(
     return lax.fori_loop(padding_B.min() // chunk, len(tokens_TB) // chunk, read_chunk, nothing)
 
 
+def _write_trace(
+    network: Network, params: dict[str, Array], questions: Questions, start: Carry | None
+) -> tuple[Array, Array]:
+    """Lets each row write until its end mark, the `@` that also ends a prompt."""
+    blank_TB, end_B = questions.blank_trace, questions.prompts[-1]
+    prompts = questions.prompts, questions.padding
+    carry, first_BV = _read_padded(network, params, *prompts, len(blank_TB), start)
+
+    def unfinished(now: tuple) -> Array:
+        index, size_B, *_ = now
+        return (index < len(blank_TB)) & (size_B == 0).any()
+
+    def write(now: tuple) -> tuple:
+        index, size_B, trace_TB, carry, logits_BV = now
+        token_B = logits_BV.argmax(-1).astype(trace_TB.dtype)
+        size_B = jnp.where((size_B == 0) & (token_B == end_B), index + 1, size_B)
+        carry, logits_TBV = network.read(params, carry, token_B[None], token_B[None] < 0)
+        return index + 1, size_B, trace_TB.at[index].set(token_B), carry, logits_TBV[0]
+
+    nothing = 0, jnp.zeros(len(end_B), jnp.int32), blank_TB, carry, first_BV
+    _, size_B, trace_TB, *_ = lax.while_loop(unfinished, write, nothing)
+    return trace_TB, size_B
+
+
 def answer(network: Network, params: dict[str, Array], questions: Questions) -> Answers:
     """Greedy answers. With a primer, every prompt starts from the mean state that its rows leave.
 
     One row's state would do, but now and then its last example would cost several points.
+    A model that writes a trace does so first, unaided. Both answers then follow its own trace.
     """
-    prompts_TB, padding_B, answers_TB, _, primer = questions
+    prompts_TB, padding_B, answers_TB, _, primer, blank_TB = questions
     rows, start = len(padding_B), None
     if primer is not None:
         primed, _ = _read_padded(network, params, *primer)
         start = jax.tree.map(lambda x: x.mean(axis=0), primed)
+    trace_TB = size_B = None
+    if blank_TB is not None:
+        trace_TB, size_B = _write_trace(network, params, questions, start)
+        # Each trace joins its prompt, and the rows are shifted so that they end together again.
+        joined_TB, unused_B = jnp.concatenate([prompts_TB, trace_TB]), len(trace_TB) - size_B
+        prompts_TB, padding_B = (
+            jax.vmap(jnp.roll, (1, 0), 1)(joined_TB, unused_B),
+            padding_B + unused_B,
+        )
     carry, first_BV = _read_padded(network, params, prompts_TB, padding_B, len(answers_TB), start)
 
     def write(before: tuple[Carry, Array], true_B: Array) -> tuple[tuple[Carry, Array], tuple]:
@@ -118,4 +163,4 @@ def answer(network: Network, params: dict[str, Array], questions: Questions) -> 
         return (carry, following[0]), Answers(forced_B, free_B, confidence_B, loss_B)
 
     twice = jax.tree.map(lambda x: jnp.concatenate([x, x]), (carry, first_BV))
-    return Answers(*lax.scan(write, twice, answers_TB)[1])
+    return lax.scan(write, twice, answers_TB)[1]._replace(trace=trace_TB, trace_size=size_B)

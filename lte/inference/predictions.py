@@ -1,10 +1,21 @@
 """A model's answers to users' programs."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterable, Sequence
 
+from lte.inference.survey import weakness
 from lte.inference.trained import Model
 from lte.tasks import Reading
+
+
+@dataclasses.dataclass(frozen=True)
+class TracedStep:
+    """A field is None where the model wrote more steps than the program has, or fewer."""
+
+    step: str | None  # Such as `12 + 30`.
+    true: str | None
+    model: str | None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -19,7 +30,9 @@ class Prediction:
       correct: Whether the two are equal.
       confidence: The probability that the model gave each character of its answer.
       wrong: The indices of those that differ from the target's digit of the same place value.
-      warnings: How the program is unlike the training examples.
+      warnings: How the program is unlike the training examples, or that the model is weak on it.
+      trace: If the model writes a trace, what it wrote.
+      steps: That trace's values beside the true ones.
     """
 
     program: str
@@ -30,6 +43,8 @@ class Prediction:
     confidence: list[float]
     wrong: list[int]
     warnings: list[str]
+    trace: str | None = None
+    steps: list[TracedStep] | None = None
 
 
 def unreadable(model: Model, text: str) -> str | None:
@@ -45,23 +60,32 @@ def _wrong(prediction: str, target: str | None) -> list[int]:
     return [i for i, char in enumerate(prediction) if aligned and char != aligned[i]]
 
 
+def _steps(model: Model, program: str, written: str | None) -> list[TracedStep] | None:
+    if written is None or (trace := model.task.trace) is None:
+        return None
+    pairs = itertools.zip_longest(trace.steps(program), trace.values(written))
+    return [TracedStep(*(true or (None, None)), value) for true, value in pairs]
+
+
 def answer_readings(model: Model, readings: Sequence[Reading]) -> list[Prediction]:
     legible = [reading for reading in readings if not unreadable(model, reading.program)]
     attempts = iter(model.attempt([r.program for r in legible], [r.target or "" for r in legible]))
     predictions = []
     for program, target, warnings in readings:
-        model_input, answer, confidence = "", "", []
+        model_input, answer, confidence, trace = "", "", [], None
         if problem := unreadable(model, program):
             warnings = [*warnings, f"{problem}, so it gives no answer"]
         else:
             attempt, model_input = next(attempts), model.codec.prompt(program)
             answer, confidence = attempt.prediction, attempt.confidence[: len(attempt.prediction)]
+            trace = attempt.trace
+            if weak := weakness(model, program):
+                warnings = [*warnings, weak]
             if model.codec.reverse_answer:
                 confidence.reverse()
         correct, wrong = None if target is None else answer == target, _wrong(answer, target)
-        predictions.append(
-            Prediction(program, model_input, answer, target, correct, confidence, wrong, warnings)
-        )
+        fields = program, model_input, answer, target, correct, confidence, wrong, warnings
+        predictions.append(Prediction(*fields, trace, _steps(model, program, trace)))
     return predictions
 
 

@@ -2,6 +2,7 @@
 
 import collections
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,10 +30,12 @@ def mark(questions: Questions, answers: Answers, end_token: int) -> Marks:
     present = np.arange(len(questions.answers))[:, None] < questions.answer_size
     ends = answers.free == end_token
     writing = np.cumsum(ends, axis=0) - ends == 0
+    # A model that never ends its trace has given no answer.
+    answered = present if answers.trace is None else present & (answers.trace_size > 0)
     return Marks(
         present,
-        present & (answers.forced == questions.answers),
-        present & writing & (answers.free == questions.answers),
+        answered & (answers.forced == questions.answers),
+        answered & writing & (answers.free == questions.answers),
     )
 
 
@@ -79,6 +82,10 @@ class Scorer:
         for name, ratio in self._ratios.items():
             ratio.update(zip(*(column.tolist() for column in counts[name]), strict=True))
         return self
+
+    def add_traces(self, right: Iterable[bool]) -> None:
+        """Counts whether each example's whole trace was right."""
+        self._ratios.setdefault("trace_match", Ratio()).update((int(one), 1) for one in right)
 
     def scores(self) -> dict[str, Any]:
         values = {name: ratio.value for name, ratio in self._ratios.items()}

@@ -1,6 +1,7 @@
 """A trained model, ready to answer."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from lte.inference.scorer import mark
 from lte.log import log
 from lte.model import Network
 from lte.tasks import TASKS, Reading, Task, stored_task
+from lte.tasks.language.spell import HAS_ZERO
 
 _MAX_ROWS, _MAX_CHARS = 256, 65_536  # Of one call to the network.
 
@@ -35,6 +37,7 @@ class Attempt(NamedTuple):
     confidence: list[float]  # In each character that it wrote, the dot included.
     forced: list[bool]  # For each character of the target and its dot: right if teacher-forced.
     free: list[bool]  # The same when running free.
+    trace: str | None = None  # What it wrote before it answered.
 
 
 def _bucket(size: int, least: int) -> int:
@@ -54,7 +57,7 @@ def primer_at(config: RunConfig, codec: Codec, level: int | None = None) -> Prim
         )
         return (codec.alphabet[0] + END_OF_INPUT + codec.alphabet[0] + END_OF_ANSWER,)
     strategy = rule.strategy if rule.strategy in curriculum.STRATEGIES else "naive"
-    now = task.target if level is None else curriculum.difficulty_at(level, task.target)
+    now = task.target if level is None else curriculum.difficulty_at(level, task.target, rule.order)
     odds = curriculum.probabilities(strategy, now, task.target, rule.mix_fraction)
     return draw_primer(TASKS[task.name], codec, odds)
 
@@ -69,6 +72,7 @@ class Model:
       params: The weights.
       notes: What is known about its training, such as `step` and `test`.
       primer: If it was trained on streams, the training examples that it reads first.
+      survey: If it was exported, its share of exact answers in each region of its task.
     """
 
     config: RunConfig
@@ -76,6 +80,7 @@ class Model:
     params: dict[str, Any] = dataclasses.field(repr=False)
     notes: dict[str, Any] = dataclasses.field(default_factory=dict, repr=False)
     primer: Primer = dataclasses.field(default=(), repr=False)
+    survey: dict[str, float] = dataclasses.field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "primer", self.primer or primer_at(self.config, self.codec))
@@ -84,13 +89,20 @@ class Model:
     def network(self) -> Network:
         return Network(self.config.model, len(self.codec.vocabulary))
 
+    @functools.cached_property
+    def _grows(self) -> bool:
+        return self.network.grows()
+
     @property
     def task(self) -> Task:
         return stored_task(self.config.task.name)
 
     def read(self, text: str) -> Reading:
         """Rewrites a user's program for this model, and works out what it prints."""
-        return self.task.read(text, self.config.task.target)
+        reading = self.task.read(text, self.config.task.target)
+        if self.config.curriculum.variety:  # Then zero was part of its training.
+            return reading._replace(warnings=[w for w in reading.warnings if w != HAS_ZERO])
+        return reading
 
     def attempt(self, programs: Sequence[str], targets: Sequence[str]) -> list[Attempt]:
         """Answers programs exactly as they are spelled. Use "" for a target that is not known."""
@@ -112,17 +124,28 @@ class Model:
         answer_size = (sequences.size - sequences.prompt_size).max()
         # There is room for an answer that is too long, and for any answer to an unknown target.
         room = answer_size + 2 if targets.all() else max(answer_size, sequences.prompt_size.max())
-        prompt_width = _bucket(sequences.prompt_size.max(), 256)
+        # A state that grows is read whole at every token, so its prompts are padded less.
+        longest = sequences.prompt_size.max()
+        prompt_width = _bucket(longest, 64 if self._grows else 256)
+        # The room for a trace follows from the prompts, never from the true trace.
+        trace_width = (
+            max(self.config.task.max_trace, _bucket(longest, 64)) if self.codec.trace else 0
+        )
         primer = decode.pose_primer(self.codec, self.primer, 0)
-        questions = decode.pose(sequences, prompt_width, math.ceil(room / 8) * 8, primer)
+        answer_width = math.ceil(room / 8) * 8
+        questions = decode.pose(sequences, prompt_width, answer_width, primer, trace_width)
         answer = _answer_many if len(programs) > 1 else _answer_one
         answers = jax.device_get(answer(self.network, self.params, questions))
         marks = mark(questions, answers, self.codec.end_token)
         for row, size in enumerate(questions.answer_size):
-            written = self.codec.decode(answers.free[:, row])
+            written, trace = self.codec.decode(answers.free[:, row]), None
+            if self.codec.trace:
+                trace = self.codec.decode_trace(answers.trace[:, row])
+                written = written if answers.trace_size[row] else ""
             yield Attempt(
                 written[::-1] if self.codec.reverse_answer else written,
                 answers.confidence[: len(written) + 1, row].tolist(),
                 marks.forced[:size, row].tolist(),
                 marks.free[:size, row].tolist(),
+                trace,
             )

@@ -4,6 +4,7 @@ import numpy as np
 
 _LONGEST_MEMORY = 20  # Characters.
 _GAINS = {"input": 1.0, "readout_gates": 1.0, "readout": 0.3, "output": 0.3}
+_GAINS |= {"attention": 1.0, "attended": 0.3}
 
 
 def uniform(rng: np.random.Generator, role: str, shape: tuple[int, ...]) -> np.ndarray:

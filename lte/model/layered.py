@@ -10,6 +10,7 @@ from jax import Array
 
 from lte.config.schema import ModelConfig
 from lte.model import initial
+from lte.model.attention import Cache, attend
 from lte.model.products import product
 
 
@@ -48,6 +49,14 @@ class Layered(nn.Module):
             return inputs
         # The whole vocabulary was projected once, and each token picks its row.
         return product(jax.nn.one_hot(below, V), inputs.astype(source.dtype))
+
+    def attention(
+        self, cache: Cache, x_TBH: Array, reset_TB: Array, layer: int | None = None
+    ) -> tuple[Cache, Array]:
+        H = self.config.hidden_size
+        projected = product(normalized(x_TBH), self.parameter("attention", H, 3 * H, layer=layer))
+        cache, y_TBH = attend(cache, projected, reset_TB)
+        return cache, product(y_TBH, self.parameter("attended", H, H, layer=layer))
 
     def gated(self, x_TBH: Array, width: int, layer: int | None = None) -> Array:
         """A SwiGLU layer, which has no memory."""

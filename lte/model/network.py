@@ -13,7 +13,9 @@ from lte.config.schema import ModelConfig
 from lte.config.values import converted
 from lte.errors import UserError, unknown
 from lte.model.gru import GRU
+from lte.model.lstm_attention import LSTMAttention
 from lte.model.lstm_network import LSTM
+from lte.model.transformer import Transformer
 
 Carry = Any  # A network's state: any tree of arrays whose first axis is the row.
 Params = dict[str, Any]
@@ -34,7 +36,12 @@ class Architecture(Protocol):
 
 # (config, vocabulary_size, **options) -> a module. A module's class will do.
 Builder = Callable[..., Architecture]
-NETWORKS: dict[str, Builder] = {"lstm": LSTM, "gru": GRU}
+NETWORKS: dict[str, Builder] = {
+    "lstm": LSTM,
+    "gru": GRU,
+    "lstm_attention": LSTMAttention,
+    "transformer": Transformer,
+}
 
 
 def register_network(name: str, builder: Builder) -> None:

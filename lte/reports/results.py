@@ -109,12 +109,15 @@ def to_csv(entries: Sequence[Entry], root: Path) -> str:
     """A row for each run. What was not measured is empty."""
     columns = COLUMNS | {key: key for key in varying_keys(entries) if key not in COLUMNS.values()}
     milestones = any(entry.config.eval.has_milestone for entry in entries)
+    traces = any(entry.config.task.trace for entry in entries)
     rows = []
     for entry in entries:
         result, early = entry.result or {}, entry.milestone or {}
         row = {name: entry.settings.get(key) for name, key in columns.items()}
         row["status"] = entry.status.outcome
         row |= {metric: result.get("test", {}).get(metric) for metric in METRICS}
+        if traces:
+            row["trace_match"] = result.get("test", {}).get("trace_match")
         row["constant_guess"] = constant_guess(result) if result else None
         if milestones:
             row |= {f"milestone_{metric}": early.get("test", {}).get(metric) for metric in METRICS}

@@ -24,6 +24,7 @@ _HEADINGS = {
     "char_accuracy": "chars, teacher-forced",
     "free_char_accuracy": "chars, free-running",
     "exact_match": "exact match",
+    "trace_match": "whole trace",
 }
 
 
@@ -43,7 +44,8 @@ def _scores(title: str, kind: str, groups: Mapping[str, Mapping[str, Any]]) -> T
 def overall(summary: Mapping[str, Any]) -> Table:
     table = _scores("Accuracy, with 95% intervals", "", {"model": summary})
     guess = summary["constant_guess"]
-    floor = [f"always {guess['character']!r}", "", f"{guess['char_accuracy']:6.1%}", "", ""]
+    floor = [f"always {guess['character']!r}", "", f"{guess['char_accuracy']:6.1%}"]
+    floor += [""] * (len(table.header) - len(floor))
     return table._replace(rows=[*table.rows, floor])
 
 

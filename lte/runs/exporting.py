@@ -10,6 +10,7 @@ import safetensors.numpy
 
 from lte.config import flatten, read_config
 from lte.errors import UserError, unknown
+from lte.inference.survey import survey
 from lte.inference.trained import Model, primer_at
 from lte.model import Network
 from lte.runs import checkpoints, files
@@ -25,7 +26,8 @@ def _assemble(
     codec = run.task.codec_for(alphabet)
     shapes = Network(run.model, len(codec.vocabulary)).shapes()
     primer = tuple(stored.get("primer", ())) or primer_at(run, codec, stored.get("level"))
-    return Model(run, codec, jax.device_put(checkpoints.from_arrays(arrays, shapes)), notes, primer)
+    params = jax.device_put(checkpoints.from_arrays(arrays, shapes))
+    return Model(run, codec, params, notes, primer, stored.get("survey", {}))
 
 
 def _from_run(folder: RunFolder, best: bool) -> Model:
@@ -86,13 +88,14 @@ def load_model(source: str | os.PathLike | None = None, best: bool = False) -> M
 
 
 def export_model(model: Model, path: str | os.PathLike) -> None:
-    """Writes a model as one safetensors file."""
+    """Writes a model as one safetensors file, with a survey of where it is weak."""
     arrays = checkpoints.to_arrays(model.params)
     details = {
         "config": flatten(model.config),
         "alphabet": model.codec.alphabet,
         "notes": model.notes,
         "primer": model.primer,
+        "survey": model.survey or survey(model),
     }
     metadata = {
         "format_version": str(files.FORMAT_VERSION),

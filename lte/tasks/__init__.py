@@ -4,11 +4,11 @@ from typing import NoReturn
 
 from lte.errors import UserError, unknown
 from lte.tasks import addition, memorize, program
-from lte.tasks.base import Difficulty, Request, Task, one_at_a_time
+from lte.tasks.base import Difficulty, Request, Task, Trace, one_at_a_time
 from lte.tasks.language.reading import Reading
 
 __all__ = [
-    "TASKS", "Difficulty", "Reading", "Request", "Task",
+    "TASKS", "Difficulty", "Reading", "Request", "Task", "Trace",
     "get_task", "one_at_a_time", "register_task", "stored_task",
 ]  # fmt: skip
 

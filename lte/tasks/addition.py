@@ -3,14 +3,16 @@
 import numpy as np
 
 from lte.tasks import text
-from lte.tasks.base import Difficulty, InThePaper, Request, Task
+from lte.tasks.base import Difficulty, InThePaper, Request, Task, Trace
 from lte.tasks.language.parse import parse
 from lte.tasks.language.reading import Reading, read_foreign, read_python
 from lte.tasks.language.spell import Spelling
+from lte.tasks.language.steps import region, steps
 
 
 def sample(rng: np.random.Generator, request: Request) -> tuple[np.ndarray, np.ndarray]:
-    a, b = (text.literals(rng, request.lengths(rng)) for _ in range(2))
+    a = request.literals(rng)
+    b = request.literals(rng, beside=a)
     return text.join(b"print(", text.decimal(a), b"+", text.decimal(b), b")"), text.decimal(a + b)
 
 
@@ -33,5 +35,7 @@ TASK = Task(
     Difficulty(text.MAX_DIGITS, 1),
     read=read,
     multiline=True,
+    trace=Trace(steps, lambda difficulty: difficulty.length + 2),
+    region=region,
     paper=InThePaper(6, "on lengths 4-9"),
 )

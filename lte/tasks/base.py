@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lte.tasks import text
 from lte.tasks.language import reading
 
 
@@ -24,11 +25,13 @@ class Request:
       length: Each example's length.
       nesting: Each example's nesting.
       redraw: If set, the probabilities of length 1, 2, ... from which each number draws its own.
+      variety: The share of literals that are as people type them: see `text.typical`.
     """
 
     length: np.ndarray
     nesting: np.ndarray
     redraw: np.ndarray | None = None
+    variety: float = 0.0
 
     def lengths(self, rng: np.random.Generator, rows: np.ndarray | None = None) -> np.ndarray:
         """The length of the next number in each of `rows` (by default, in every example)."""
@@ -37,9 +40,46 @@ class Request:
             return own
         return 1 + rng.choice(len(self.redraw), size=len(own), p=self.redraw)
 
+    def literals(
+        self,
+        rng: np.random.Generator,
+        rows: np.ndarray | None = None,
+        beside: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """The next literal in each of `rows`. `beside` has the one before it, if there is one."""
+        lengths = self.lengths(rng, rows)
+        values = text.literals(rng, lengths)
+        if not self.variety:
+            return values
+        typical = text.typical(rng, values, lengths, values if beside is None else beside)
+        return np.where(rng.random(len(values)) < self.variety, typical, values)
+
 
 # Returns the programs and their targets, as two arrays of ASCII byte strings.
 Sampler = Callable[[np.random.Generator, Request], tuple[np.ndarray, np.ndarray]]
+
+
+class Trace(NamedTuple):
+    """The intermediate values that a model writes under `task.trace`, each ended by a comma.
+
+    Attributes:
+      steps: For a program, each step's description and its value, in the task's alphabet.
+      max_chars: An upper bound on the values' characters at a difficulty, with their commas.
+      backwards: Whether a value is written last character first, as carries travel.
+    """
+
+    steps: Callable[[str], list[tuple[str, str]]]
+    max_chars: Callable[[Difficulty], int]
+    backwards: bool = True
+
+    def write(self, program: str) -> str:
+        order = -1 if self.backwards else 1
+        return "".join(f"{value[::order]}," for _, value in self.steps(program))
+
+    def values(self, written: str) -> list[str]:
+        """The values in a written trace, as people read them."""
+        order = -1 if self.backwards else 1
+        return [value[::order] for value in written.removesuffix(",").split(",") if written]
 
 
 class InThePaper(NamedTuple):
@@ -61,6 +101,9 @@ class Task:
       multiline: Whether a program typed at the prompt goes on until its `print`.
       operations: Names the kinds that a program belongs to. Each kind gets scores of its own.
       places: For each character of a target, a number to sort by and the name of its place.
+      trace: What a model writes before its answer under `task.trace`.
+      region: Words for the programs that are about as hard as a given one. An exported model knows
+        its accuracy in each region, and warns where that is low.
       paper: Where the paper has it. Other tasks are drawn as heatmaps.
     """
 
@@ -74,6 +117,8 @@ class Task:
     operations: Callable[[str], list[str]] = reading.operations
     places: Callable[[str], list[tuple[float, str]]] = reading.place_values
     paper: InThePaper | None = None
+    trace: Trace | None = None
+    region: Callable[[str], str] | None = None
 
 
 def one_at_a_time(example: Callable[[np.random.Generator, int, int], tuple[str, str]]) -> Sampler:
@@ -85,6 +130,6 @@ def one_at_a_time(example: Callable[[np.random.Generator, int, int], tuple[str, 
         return as_bytes(programs), as_bytes(targets)
 
     def as_bytes(texts: tuple[str, ...]) -> np.ndarray:
-        return np.array([text.encode() for text in texts])
+        return np.array([one.encode() for one in texts])
 
     return sample

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lte.tasks import text
-from lte.tasks.base import Difficulty, InThePaper, Request, Task
+from lte.tasks.base import Difficulty, InThePaper, Request, Task, Trace
 from lte.tasks.language.reading import read_python
 from lte.tasks.language.spell import VARIABLES
+from lte.tasks.language.steps import region, steps
 from lte.tasks.text import join
 
 
@@ -35,10 +36,10 @@ class _Step:
     def operands(self, count: int) -> list[_Expression]:
         """Fresh literals, except that the expression so far takes one slot."""
         slot = self.rng.integers(count, size=len(self.rows))
-        operands = []
+        operands, literal = [], None
         for index in range(count):
-            value = text.literals(self.rng, self.request.lengths(self.rng, self.rows))
-            code, value = text.decimal(value), value.astype(self.dtype)
+            literal = self.request.literals(self.rng, self.rows, literal)
+            code, value = text.decimal(literal), literal.astype(self.dtype)
             if self.so_far is not None:
                 code = np.where(slot == index, self.so_far.code, code)
                 value = np.where(slot == index, self.so_far.value, value)
@@ -47,6 +48,8 @@ class _Step:
 
     def small(self) -> _Expression:
         value = self.rng.integers(1, 4 * self.request.lengths(self.rng, self.rows), endpoint=True)
+        if self.request.variety:  # Now and then, zero.
+            value *= self.rng.random(len(value)) > self.request.variety / 8
         return _Expression(text.decimal(value), value)
 
     def coin(self) -> np.ndarray:
@@ -145,6 +148,12 @@ def max_chars(difficulty: Difficulty) -> tuple[int, int]:
     return program, len(str(-_max_value(*difficulty)))
 
 
+def _max_trace(difficulty: Difficulty) -> int:
+    """A loop writes two values."""
+    depths = range(1, difficulty.nesting + 1)
+    return sum(2 * len(f"{-_max_value(difficulty.length, depth)},") for depth in depths)
+
+
 TASK = Task(
     "program",
     text.DIGITS + VARIABLES + "lnoprstx()+-*<>=:; \n",
@@ -153,5 +162,7 @@ TASK = Task(
     Difficulty(text.MAX_DIGITS, len(VARIABLES)),
     read=read_python,
     multiline=True,
+    trace=Trace(steps, _max_trace),
+    region=region,
     paper=InThePaper(4, "to convergence, on a grid that includes length 6, nesting 3"),
 )

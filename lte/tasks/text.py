@@ -17,6 +17,26 @@ def literals(rng: np.random.Generator, lengths: np.ndarray) -> np.ndarray:
     return rng.integers(1, 10 ** lengths.astype(np.int64), endpoint=True)
 
 
+def typical(
+    rng: np.random.Generator, values: np.ndarray, lengths: np.ndarray, beside: np.ndarray
+) -> np.ndarray:
+    """Literals that people type and a uniform draw all but never gives, none above 10^length."""
+    top = 10 ** lengths.astype(np.int64)
+    unit = 10 ** rng.integers(lengths, dtype=np.int64)
+    near = beside + rng.integers(-1, 2, len(values)) * unit
+    kinds = [
+        np.zeros_like(values),
+        values // unit * unit,  # Round.
+        values // (top // 10) * (top // 10),  # One digit, then zeros.
+        values // unit * unit - 1,  # It ends in nines.
+        top // unit,  # A power of ten.
+        top // unit - 1,  # Only nines.
+        near,  # Almost the number before it, or the very same.
+        top - beside % top + rng.integers(-1, 2, len(values)),  # Their sum carries all the way.
+    ]
+    return np.choose(rng.integers(len(kinds), size=len(values)), kinds).clip(0, top)
+
+
 def decimal(values: np.ndarray) -> np.ndarray:
     """Integers as byte strings. Like `astype(bytes)`, but several times faster."""
     if values.dtype == object:

@@ -38,7 +38,7 @@ def _primer(run: Run) -> primer.Primer:
     return primer.draw_primer(run.feed.task, run.feed.codec, run.odds)
 
 
-def quizzes(run: Run, widths: tuple[int, int]) -> dict[str, Quiz]:
+def quizzes(run: Run, widths: list[int]) -> dict[str, Quiz]:
     """Examples at the level and at the target, and any probes that the strategy asks for.
 
     `mastery` judges the level on the training split: the first levels have too few programs to
@@ -52,10 +52,10 @@ def quizzes(run: Run, widths: tuple[int, int]) -> dict[str, Quiz]:
         "validation": sampling.held_out(task.name, task.target, "validation", count),
         **{f"probes {n}": p for n, p in enumerate(run.feed.probes(task.target, each, count))},
     }
-    codec = run.feed.codec
+    codec, (prompt, answer, trace) = run.feed.codec, widths
     first = decode.pose_primer(codec, _primer(run), primer.EXAMPLES_PER_ROW * sum(widths))
     return {
-        name: Quiz(e, decode.pose(codec.encode(e.program, e.target), *widths, first))
+        name: Quiz(e, decode.pose(codec.encode(e.program, e.target), prompt, answer, first, trace))
         for name, e in sets.items()
     }
 
@@ -71,6 +71,16 @@ def skills(probes: list[Reply], target: Difficulty) -> np.ndarray:
     return total / count.clip(1)
 
 
+def _scores(run: Run, reply: Reply) -> dict[str, Any]:
+    (examples, questions), answers, codec = reply.quiz, reply.answers, run.feed.codec
+    scorer = Scorer().add(mark(questions, answers, codec.end_token))
+    if codec.trace:
+        truths = sampling.traces(run.feed.task, examples, run.config.task.target)
+        written = np.array([codec.decode_trace(row).encode() for row in answers.trace.T])
+        scorer.add_traces(written == truths)
+    return scorer.scores()
+
+
 def _record(run: Run, tally: Tally, replies: Mapping[str, Reply]) -> Record:
     config, progress, scored = run.config, run.progress, max(int(tally.scored), 1)
     last = np.array(progress.step - 1), np.array(progress.examples)
@@ -82,8 +92,7 @@ def _record(run: Run, tally: Tally, replies: Mapping[str, Reply]) -> Record:
         "train": {"loss": float(tally.loss) / scored, "char_accuracy": int(tally.correct) / scored},
     }
     for name in ("at_level", "validation"):
-        marks = mark(replies[name].quiz.questions, replies[name].answers, run.feed.codec.end_token)
-        record[name] = Scorer().add(marks).scores()
+        record[name] = _scores(run, replies[name])
     if curriculum.get_curriculum(config.curriculum.strategy).keeps_state:
         odds = np.ndenumerate(run.odds)  # The level alone does not say what it drew.
         record["shares"] = {f"{a + 1}x{b + 1}": round(float(share), 4) for (a, b), share in odds}

@@ -53,7 +53,7 @@ def _bytes_per_run(learner: Learner, asked: int, longest: int) -> int:
 def bytes_per_run(config: RunConfig) -> int:
     """The device memory that a run needs, alone or in a stack. Nothing is allocated."""
     learner = Learner.of(config)
-    return _bytes_per_run(learner, config.eval.validation_examples, sum(config.task.max_sizes))
+    return _bytes_per_run(learner, config.eval.validation_examples, config.task.max_chars)
 
 
 def check_memory(config: RunConfig) -> None:
@@ -85,7 +85,7 @@ def time_steps(config: RunConfig, width: int = 1) -> Pace:
     timed(start, 1)
     steps = np.clip(int(_TIMED_SECONDS / timed(start, 1)[0]), 1, learner.check_every - start)
     # A check reads two sets of examples, and reading costs about a third of training.
-    checked = 2 * config.eval.validation_examples * sum(config.task.max_sizes) / 3
+    checked = 2 * config.eval.validation_examples * config.task.max_chars / 3
     seconds, core_seconds = timed(start, steps) * (1 + checked / block.batches.inputs.size) / width
     return Pace(seconds, core_seconds, max(block.examples.mean(), 1e-9))
 

@@ -17,10 +17,11 @@ def take_test(run: Run, state: State) -> dict[str, Any]:
     model = Model(run.config, task.codec, state.weights, primer=run.progress.primer)
     examples = sampling.held_out(task.name, task.target, "test", count)
     details = evaluate_examples(model, examples.rows())
+    names = [name for name in ("examples", *MEASURES, "trace_match") if name in details]
     return {
         "step": run.progress.step,
         "examples_seen": run.progress.examples,
-        "test": {name: details.pop(name) for name in ("examples", *MEASURES)},
+        "test": {name: details.pop(name) for name in names},
         "test_details": details,
     }
 

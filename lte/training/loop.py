@@ -39,7 +39,7 @@ def train_stack(
 
 def stack_key(run: Run) -> tuple:
     """Runs with equal keys can share a stack."""
-    return run.learner, run.config.eval.validation_examples
+    return run.learner, run.config.eval.validation_examples, run.config.task.trace
 
 
 def _advance(roster: Roster, steps: list[Steps]) -> set[Run]:
@@ -78,7 +78,8 @@ def _check(roster: Roster, moved: set[Run]) -> None:
     due = {run for run in runs if (run.stop_reason if run.position else run in moved)}
     if not due - roster.gone:
         return
-    widths = np.max([run.config.task.max_sizes for run in runs], axis=0).tolist()
+    tasks = [run.config.task for run in runs]
+    widths = np.max([(*task.max_sizes, task.max_trace) for task in tasks], axis=0).tolist()
     asked = list(roster.pool.map(lambda r: roster.attempt(r, checks.quizzes, widths) or {}, runs))
     replies: list[dict[str, checks.Reply]] = [{} for _ in runs]
     for name in dict.fromkeys(name for own in asked for name in own):

@@ -32,8 +32,8 @@ class Run:
         self.config, self.folder, self.learner = config, RunFolder(workdir), Learner.of(config)
         self.feed = Feed(
             get_task(task.name), task.codec, config.seed, config.curriculum.redraw,
-            train.layout, train.check_every, self.learner.window,
-            batching.no_leftover(train.batch_size, sum(task.max_sizes)),
+            config.curriculum.variety, train.layout, train.check_every, self.learner.window,
+            batching.no_leftover(train.batch_size, task.max_chars),
         )  # fmt: skip
         self.keeper, self.progress = Keeper(self.folder, train.save_seconds), Progress()
 
@@ -80,7 +80,8 @@ class Run:
 
     @property
     def level(self) -> Difficulty:
-        return curriculum.difficulty_at(self.progress.level, self.config.task.target)
+        target, order = self.config.task.target, self.config.curriculum.order
+        return curriculum.difficulty_at(self.progress.level, target, order)
 
     @property
     def odds(self) -> np.ndarray:

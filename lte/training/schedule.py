@@ -33,7 +33,8 @@ def after_check(
     config: RunConfig, progress: Progress, train_accuracy: float, level_accuracy: float
 ) -> Progress:
     """Applies the level rule."""
-    rule, last = config.curriculum, levels.num_levels(config.task.target) - 1
+    rule = config.curriculum
+    last = levels.num_levels(config.task.target, rule.order) - 1
     rung = levels.Rung(progress.level, progress.decays, progress.history)
     mastered = level_accuracy > rule.threshold
     if rule.rule == "mastery":

@@ -73,7 +73,7 @@ class Learner:
     def of(cls, config: RunConfig) -> "Learner":
         train, window = config.train, config.train.window
         if train.layout == "packed":  # An example's last character is never an input.
-            window = max(window, sum(config.task.max_sizes) - 1)
+            window = max(window, config.task.max_chars - 1)
         network = Network(config.model, len(config.task.codec.vocabulary))
         if _grows(network) and train.layout == "streams":
             raise UserError(

@@ -23,6 +23,7 @@ COLOURS = ("#555555", "#E69F00", "#009E73", "#0072B2", "#CC79A7", "#D55E00", "#5
 STRATEGY_COLOURS = dict(zip(STRATEGIES, COLOURS, strict=False))
 MARKERS = "s^Dov<>"
 _SPELLINGS = {"adam": "Adam", "muon": "Muon", "lstm": "LSTM", "gru": "GRU"}
+_SPELLINGS |= {"lstm_attention": "LSTM with attention", "transformer": "Transformer"}
 
 # A decorator for functions that draw or save. Users' names stay text, whatever `$` they hold.
 styled = matplotlib.rc_context({
@@ -59,6 +60,8 @@ def describe(config: RunConfig) -> str:
         f"({train.layout}), {config.curriculum.rule} level rule{redrawn}. "
         f"Budget: {' or '.join(limits) or 'unlimited'}."
     )
+    if config.task.trace:
+        text += " The model writes a trace before it answers, unlike in the paper."
     if config.task.reverse_answer:
         text += " Answers are written backwards, unlike in the paper."
     return text

@@ -7,6 +7,7 @@ from lte.tasks.language import tree
 from lte.tasks.language.tree import Arithmetic, Conditional, Loop, Node, Number, Program, Variable
 
 VARIABLES = "abcdefghij"
+HAS_ZERO = "it has a zero or a negative number; literals in training start at 1"
 
 
 def _digits(value: int) -> int:
@@ -106,8 +107,7 @@ class Spelling:
                 len(steps) > trained_nesting,
             f"it multiplies by or loops {max(small, default=0)}; training went up to {most}":
                 max(small, default=0) > most,
-            "it has a zero or a negative number; literals in training start at 1":
-                0 in numbers + small,
+            HAS_ZERO: 0 in numbers + small,
             "an operation has several computed operands; in training it has at most one": branching,
             "a variable is read twice or never; in training each is read once":
                 any(self._reads[node] != 1 for node in self._kept),

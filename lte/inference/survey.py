@@ -1,0 +1,39 @@
+"""Where in its training range a model is weak, from its answers to validation examples."""
+
+import collections
+
+import numpy as np
+
+from lte import curriculum
+from lte.data import sampling
+from lte.inference.trained import Model
+
+WEAK = 0.8  # The share of exact answers below which a prediction gets a warning.
+_EXAMPLES, _LEAST = 6000, 20  # In all, and in a region that is judged.
+
+
+def survey(model: Model) -> dict[str, float]:
+    """The share of exact answers in each of the task's regions; empty if it names none."""
+    task, target, rng = model.task, model.config.task.target, np.random.default_rng(0)
+    if task.region is None:
+        return {}
+    right, odds = collections.defaultdict(list), curriculum.mix(target, target, 1)
+    for redraw in (False, True):
+        rows = sampling.draw(task, rng, odds, _EXAMPLES // 2, "validation", redraw).rows()
+        programs, targets = [row["program"] for row in rows], [row["target"] for row in rows]
+        for program, attempt in zip(programs, model.attempt(programs, targets), strict=True):
+            right[task.region(program)].append(all(attempt.free))
+    judged = {region: marks for region, marks in sorted(right.items()) if len(marks) >= _LEAST}
+    return {region: round(float(np.mean(marks)), 3) for region, marks in judged.items()}
+
+
+def weakness(model: Model, program: str) -> str | None:
+    """A warning, if the model is known to be weak on programs like this one."""
+    region = model.task.region(program) if model.task.region else ""
+    if region in model.survey:
+        share, where = model.survey[region], f"programs like this ({region})"
+    else:
+        share, where = model.notes.get("test", {}).get("exact_match", 1), "its own test examples"
+    if share < WEAK and (region in model.survey or not model.survey):
+        return f"this model is weak: it answers {share:.0%} of {where} exactly"
+    return None

@@ -1,0 +1,63 @@
+"""Causal self-attention within one example, as a pure function with a cache.
+
+Besides the usual axes, L is a place in the cache, N a head and D a head's width.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from lte.errors import UserError
+
+_ROTARY_BASE = 200.0
+
+
+class Cache(NamedTuple):
+    keys_BNLD: Array
+    values_BNLD: Array
+    count_B: Array  # The tokens read so far, which is the same in every row.
+    start_B: Array  # The place at which the row's current example began.
+
+
+def empty_cache(rows: int, length: int, width: int, heads: int) -> Cache:
+    if heads < 1 or width % (2 * heads):
+        raise UserError(
+            f"model.hidden_size ({width}) must be a multiple of twice model.options.heads ({heads})"
+        )
+    shape, zeros_B = (rows, heads, length, width // heads), jnp.zeros(rows, jnp.int32)
+    return Cache(jnp.zeros(shape), jnp.zeros(shape), zeros_B, zeros_B)
+
+
+def _rotate(x_BNTD: Array, place_T: Array) -> Array:
+    """Rotary positions (Su et al., arXiv:2104.09864): a score depends on distance alone."""
+    half = x_BNTD.shape[-1] // 2
+    speeds = (_ROTARY_BASE ** -(np.arange(half) / half)).astype(np.float32)
+    cos, sin = (wave(place_T[:, None] * speeds) for wave in (jnp.cos, jnp.sin))
+    a, b = jnp.split(x_BNTD, 2, axis=-1)
+    return jnp.concatenate([a * cos - b * sin, a * sin + b * cos], axis=-1)
+
+
+def attend(cache: Cache, projected_TBG: Array, reset_TB: Array) -> tuple[Cache, Array]:
+    """Each token reads itself and the earlier ones of its example. Returns the cache and y_TBH.
+
+    Args:
+      cache: What was read before these tokens.
+      projected_TBG: Their queries, keys and values, side by side.
+      reset_TB: Where a new example begins.
+    """
+    (T, B), (_, N, L, D) = reset_TB.shape, cache.keys_BNLD.shape
+    queries, keys, values = projected_TBG.reshape(T, B, 3, N, D).transpose(2, 1, 3, 0, 4)
+    place_T = cache.count_B[0] + jnp.arange(T)
+    queries, keys = _rotate(queries, place_T), _rotate(keys, place_T)
+    if T < L:  # Otherwise these tokens are the whole text, as in training.
+        keys = lax.dynamic_update_slice_in_dim(cache.keys_BNLD, keys, place_T[0], axis=2)
+        values = lax.dynamic_update_slice_in_dim(cache.values_BNLD, values, place_T[0], axis=2)
+    start_BT = lax.cummax(jnp.where(reset_TB.T, place_T, cache.start_B[:, None]), axis=1)
+    visible_BTL = (start_BT[..., None] <= jnp.arange(L)) & (jnp.arange(L) <= place_T[:, None])
+    scores_BNTL = jnp.where(visible_BTL[:, None], (queries * D**-0.5) @ keys.mT, -jnp.inf)
+    y_BNTD = jax.nn.softmax(scores_BNTL) @ values
+    cache = Cache(keys, values, cache.count_B + T, start_BT[:, -1])
+    return cache, y_BNTD.transpose(2, 0, 1, 3).reshape(T, B, N * D)

@@ -1,0 +1,53 @@
+"""A program's intermediate values, in the order in which it computes them."""
+
+import re
+
+from lte.errors import UserError
+from lte.tasks.language import tree
+from lte.tasks.language.parse import parse
+from lte.tasks.language.reading import operations
+from lte.tasks.language.tree import Arithmetic, Conditional, Loop, Node
+
+Step = tuple[str, str]  # What is worked out, such as `12 + 30`, and its value.
+
+
+def _own_steps(node: Node) -> list[tuple[str, int]]:
+    match node:
+        case Arithmetic(value, left, symbol, right):
+            return [(f"{left.value} {symbol} {right.value}", value)]
+        case Conditional(value, then, left, symbol, right, otherwise):
+            test = f"{left.value} {symbol} {right.value}"
+            return [(f"{then.value} if {test} else {otherwise.value}", value)]
+        case Loop(value, _, start, count, symbol, step):
+            change, sign = value - start.value, "-" if symbol == "-" else ""
+            return [(f"{sign}{count} * {step.value}", change), (f"{start.value} + {change}", value)]
+    return []
+
+
+def steps(text: str) -> list[Step]:
+    """Each operation's value, after those of its operands. A loop has its product first."""
+    program, seen, found = parse(text), set[Node](), []
+
+    def visit(node: Node) -> None:
+        if node not in seen:
+            seen.add(node)
+            for operand in tree.operands(node):
+                visit(operand)
+            found.extend((label, str(value)) for label, value in _own_steps(node))
+
+    for node in (*program.definitions, program.printed):
+        visit(node)
+    return found
+
+
+def region(text: str) -> str:
+    """Words for the programs that are about as hard as this one."""
+    try:
+        nodes = list(tree.walk(parse(text)))
+    except UserError:
+        return "other programs"
+    count = sum(isinstance(node, Arithmetic | Conditional | Loop) for node in nodes)
+    sizes = [len(number) for number in re.findall(r"\d+", re.sub(r"range\(\d+\)", "", text))]
+    kind = f"{count} operations" if count > 1 else operations(text)[-1]
+    uneven = ", of unequal length" if max(sizes) - min(sizes) > 1 and "*" not in text else ""
+    return f"{kind}, with numbers of up to {max(sizes)} digits{uneven}"
