@@ -6,10 +6,10 @@ from lte.config import choose_preset, default_config, recipes
 
 
 def full(config: ConfigDict) -> None:
-    recipes.fast(config, cells=96, rows=10, window=168, steps=100_000)
+    recipes.fast(config, cells=80, rows=8, window=200, steps=22_000)
     config.task.update(length=6, nesting=3)
-    config.curriculum.update(mix_fraction=0.5, variety=0.15, deadline=0.1)
-    config.train.update(learning_rate=0.004, check_every=400)
+    config.curriculum.update(mix_fraction=0.4, variety=0.1, deadline=0.25)
+    config.train.update(learning_rate=0.0045, check_every=300, cooldown=0.4)
 
 
 def quick(config: ConfigDict) -> None:

@@ -36,6 +36,7 @@ def test_the_extensions_train_in_workers_and_are_used_afterwards(command, tmp_pa
     refused = command("export", f"--workdir={run}", "--output=mine")
     assert refused.status == 2 and "unknown network 'elman'" in refused.err
     command("export", f"--workdir={run}", "--output=mine", "--task_file=elman.py")
+    lte.load_config("sorting.py")
     assert lte.load_model("mine").config.model.options == {"leak": 0.25}
     assert "repeats" in lte.evaluate_data(lte.load_model("mine"), ["22"])["by_operation"]
     words = "predict", "--workdir=mine", "--json", "-c", "21"

@@ -8,7 +8,7 @@ from lte import curriculum
 from lte.data import sampling
 from lte.inference.trained import Model
 
-WEAK = 0.8  # The share of exact answers below which a prediction gets a warning.
+WEAK = 0.9  # The share of exact answers below which a prediction gets a warning.
 _EXAMPLES, _LEAST = 6000, 20  # In all, and in a region that is judged.
 
 

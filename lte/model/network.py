@@ -54,7 +54,7 @@ def _options(config: ModelConfig, builder: Builder) -> dict[str, Any]:
     _, _, *parameters = inspect.signature(builder).parameters.values()
     defaults = {p.name: p.default for p in parameters if p.name not in ("parent", "name")}
     for name in config.options.keys() - defaults.keys():
-        raise unknown(f"option of {config.name}", name, defaults)
+        raise unknown(f"{config.name} option", name, defaults)
     return {
         name: converted(f"model.options.{name}", value, type(defaults[name]))
         for name, value in config.options.items()

@@ -65,21 +65,23 @@ class Trace(NamedTuple):
     Attributes:
       steps: For a program, each step's description and its value, in the task's alphabet.
       max_chars: An upper bound on the values' characters at a difficulty, with their commas.
-      backwards: Whether a value is written last character first, as carries travel.
+      backwards: Whether a value is written last digit first, as carries travel. A sign leads.
     """
 
     steps: Callable[[str], list[tuple[str, str]]]
     max_chars: Callable[[Difficulty], int]
     backwards: bool = True
 
+    def _turned(self, value: str) -> str:
+        digits = value.removeprefix("-")
+        return value.removesuffix(digits) + digits[::-1] if self.backwards else value
+
     def write(self, program: str) -> str:
-        order = -1 if self.backwards else 1
-        return "".join(f"{value[::order]}," for _, value in self.steps(program))
+        return "".join(f"{self._turned(value)}," for _, value in self.steps(program))
 
     def values(self, written: str) -> list[str]:
         """The values in a written trace, as people read them."""
-        order = -1 if self.backwards else 1
-        return [value[::order] for value in written.removesuffix(",").split(",") if written]
+        return [self._turned(value) for value in written.removesuffix(",").split(",") if written]
 
 
 class InThePaper(NamedTuple):

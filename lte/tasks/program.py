@@ -149,7 +149,7 @@ def max_chars(difficulty: Difficulty) -> tuple[int, int]:
 
 
 def _max_trace(difficulty: Difficulty) -> int:
-    """A loop writes two values."""
+    """An operation writes at most two values."""
     depths = range(1, difficulty.nesting + 1)
     return sum(2 * len(f"{-_max_value(difficulty.length, depth)},") for depth in depths)
 

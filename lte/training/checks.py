@@ -110,7 +110,9 @@ def _update_strategy(run: Run, record: Record, replies: Mapping[str, Reply]) -> 
     try:  # Through JSON at every check, so that a resumed run sees just what this one does.
         run.note(curriculum=json.loads(json.dumps(state)))
     except TypeError as error:
-        raise UserError(f"the state of strategy {name!r} must fit in JSON: {error}") from error
+        raise UserError(
+            f"the state of strategy {name!r} must fit in JSON; for arrays, use .tolist() ({error})"
+        ) from error
 
 
 def check(run: Run, state: State, tally: Tally, replies: Mapping[str, Reply]) -> Record:

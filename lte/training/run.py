@@ -13,6 +13,7 @@ from lte.data import batching
 from lte.data.feed import Feed
 from lte.errors import UserError
 from lte.log import log
+from lte.model.contract import check_values
 from lte.runs.folder import RunFolder
 from lte.runs.keeper import Keeper, Snapshot
 from lte.runs.progress import Progress
@@ -42,6 +43,7 @@ class Run:
 
     def open(self) -> State | None:
         """Claims the folder and returns the state to go on from; None if the run is finished."""
+        check_values(self.learner.network)
         self.folder.open(self.config)
         result = self.folder.sound_result()
         if is_finished(self.config, result):

@@ -1,7 +1,6 @@
 """One run's state and one step of it, as pure functions."""
 
 import dataclasses
-import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -12,11 +11,9 @@ from jax import Array
 from lte import optimizers
 from lte.config import RunConfig
 from lte.data.batching import Batch
-from lte.errors import UserError
 from lte.model import Carry, Network
+from lte.model.contract import check_shapes
 from lte.model.network import Params
-
-_grows = functools.cache(Network.grows)  # A sweep asks for every run.
 
 
 class Tally(NamedTuple):
@@ -75,11 +72,7 @@ class Learner:
         if train.layout == "packed":  # An example's last character is never an input.
             window = max(window, config.task.max_chars - 1)
         network = Network(config.model, len(config.task.codec.vocabulary))
-        if _grows(network) and train.layout == "streams":
-            raise UserError(
-                f"the state of network {config.model.name!r} grows with the text, and a stream "
-                "never ends: set train.layout=packed, as the :fast presets do"
-            )
+        check_shapes(network, train.layout == "streams")
         return cls(
             network, train.optimizer, train.average > 0, train.layout,
             train.batch_size, window, train.check_every,

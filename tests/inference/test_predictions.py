@@ -72,3 +72,10 @@ def test_input_options_are_undone(tmp_path):
     lte.train(lte.load_config("memorize:smoke", options), tmp_path)
     [answer] = lte.predict_programs(lte.load_model(tmp_path), "042\n")
     assert (answer.model_input, answer.prediction, answer.correct) == ("240;240", "042", True)
+
+
+def test_a_model_warns_where_it_is_known_to_be_weak():
+    programs = ["print(1+2)", "print(398345123 + 425098321)"]
+    short, long = lte.predict_programs(lte.load_model("addition"), programs)
+    assert not short.correct and "this model is weak" in short.warnings[0]
+    assert long.correct and not long.warnings

@@ -70,6 +70,36 @@ def test_mistakes_are_refused_before_anything_is_written(tmp_path, overrides, me
     assert not list(tmp_path.iterdir())
 
 
+class Counter(nn.Module):
+    """Counts tokens, with one of the mistakes that a network can make."""
+
+    config: object
+    vocabulary_size: int
+    mistake: str = ""
+
+    def zero_carry(self, rows, length):
+        return {"count": jnp.zeros(() if self.mistake == "first axis" else rows)}
+
+    @nn.compact
+    def __call__(self, carry, tokens_TB, reset_TB):
+        def step(count, now):
+            count = now[0] + jnp.where(now[1] & (self.mistake != "forget"), 0, count)
+            return count, count
+
+        count, counts = jax.lax.scan(step, carry["count"], (tokens_TB, reset_TB))
+        logits = nn.Dense(self.vocabulary_size + (self.mistake == "logits"))(counts[..., None])
+        return carry if self.mistake == "pieces" else {"count": count}, logits
+
+
+@pytest.mark.parametrize("mistake", ["first axis", "logits", "forget", "pieces"])
+def test_a_broken_rule_is_named_before_training(tmp_path, mistake):
+    lte.register_network("counter", Counter)
+    overrides = {"model.name": "counter", "model.options.mistake": mistake}
+    with pytest.raises(lte.UserError, match=mistake):
+        lte.train(lte.load_config("memorize:smoke", overrides), tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
 def test_an_option_is_an_axis_and_counts_in_the_memory():
     config = lte.load_config("memorize:smoke", {"sweep.model.options.reach": "2,200"})
     config.model.name = "tape"

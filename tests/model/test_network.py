@@ -16,7 +16,6 @@ RNG = np.random.default_rng(0)
 PARAMS = {name: 5 * value for name, value in NETWORK.init_params(0).items()}
 CARRY = jax.tree.map(lambda x: RNG.normal(size=x.shape).astype("f"), NETWORK.zero_carry(B))
 TOKENS, RESET = RNG.integers(V, size=(T, B)), RNG.random((T, B)) < 0.2
-read = jax.jit(NETWORK.read)
 assert_close = functools.partial(
     jax.tree.map, functools.partial(np.testing.assert_allclose, atol=2e-5)
 )
@@ -49,20 +48,6 @@ def test_values_and_gradients_match_flax_lstm_cell():
         return jax.jit(jax.grad(loss, (0, 1), has_aux=True))(PARAMS, CARRY)
 
     assert_close(outputs_and_gradients(NETWORK.read), outputs_and_gradients(read_with_flax))
-
-
-def test_later_tokens_do_not_change_earlier_logits():
-    changed = TOKENS.copy()
-    changed[4] = (changed[4] + 1) % V
-    before, after = (read(PARAMS, CARRY, tokens, RESET)[1] for tokens in (TOKENS, changed))
-    np.testing.assert_array_equal(before[:4], after[:4])
-    assert not np.allclose(before[4], after[4])
-
-
-def test_chunks_equal_the_whole():
-    carry, first = read(PARAMS, CARRY, TOKENS[:3], RESET[:3])
-    carry, second = read(PARAMS, carry, TOKENS[3:], RESET[3:])
-    assert_close((carry, jnp.concatenate([first, second])), read(PARAMS, CARRY, TOKENS, RESET))
 
 
 def test_bfloat16_products_stay_close_and_keep_a_float32_state():

@@ -17,7 +17,8 @@ def _own_steps(node: Node) -> list[tuple[str, int]]:
             return [(f"{left.value} {symbol} {right.value}", value)]
         case Conditional(value, then, left, symbol, right, otherwise):
             test = f"{left.value} {symbol} {right.value}"
-            return [(f"{then.value} if {test} else {otherwise.value}", value)]
+            holds = left.value < right.value if symbol == "<" else left.value > right.value
+            return [(test, int(holds)), (f"{then.value} if {holds} else {otherwise.value}", value)]
         case Loop(value, _, start, count, symbol, step):
             change, sign = value - start.value, "-" if symbol == "-" else ""
             return [(f"{sign}{count} * {step.value}", change), (f"{start.value} + {change}", value)]
@@ -25,7 +26,10 @@ def _own_steps(node: Node) -> list[tuple[str, int]]:
 
 
 def steps(text: str) -> list[Step]:
-    """Each operation's value, after those of its operands. A loop has its product first."""
+    """Each operation's value, after those of its operands.
+
+    A loop has its product first, and a conditional its comparison, as 1 or 0.
+    """
     program, seen, found = parse(text), set[Node](), []
 
     def visit(node: Node) -> None:
@@ -49,5 +53,5 @@ def region(text: str) -> str:
     count = sum(isinstance(node, Arithmetic | Conditional | Loop) for node in nodes)
     sizes = [len(number) for number in re.findall(r"\d+", re.sub(r"range\(\d+\)", "", text))]
     kind = f"{count} operations" if count > 1 else operations(text)[-1]
-    uneven = ", of unequal length" if max(sizes) - min(sizes) > 1 and "*" not in text else ""
-    return f"{kind}, with numbers of up to {max(sizes)} digits{uneven}"
+    uneven = " and much shorter ones" if max(sizes) - min(sizes) > 1 and "*" not in text else ""
+    return f"{kind} on {max(sizes)}-digit numbers{uneven}"

@@ -1,0 +1,60 @@
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import lte
+from lte.config import resolve
+from lte.config.schema import ModelConfig
+from lte.model import NETWORKS, Network
+from lte.training.step import Learner
+
+T, B, V = 9, 3, 11
+TOKENS = np.random.default_rng(0).integers(V, size=(T, B))
+RESET = np.arange(T)[:, None] == np.array([0, 4, 6])
+each_network = pytest.mark.parametrize("name", list(NETWORKS))
+
+
+@functools.cache
+def reader(name):
+    network = Network(ModelConfig(hidden_size=8, init="scaled", name=name), V)
+    return network, functools.partial(jax.jit(network.read), network.init_params(0))
+
+
+def logits(name, tokens):
+    network, read = reader(name)
+    return read(network.zero_carry(B, T), tokens, RESET)[1]
+
+
+@each_network
+def test_a_token_reaches_the_rest_of_its_own_example_and_nothing_else(name):
+    changed = TOKENS.copy()
+    changed[2] = (changed[2] + 1) % V
+    differs = (logits(name, TOKENS) != logits(name, changed)).any(axis=-1)
+    expected = (np.arange(T)[:, None] >= 2) & (np.arange(T)[:, None] < np.array([T, 4, 6]))
+    np.testing.assert_array_equal(differs, expected)
+
+
+@each_network
+def test_reading_in_pieces_from_a_cache_equals_the_whole_pass(name):
+    network, read = reader(name)
+    carry, pieces = network.zero_carry(B, T + 5), []
+    for piece in (slice(0, 5), *(slice(t, t + 1) for t in range(5, T))):
+        carry, own = read(carry, TOKENS[piece], RESET[piece])
+        pieces.append(own)
+    np.testing.assert_allclose(jnp.concatenate(pieces), logits(name, TOKENS), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "spec, overrides, message",
+    [
+        ("program", {"model.name": "transformer"}, "train.layout=packed"),
+        ("executor", {"model.options.heads": 5}, "multiple of twice"),
+        ("memorize", {"task.trace": True}, "needs a task with a `trace`"),
+    ],
+)
+def test_what_cannot_work_is_refused(spec, overrides, message):
+    with pytest.raises(lte.UserError, match=message):
+        Learner.of(resolve(lte.load_config(spec, overrides)))
