@@ -6,7 +6,7 @@ from lte.config import choose_preset, default_config, recipes
 
 
 def full(config: ConfigDict) -> None:
-    recipes.fast(config, cells=80, rows=8, window=200, steps=22_000)
+    recipes.fast(config, cells=80, rows=8, window=200, steps=32_000)
     config.task.update(length=6, nesting=3)
     config.curriculum.update(mix_fraction=0.4, variety=0.1, deadline=0.25)
     config.train.update(learning_rate=0.0045, check_every=300, cooldown=0.4)

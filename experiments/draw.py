@@ -64,6 +64,26 @@ def _paper_recipe() -> Figures:
     yield "paper_recipe", _learning_curves(title, caption, {"": by_strategy(runs)})
 
 
+@style.styled
+def _paper_config() -> Figures:
+    runs = {run.config.train.optimizer: run for run in recorded("paper_config")}
+    caption = f"{style.describe(runs['sgd'].config)} One core, seed 0. Both runs are unfinished."
+    title = "Programs of length 4, nesting 1: the paper's config beside :fast"
+    figure, (axes,) = style.new_figure(title, caption, 1, (6.5, 3))
+    for run, section, label, line, colour in (
+        (runs["sgd"], "validation", "the paper's config, at the target", "-", style.COLOURS[3]),
+        (runs["sgd"], "at_level", "the paper's config, at its level", ":", style.COLOURS[3]),
+        (runs["soap"], "validation", ":fast, at the target", "-", style.COLOURS[1]),
+    ):
+        records = run.folder.metrics()
+        minutes = [record["seconds"] / 60 for record in records]
+        axes.plot(minutes, curves.series(records, section)[1], line, color=colour, label=label)
+    curves.frame(axes)
+    axes.set(xlabel="minutes of training", ylabel="validation character accuracy (%)")
+    axes.legend(loc="lower right")
+    return [("paper_config", figure)]
+
+
 def _scramble() -> Figures:
     runs = recorded("scramble")
     caption = f"{style.describe(runs[0].config)} Scaled down from the paper's 2 × 400 cells."
@@ -92,6 +112,7 @@ def _adaptive() -> Figures:
 DRAWINGS: dict[str, Callable[[], Figures]] = {
     **{name: functools.partial(_of_the_paper, name) for name in ("figure4", "figure6", "figure7")},
     "paper_recipe": _paper_recipe,
+    "paper_config": _paper_config,
     "scramble": _scramble,
     "adaptive": _adaptive,
     "allocation": lambda: [("allocation", allocation.draw(RESULTS / "allocation.csv"))],

@@ -99,10 +99,8 @@ def _read_padded(
         carry, logits_TBV = network.read(params, carry, tokens, first)
         return carry, logits_TBV[-1]
 
-    nothing = (
-        network.zero_carry(rows, len(tokens_TB) + room),
-        jnp.zeros((rows, network.vocabulary_size)),
-    )
+    zero = network.zero_carry(rows, len(tokens_TB) + room)
+    nothing = zero, jnp.zeros((rows, network.vocabulary_size))
     return lax.fori_loop(padding_B.min() // chunk, len(tokens_TB) // chunk, read_chunk, nothing)
 
 
@@ -146,10 +144,8 @@ def answer(network: Network, params: dict[str, Array], questions: Questions) -> 
         trace_TB, size_B = _write_trace(network, params, questions, start)
         # Each trace joins its prompt, and the rows are shifted so that they end together again.
         joined_TB, unused_B = jnp.concatenate([prompts_TB, trace_TB]), len(trace_TB) - size_B
-        prompts_TB, padding_B = (
-            jax.vmap(jnp.roll, (1, 0), 1)(joined_TB, unused_B),
-            padding_B + unused_B,
-        )
+        prompts_TB = jax.vmap(jnp.roll, (1, 0), 1)(joined_TB, unused_B)
+        padding_B = padding_B + unused_B
     carry, first_BV = _read_padded(network, params, prompts_TB, padding_B, len(answers_TB), start)
 
     def write(before: tuple[Carry, Array], true_B: Array) -> tuple[tuple[Carry, Array], tuple]:

@@ -123,11 +123,8 @@ def run_sweep(
             )
         todo = [job for job in plan.jobs if job.status != Status.DONE]
         hosts.meet("listed")  # Every host has the same list before any run can finish.
-        with (
-            progress.following(plan.jobs, callback)
-            if leads
-            else nullcontext(lambda: False) as has_failed
-        ):
+        unwatched = nullcontext(lambda: False)
+        with progress.following(plan.jobs, callback) if leads else unwatched as has_failed:
             mine = todo[hosts.index :: hosts.count]
             if hosts.count > 1:
                 log.info("This is host %d of %d: %d runs", hosts.index + 1, hosts.count, len(mine))

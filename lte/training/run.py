@@ -37,6 +37,7 @@ class Run:
             batching.no_leftover(train.batch_size, task.max_chars),
         )  # fmt: skip
         self.keeper, self.progress = Keeper(self.folder, train.save_seconds), Progress()
+        self._asked: tuple = ()  # What the strategy's latest answer, `_odds`, was to.
 
     def note(self, **changes: Any) -> None:
         self.progress = dataclasses.replace(self.progress, **changes)
@@ -87,13 +88,13 @@ class Run:
 
     @property
     def odds(self) -> np.ndarray:
-        """The probability of each difficulty until the next check."""
-        rule, target, state = (
-            self.config.curriculum,
-            self.config.task.target,
-            self.progress.curriculum,
-        )
-        return curriculum.probabilities(rule.strategy, self.level, target, rule.mix_fraction, state)
+        """The probability of each difficulty until the next check. The strategy is asked once."""
+        rule, progress = self.config.curriculum, self.progress
+        asked = progress.step // self.learner.check_every, progress.level, progress.curriculum
+        if asked != self._asked:
+            arguments = self.level, self.config.task.target, rule.mix_fraction, progress.curriculum
+            self._odds, self._asked = curriculum.probabilities(rule.strategy, *arguments), asked
+        return self._odds
 
     def block(self) -> batching.Block:
         return self.feed.block(self.progress.step // self.learner.check_every, self.odds)

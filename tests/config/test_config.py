@@ -13,6 +13,12 @@ def test_run_presets(name, preset):
     assert resolve(lte.load_config(f"{ROOT}/configs/{name}.py{preset}")).task.name == name
 
 
+@pytest.mark.parametrize("preset", ["", ":quick", ":smoke"])
+def test_executor_presets(preset):
+    run = resolve(lte.load_config(f"executor{preset}"))
+    assert (run.model.name, run.task.trace) == ("lstm_attention", True)
+
+
 @pytest.mark.parametrize("name, runs", [("figure4", 36), ("figure6", 24), ("figure7", 112)])
 def test_sweep_presets(name, runs):
     sizes = [

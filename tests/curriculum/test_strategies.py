@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
-from lte import UserError, curriculum
+from lte import UserError, curriculum, load_config
+from lte.config import resolve
 from lte.tasks import Difficulty
+from lte.training.run import Run
 
 TARGET, LEVEL = Difficulty(3, 2), Difficulty(2, 1)
 
@@ -25,6 +27,12 @@ def test_length_rises_first_and_restarts_with_each_nesting():
     assert levels == [(1, 1), (2, 1), (3, 1), (1, 2), (2, 2), (3, 2)]
 
 
+def test_in_the_length_order_nesting_is_the_targets_throughout():
+    count = curriculum.num_levels(TARGET, "length")
+    levels = [curriculum.difficulty_at(i, TARGET, "length") for i in range(count)]
+    assert levels == [(1, 2), (2, 2), (3, 2)]
+
+
 def test_a_strategy_with_bad_weights_is_named():
     curriculum.register_curriculum("flat", lambda level, target, mix_fraction: np.ones(3))
     with pytest.raises(UserError, match=r"'flat' must return .* shape \(3, 2\)"):
@@ -35,3 +43,12 @@ def test_a_users_own_strategy_may_be_called_adaptive():
     assert curriculum.is_adaptive("adaptive")
     curriculum.register_curriculum("adaptive", curriculum.naive)
     assert not curriculum.is_adaptive("adaptive")
+
+
+def test_a_strategy_that_answers_at_random_is_asked_once_for_a_block():
+    rng = np.random.default_rng(0)
+    curriculum.register_curriculum("random", lambda level, target, fraction: rng.random(target))
+    run = Run(resolve(load_config("program:smoke", {"curriculum.strategy": "random"})), "unused")
+    first = run.block()
+    run.took(3, 0.0)
+    assert run.block() is first
