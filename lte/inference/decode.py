@@ -159,4 +159,6 @@ def answer(network: Network, params: dict[str, Array], questions: Questions) -> 
         return (carry, following[0]), Answers(forced_B, free_B, confidence_B, loss_B)
 
     twice = jax.tree.map(lambda x: jnp.concatenate([x, x]), (carry, first_BV))
-    return lax.scan(write, twice, answers_TB)[1]._replace(trace=trace_TB, trace_size=size_B)
+    return Answers(*lax.scan(write, twice, answers_TB)[1])._replace(
+        trace=trace_TB, trace_size=size_B
+    )

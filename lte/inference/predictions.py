@@ -63,8 +63,11 @@ def _wrong(prediction: str, target: str | None) -> list[int]:
 def _steps(model: Model, program: str, written: str | None) -> list[TracedStep] | None:
     if written is None or (trace := model.task.trace) is None:
         return None
-    pairs = itertools.zip_longest(trace.steps(program), trace.values(written))
-    return [TracedStep(*(true or (None, None)), value) for true, value in pairs]
+    pairs = itertools.zip_longest(trace.steps(program), trace.values(written), fillvalue=None)
+    return [
+        TracedStep(true[0] if true else None, true[1] if true else None, value)
+        for true, value in pairs
+    ]
 
 
 def answer_readings(model: Model, readings: Sequence[Reading]) -> list[Prediction]:

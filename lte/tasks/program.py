@@ -39,7 +39,8 @@ class _Step:
         operands, literal = [], None
         for index in range(count):
             literal = self.request.literals(self.rng, self.rows, literal)
-            code, value = text.decimal(literal), literal.astype(self.dtype)
+            value: np.ndarray = literal.astype(self.dtype)
+            code = text.decimal(literal)
             if self.so_far is not None:
                 code = np.where(slot == index, self.so_far.code, code)
                 value = np.where(slot == index, self.so_far.value, value)

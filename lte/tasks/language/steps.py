@@ -30,7 +30,7 @@ def steps(text: str) -> list[Step]:
 
     A loop has its product first, and a conditional its comparison, as 1 or 0.
     """
-    program, seen, found = parse(text), set[Node](), []
+    program, seen, found = parse(text), set[Node](), list[Step]()
 
     def visit(node: Node) -> None:
         if node not in seen:
