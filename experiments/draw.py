@@ -15,8 +15,8 @@ from lte.commands.launcher import exit_status
 from lte.errors import UserError, unknown
 from lte.reports import results
 from lte.reports.figures import curves, shares, style
-from lte.reports.figures.paper import by_strategy, group, paper_figures
-from lte.reports.results import Entry
+from lte.reports.figures.paper import paper_figures
+from lte.reports.results import Entry, by_strategy, group
 
 Figures = Iterable[tuple[str, Figure]]
 Groups = Mapping[str, Sequence[Entry]]

@@ -23,3 +23,5 @@ from .tasks import Task as Task
 from .tasks import Trace as Trace
 from .tasks import one_at_a_time as one_at_a_time
 from .tasks import register_task as register_task
+from .tasks.operation import Operation as Operation
+from .tasks.program import register_operation as register_operation

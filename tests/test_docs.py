@@ -49,3 +49,25 @@ def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for link in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text()):
             assert (page.parent / link).exists(), f"{page.name}: {link}"
+
+
+def test_the_tutorial_runs(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    toy = {
+        "generate": "--count=200",
+        "sweep": "--launcher=stack --width=1 --config.train.max_steps=2 "
+        "--config.train.batch_size=2 --config.train.optimizer=adam "
+        "--config.eval.validation_examples=10",
+    }
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
+    for line in "".join(blocks).replace("\\\n", "").splitlines():
+        line, _, output = line.partition(" > ")
+        _, name, *words = line.split()
+        done = command(name, *words, *toy.get(name, "").split())
+        assert done.status == 0, done.err
+        if output:
+            Path(output).write_text(done.out)
+    assert re.search(r"Chosen: train.learning_rate=.* gets [\d.]+% \([\d.]+-[\d.]+\)", done.err)
+    results = [RunFolder(path).result() for path in Path("runs/tuning/runs").iterdir()]
+    assert [result["init_from"]["source"] for result in results] == ["program"] * 6
+    assert min(result["test"]["char_accuracy"] for result in results) > 0.35  # Chance is 0.15.

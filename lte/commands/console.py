@@ -55,7 +55,9 @@ def prompt(multiline: bool) -> Iterator[str]:
     """The programs that the user types, until Ctrl-D."""
     with contextlib.suppress(ImportError):
         import readline  # noqa: F401  Gives `input` line editing and history.
-    print("Type a program. It ends at print(...) or an empty line. Ctrl-D quits.", file=sys.stderr)
+    print(
+        "Type a sum, or a program up to print(...) or an empty line. Ctrl-D quits.", file=sys.stderr
+    )
     lines: list[str] = []
     while True:
         try:
@@ -69,6 +71,7 @@ def prompt(multiline: bool) -> Iterator[str]:
             continue
         lines += [line] if line.strip() else []
         prints = re.match(r"(?!if\b|else\b)(\S.*)?\bprint\s*\(.*\)", line)
-        if lines and (prints or not line.strip() or not multiline):
+        is_sum = len(lines) == 1 and re.fullmatch(r"[-+*()\d\s]+=?", line)
+        if lines and (prints or is_sum or not line.strip() or not multiline):
             yield "\n".join(lines)
             lines = []

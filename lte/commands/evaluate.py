@@ -10,11 +10,15 @@ from lte.errors import UserError
 from lte.log import log
 from lte.process import cache_compilations
 from lte.reports import tables
+from lte.reports.outputs import FIGURE_SIGNATURE
+from lte.runs import files
 
 
 def define(flags: Flags) -> None:
     flags.add_model()
-    flags.add("data", None, "JSON Lines, CSV or TSV with a program column; - is stdin")
+    flags.add("data", None, "a file of programs: JSON, CSV, TSV or plain sums; - is stdin")
+    flags.add("program_column", None, "the name of the file's column of programs")
+    flags.add("target_column", None, "the name of its column of answers")
     flags.add("json", False, "print one JSON object, not tables", "bool")
     flags.add("lengths", None, "the grid's lengths, as 1,2,... (default: to two past training)")
     flags.add("nestings", None, "the grid's nestings (default: to two past training)")
@@ -33,11 +37,16 @@ def _figure_path(figure: str | None, workdir: str | None) -> Path:
 def main(flags: Flags) -> int:
     if flags.data and (flags.lengths or flags.nestings or flags.count or flags.figure):
         raise UserError("--lengths, --nestings, --count and --figure are for the grid, not --data")
+    if not flags.data and (flags.program_column or flags.target_column):
+        raise UserError("--program_column and --target_column need --data")
     figure = _figure_path(flags.figure, flags.model or flags.workdir)
+    if not flags.data:
+        in_run = not flags.figure and figure.parent != Path()
+        files.check_ours(figure, FIGURE_SIGNATURE.encode(), anyway=in_run)
     cache_compilations()
     model = flags.load_model()
     if flags.data:
-        summary = lte.evaluate_data(model, flags.data)
+        summary = lte.evaluate_data(model, flags.data, flags.program_column, flags.target_column)
     else:
         lengths = flags.lengths and axis_values("sweep.lengths", flags.lengths)
         nestings = flags.nestings and axis_values("sweep.nestings", flags.nestings)
@@ -47,7 +56,7 @@ def main(flags: Flags) -> int:
     text = "\n\n".join(table.as_text() for table in tables.summary_tables(summary))
     print(json.dumps(summary) if flags.json else text)
     if not flags.data:
-        from lte.reports.figures import heatmaps, style
+        from lte.reports.figures import heatmaps, style  # Matplotlib is slow to import.
 
         drawn = heatmaps.generalization(model.config, summary)
         log.info("Heatmap: %s", style.save(drawn, figure.with_suffix(""), [figure.suffix[1:]]))

@@ -7,9 +7,10 @@ from lte.process import cache_compilations
 
 def define(flags: Flags) -> None:
     flags.add("workdir", ..., "a run's or a sweep's folder")
+    flags.add("titles", True, "give figures titles and captions; --notitles for a paper", "bool")
     flags.add_task_file()
 
 
 def main(flags: Flags) -> None:
     cache_compilations()
-    print(lte.write_report(flags.workdir))
+    print(lte.write_report(flags.workdir, flags.titles))

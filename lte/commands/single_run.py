@@ -111,7 +111,7 @@ def train(
             if display.bar is not None:
                 display.bar.close()
     result = run.folder.result()
-    if display.scores or (result and not (run.folder.path / "learning_curve.png").exists()):
+    if display.scores or (result and not run.folder.curve_file.exists()):
         from lte.reports.figures.curves import save_learning_curve  # Matplotlib is slow to import.
 
         save_learning_curve(run.folder)

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from ml_collections import ConfigDict
 
 from lte.config.schema import FIELDS
@@ -80,6 +81,8 @@ def axis_values(key: str, values: Any) -> tuple:
     if isinstance(values, str):
         items = (item.strip(" '\"") for item in values.strip("()[] ").split(","))
         values = [item for item in items if item]
+    elif isinstance(values, np.ndarray):
+        values = values.ravel().tolist()
     elif not isinstance(values, list | tuple | range):
         values = [values]
     run_key = axis_key(key)
@@ -116,6 +119,9 @@ def override(config: AnyConfig, overrides: Mapping[str, Any]) -> ConfigDict:
         name = next(axes, key)
         is_axis = name.startswith("sweep.")
         assign(edited, name, axis_values(name, value) if is_axis else checked(key, value))
+    if isinstance(edited.get("sweep"), ConfigDict):  # So that an array may replace a tuple.
+        with edited.ignore_type():
+            edited.sweep = ConfigDict(edited.sweep, type_safe=False)
     return edited.lock()
 
 

@@ -4,7 +4,10 @@ import dataclasses
 from typing import Any
 
 from lte.data.codec import Codec
-from lte.tasks import Difficulty, get_task, stored_task
+from lte.data.datafile import Columns
+from lte.data.training_file import task_from_file
+from lte.errors import UserError
+from lte.tasks import Difficulty, Task, get_task
 
 MAX_STEPS = 2**31 - 1
 
@@ -25,6 +28,36 @@ class TaskConfig:
     scramble: bool = _key(False, "Permute the characters of input and output.")
     reverse_answer: bool = _key(False, "Write the answer backwards: easier, and not in the paper.")
     trace: bool = _key(False, "Write intermediate values before the answer; not in the paper.")
+    operations: str = _key(
+        "", "The operations to draw, such as `add,conditional`; empty for all six."
+    )
+    data: str = _key("", "A file of examples to train on, in place of generated ones.")
+    program_column: str = _key(
+        "", "That file's column of programs, if its name is not a usual one."
+    )
+    target_column: str = _key("", "The same for its targets.")
+
+    @property
+    def operation_names(self) -> list[str]:
+        return self.operations.replace(",", " ").split()
+
+    @property
+    def generator(self) -> Task:
+        """The task that writes examples. It needs no file."""
+        task = get_task(self.name)
+        if not self.operation_names:
+            return task
+        if task.with_operations is None:
+            raise UserError(f"task {self.name!r} has no task.operations to choose from")
+        return task.with_operations(self.operation_names)
+
+    @property
+    def source(self) -> Task:
+        """The task that a run trains and is tested on."""
+        if not self.data:
+            return self.generator
+        columns = Columns.named(self.program_column, self.target_column)
+        return task_from_file(self.data, columns, self.generator, self.target, self.trace)
 
     @property
     def target(self) -> Difficulty:
@@ -32,7 +65,7 @@ class TaskConfig:
 
     @property
     def codec(self) -> Codec:
-        return self.codec_for(get_task(self.name).alphabet)
+        return self.codec_for(self.generator.alphabet)
 
     def codec_for(self, alphabet: str) -> Codec:
         options = self.reverse, self.double, self.scramble, self.reverse_answer, self.trace
@@ -41,13 +74,13 @@ class TaskConfig:
     @property
     def max_sizes(self) -> tuple[int, int]:
         """The most tokens in a prompt and in an answer, with their end marks."""
-        program, target = get_task(self.name).max_chars(self.target)
+        program, target = self.source.max_chars(self.target)
         return self.codec.prompt_size(program), target + 1
 
     @property
     def max_trace(self) -> int:
-        """The most tokens in a true trace, with its end mark; 0 without one, or if not known."""
-        trace = stored_task(self.name).trace
+        """The most tokens in a true trace, with its end mark; 0 without one."""
+        trace = self.source.trace
         return trace.max_chars(self.target) + 1 if self.trace and trace else 0
 
     @property
@@ -147,6 +180,7 @@ class TrainConfig:
     )
     max_seconds: float = _key(0.0, "Stop after this much time; 0 for no limit.", limits=(0, 1e9))
     save_seconds: float = _key(60.0, "Save at the first check after this long.", limits=(0, 1e9))
+    init_from: str = _key("", "A run folder, exported file or bundled model to start from.")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -6,6 +6,7 @@ import dataclasses
 import hashlib
 import json
 import numbers
+import os
 from collections.abc import Collection, Mapping
 from typing import Any, TypeAlias
 
@@ -14,7 +15,7 @@ from ml_collections import ConfigDict
 from lte import curriculum
 from lte.config.schema import ADJUSTABLE, DEFAULTS, FIELDS, OPTIONS, RunConfig
 from lte.errors import UserError, unknown
-from lte.tasks import Difficulty, get_task
+from lte.tasks import Difficulty
 
 MAX_BLOCK_CHARS = 200_000_000
 MAX_EXAMPLE_CHARS = 30_000
@@ -54,6 +55,10 @@ def default_config() -> ConfigDict:
 
 
 def _convert(value: Any, kind: type) -> Any:
+    if kind is str and isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if kind is str and isinstance(value, list | tuple):
+        return ",".join(map(str, value))
     if kind is str:
         return str(value) if isinstance(value, str | int) and not isinstance(value, bool) else None
     if kind is bool:
@@ -121,7 +126,7 @@ def resolve(config: AnyConfig) -> RunConfig:
     if not isinstance(config, RunConfig) and "sweep" in config:
         raise UserError("this config describes a sweep: run it with `lte sweep`")
     run = read_config(config)
-    task, train = get_task(run.task.name), run.train
+    task, train = run.task.generator, run.train
     for name, value, limit in zip(Difficulty._fields, run.task.target, task.limit, strict=True):
         if value > limit:
             raise UserError(
@@ -145,8 +150,8 @@ def resolve(config: AnyConfig) -> RunConfig:
     budget = train.max_steps or train.max_examples
     if (train.cooldown or run.curriculum.deadline) and not budget:
         raise UserError(
-            "train.cooldown and curriculum.deadline are shares of a budget: "
-            "set train.max_steps or train.max_examples, or set both to 0"
+            "train.cooldown and curriculum.deadline are shares of a budget: set train.max_steps "
+            "or train.max_examples, or else set train.cooldown=0 and curriculum.deadline=0"
         )
     if run.curriculum.rule == "mastery" and not (budget or train.max_seconds):
         raise UserError(

@@ -1,5 +1,6 @@
 """Draws examples from one of the three splits."""
 
+import dataclasses
 import math
 import zlib
 from typing import NamedTuple, TypedDict
@@ -39,6 +40,22 @@ class Examples(NamedTuple):
             Example(program=program.decode(), target=target.decode(), length=a, nesting=b)
             for program, target, a, b in zip(*(column.tolist() for column in self), strict=True)
         ]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class ListedTask(Task):
+    """A task whose examples are given. A difficulty holds all that are no harder than it."""
+
+    splits: tuple[Examples, ...] = ()
+    checksum: int = 0
+
+    def draw(self, rng: np.random.Generator, counts: np.ndarray, split: str) -> Examples:
+        """So many examples at each difficulty, with replacement."""
+        pool, rows = self.splits[SPLITS.index(split)], []
+        for a, b in np.argwhere(counts):
+            excess = np.maximum(pool.length - a - 1, 0) + np.maximum(pool.nesting - b - 1, 0)
+            rows.append(rng.choice(np.flatnonzero(excess == excess.min()), counts[a, b]))
+        return pool.take(rng.permutation(np.concatenate(rows)))
 
 
 def _mix(x: np.ndarray) -> np.ndarray:
@@ -86,6 +103,8 @@ def draw(
     if split not in SPLITS:
         raise unknown("split", split, SPLITS)
     missing = rng.multinomial(count, probabilities.ravel())
+    if isinstance(task, ListedTask):
+        return task.draw(rng, missing.reshape(probabilities.shape), split)
     lengths = probabilities.sum(axis=1) if redraw else None
     found, fruitless = [], 0
     while missing.any():
@@ -123,7 +142,15 @@ def traces(task: Task, examples: Examples, target: Difficulty) -> np.ndarray:
     return np.array(written, bytes)
 
 
-def held_out(task: str, difficulty: Difficulty, split: str, count: int) -> Examples:
-    """The examples that every model of this task is scored on, whatever its seed or recipe."""
-    rng = np.random.default_rng([zlib.crc32(f"{task} {split}".encode()), *difficulty])
-    return draw(get_task(task), rng, curriculum.only(difficulty), count, split)
+def held_out(task: Task | str, difficulty: Difficulty, split: str, count: int) -> Examples:
+    """The examples that every model of this task is scored on, whatever its seed or recipe.
+
+    A listed task is tested once on each example, and repeats its validation examples to the count.
+    """
+    task = get_task(task) if isinstance(task, str) else task
+    rng = np.random.default_rng([zlib.crc32(f"{task.name} {split}".encode()), *difficulty])
+    if isinstance(task, ListedTask):
+        pool = task.splits[SPLITS.index(split)]
+        rows = rng.permutation(len(pool.program))
+        return pool.take(rows[:count] if split == "test" else np.resize(rows, count))
+    return draw(task, rng, curriculum.only(difficulty), count, split)

@@ -7,11 +7,10 @@ from typing import Any
 
 from tqdm import tqdm
 
-from lte.data.datafile import Row, agrees, read_rows
+from lte.data.datafile import Columns, Row, mismatch, read_rows, true_example
 from lte.data.text_files import open_text
 from lte.errors import UserError
 from lte.inference.breakdown import Breakdown
-from lte.inference.predictions import unreadable
 from lte.inference.trained import Model
 from lte.log import log
 
@@ -35,20 +34,8 @@ class _Audit:
             self.problems.append({"line": line, "kind": kind, "message": message})
 
     def _read(self, row: Row) -> tuple[str, str]:
-        if row.problem:
-            raise UserError(row.problem)
-        try:
-            program, value, warnings = self.model.read(row.program)
-        except UserError as error:
-            raise UserError(f"in its program, {error}") from None
-        if (target := value or row.target) is None:
-            raise UserError("it has no target, and this task's programs cannot be worked out")
-        if problem := unreadable(self.model, program + target.lstrip("-")):
-            raise UserError(problem)
-        if target.startswith("-") and (problem := unreadable(self.model, "-")):
-            raise UserError(problem)
-        if row.target is not None and not agrees(row.target, target):
-            message = f"the stated target is {row.target[:120]!r}, but the program prints {target}"
+        program, target, warnings = true_example(row, self.model.read, self.model.codec.alphabet)
+        if message := mismatch(row, target):
             self.note("target_mismatches", row.line, message)
         self.counts["stated_targets"] += row.target is not None
         self.counts["unlike_training"] += bool(warnings)
@@ -75,17 +62,24 @@ def _evaluate_rows(model: Model, rows: Iterable[Row], name: str) -> dict[str, An
 
 
 def evaluate_data(
-    model: Model, data: str | os.PathLike | Iterable[str | Mapping[str, Any]]
+    model: Model,
+    data: str | os.PathLike | Iterable[str | Mapping[str, Any]],
+    program_column: str | None = None,
+    target_column: str | None = None,
 ) -> dict[str, Any]:
     """Scores a model against what the programs really print.
 
     Args:
       model: From `load_model`.
-      data: A JSON Lines, CSV or TSV file; or programs; or mappings with `program` and `target`.
+      data: A file; or programs; or mappings with `program` and `target`.
+      program_column: The name of a file's column of programs, if it is not a usual one.
+      target_column: The same for the targets.
     """
     if isinstance(data, str | os.PathLike):
         with open_text(name := os.fspath(data)) as file:
-            return _evaluate_rows(model, read_rows(file, name), name)
+            return _evaluate_rows(
+                model, read_rows(file, name, Columns.named(program_column, target_column)), name
+            )
     records = ({"program": item} if isinstance(item, str) else item for item in data)
     rows = (
         Row(

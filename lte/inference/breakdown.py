@@ -21,13 +21,14 @@ def _columns(rows: Sequence[Sequence], fill: Any) -> np.ndarray:
 
 
 class Breakdown:
-    """Takes any number of examples in bounded memory."""
+    """Takes any number of examples, and keeps only a hash of each distinct program."""
 
     def __init__(self, model: Model) -> None:
         self._model, self._all = model, Scorer()
         self._operations: dict[str, Scorer] = collections.defaultdict(Scorer)
         self._places: dict[tuple, Scorer] = collections.defaultdict(lambda: Scorer(MEASURES[:2]))
         self._chars: collections.Counter[str] = collections.Counter()
+        self._seen: collections.Counter[int] = collections.Counter()
         self._samples: list[dict[str, str]] = []
 
     def add(self, programs: Sequence[str], targets: Sequence[str]) -> None:
@@ -38,7 +39,11 @@ class Breakdown:
         place_TB = _columns([[numbers[place] for place in row] for row in places], -1)
         forced_TB = _columns([attempt.forced for attempt in attempts], False)
         free_TB = _columns([attempt.free for attempt in attempts], False)
-        marks = Marks(place_TB >= 0, forced_TB, free_TB)
+        repeats = []
+        for key in map(hash, programs):
+            repeats.append(self._seen[key])
+            self._seen[key] += 1
+        marks = Marks(place_TB >= 0, forced_TB, free_TB, np.array(repeats))
         self._all.add(marks)
         if self._model.codec.trace and task.trace:
             truths = map(task.trace.write, programs)

@@ -10,7 +10,6 @@ from lte.config import resolve
 from lte.config.values import AnyConfig
 from lte.data import sampling
 from lte.errors import UserError
-from lte.tasks import get_task
 
 _CHUNK = 4096
 
@@ -20,7 +19,7 @@ def stream(config: AnyConfig, count: int, split: str) -> Iterator[sampling.Examp
     run = resolve(config)
     if count < 0:
         raise UserError(f"count must be 0 or more, not {count}")
-    task, odds = get_task(run.task.name), curriculum.only(run.task.target)
+    task, odds = run.task.source, curriculum.only(run.task.target)
     rng = np.random.default_rng(run.seed)
     chunks = (sampling.draw(task, rng, odds, _CHUNK, split).rows() for _ in itertools.count())
     return itertools.islice(itertools.chain.from_iterable(chunks), count)

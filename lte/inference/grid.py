@@ -11,7 +11,7 @@ from lte.data.sampling import held_out
 from lte.errors import UserError
 from lte.inference.breakdown import evaluate_examples
 from lte.inference.trained import Model
-from lte.tasks import Difficulty, get_task
+from lte.tasks import Difficulty
 
 _GRID_LENGTHS = 10
 
@@ -34,7 +34,7 @@ def evaluate_grid(
 
     The result has the `cells`, and beside them the full summary at the training target.
     """
-    task, trained = get_task(model.config.task.name), model.config.task.target
+    task, trained = model.config.task.generator, model.config.task.target
     usual = _default_axes(trained, task.limit)
     axes = sorted(set(lengths or usual[0])), sorted(set(nestings or usual[1]))
     for name, values, limit in zip(Difficulty._fields, axes, task.limit, strict=True):
@@ -44,7 +44,7 @@ def evaluate_grid(
         raise UserError(f"count must be between 1 and 1,000,000, not {count}")
     grid = [Difficulty(*cell) for cell in itertools.product(*axes)]
     summaries = {
-        cell: evaluate_examples(model, held_out(task.name, cell, "test", count).rows())
+        cell: evaluate_examples(model, held_out(task, cell, "test", count).rows())
         for cell in tqdm(dict.fromkeys([*grid, trained]), unit=" cells", delay=3, disable=None)
     }
     cells = [cell._asdict() | summaries[cell] for cell in grid]

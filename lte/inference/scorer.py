@@ -19,11 +19,13 @@ class Marks(NamedTuple):
     present: np.ndarray
     forced: np.ndarray  # Right with teacher forcing.
     free: np.ndarray  # Right when running free. Nothing after the model's own dot is.
+    repeats: Any = None  # [example]: how often the same program has been scored before.
 
     def only(self, chosen: np.ndarray) -> "Marks":
         """The marks of the chosen characters, in the examples that have any."""
         examples = (self.present & chosen).any(axis=0)
-        return Marks(*((marks & chosen)[:, examples] for marks in self))
+        parts = ((part & chosen)[:, examples] for part in (self.present, self.forced, self.free))
+        return Marks(*parts)._replace(repeats=self.repeats[examples])
 
 
 def mark(questions: Questions, answers: Answers, end_token: int) -> Marks:
@@ -57,13 +59,15 @@ class Ratio(collections.Counter[tuple[int, int]]):
     def value(self) -> float:
         return sum(right * count for (right, _), count in self.items()) / self.chars
 
-    @property
-    def interval(self) -> list[float]:
-        """An answer's characters fail together, so they count as fewer independent trials."""
+    def interval(self, independent: float = 1.0) -> list[float]:
+        """An answer's characters fail together, so they count as fewer independent trials.
+
+        So do copies of one example: `independent` is the share of the examples that count.
+        """
         share = self.value
         spread = sum(n * (right - share * size) ** 2 for (right, size), n in self.items())
         trials = share * (1 - share) * self.chars**2 / spread if spread else self.total()
-        return wilson(share, min(trials, self.chars))
+        return wilson(share, independent * min(trials, self.chars))
 
 
 class Scorer:
@@ -71,16 +75,24 @@ class Scorer:
 
     def __init__(self, measures: tuple[str, ...] = MEASURES) -> None:
         self._ratios = {name: Ratio() for name in measures}
+        self._distinct = self._pairs = 0  # Ordered pairs of equal examples, each with itself too.
 
     def add(self, marks: Marks) -> "Scorer":
-        size, forced, free = (part.sum(axis=0) for part in marks)
+        size, forced, free = (
+            part.sum(axis=0) for part in (marks.present, marks.forced, marks.free)
+        )
+        repeats = np.zeros_like(size) if marks.repeats is None else marks.repeats
+        self._distinct += int((repeats == 0).sum())
+        self._pairs += int((2 * repeats + 1).sum())
         counts = {
             "char_accuracy": (forced, size),  # The paper's measure.
             "free_char_accuracy": (free, size),
             "exact_match": (free == size, np.ones_like(size)),
         }
-        for name, ratio in self._ratios.items():
-            ratio.update(zip(*(column.tolist() for column in counts[name]), strict=True))
+        for name in counts.keys() & self._ratios.keys():
+            self._ratios[name].update(
+                zip(*(column.tolist() for column in counts[name]), strict=True)
+            )
         return self
 
     def add_traces(self, right: Iterable[bool]) -> None:
@@ -93,5 +105,7 @@ class Scorer:
 
     def summary(self) -> dict[str, Any]:
         """The scores, with their 95% intervals."""
-        intervals = {name: ratio.interval for name, ratio in self._ratios.items()}
-        return self.scores() | {"intervals": intervals}
+        scores = self.scores()
+        independent = scores["examples"] / self._pairs  # Kish's effective sample size, as a share.
+        intervals = {name: ratio.interval(independent) for name, ratio in self._ratios.items()}
+        return scores | {"distinct_examples": self._distinct, "intervals": intervals}

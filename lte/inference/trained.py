@@ -13,10 +13,12 @@ from lte import curriculum
 from lte.config import RunConfig
 from lte.data.codec import END_OF_ANSWER, END_OF_INPUT, Codec
 from lte.data.primer import Primer, draw_primer
+from lte.errors import UserError
 from lte.inference import decode
 from lte.inference.scorer import mark
 from lte.log import log
 from lte.model import Network
+from lte.model.numerics import standard_numerics
 from lte.tasks import TASKS, Reading, Task, stored_task
 from lte.tasks.language.spell import HAS_ZERO
 
@@ -95,7 +97,10 @@ class Model:
 
     @property
     def task(self) -> Task:
-        return stored_task(self.config.task.name)
+        try:
+            return self.config.task.generator
+        except UserError:  # It names something that is not registered.
+            return dataclasses.replace(stored_task(self.config.task.name), region=None)
 
     def read(self, text: str) -> Reading:
         """Rewrites a user's program for this model, and works out what it prints."""
@@ -119,6 +124,7 @@ class Model:
             attempts.update(zip(batch, self._attempt_batch(*map(np.array, texts)), strict=False))
         return [attempts[i] for i in range(len(order))]
 
+    @standard_numerics()
     def _attempt_batch(self, programs: np.ndarray, targets: np.ndarray) -> Iterator[Attempt]:
         sequences = self.codec.encode(programs, targets)
         answer_size = (sequences.size - sequences.prompt_size).max()
@@ -128,9 +134,9 @@ class Model:
         longest = sequences.prompt_size.max()
         prompt_width = _bucket(longest, 64 if self._grows else 256)
         # The room for a trace follows from the prompts, never from the true trace.
-        trace_width = (
-            max(self.config.task.max_trace, _bucket(longest, 64)) if self.codec.trace else 0
-        )
+        trace_width = _bucket(longest, 64) if self.codec.trace else 0
+        if self.codec.trace and self.task.trace:
+            trace_width = max(trace_width, self.task.trace.max_chars(self.config.task.target) + 1)
         primer = decode.pose_primer(self.codec, self.primer, 0)
         answer_width = math.ceil(room / 8) * 8
         questions = decode.pose(sequences, prompt_width, answer_width, primer, trace_width)

@@ -8,6 +8,7 @@ import numpy as np
 
 from lte.errors import UserError
 from lte.model.network import Network
+from lte.model.numerics import standard_numerics
 
 _T, _B = 4, 3
 _RESET_TB = np.arange(_T)[:, None] == np.array([0, 0, 2])
@@ -18,6 +19,7 @@ def _refuse(network: Network, rule: str) -> NoReturn:
 
 
 @functools.cache
+@standard_numerics()
 def check_shapes(network: Network, endless: bool) -> None:
     """Computes nothing. `endless` says that it is to read streams."""
     carry = jax.eval_shape(lambda: network.zero_carry(_B, _T))

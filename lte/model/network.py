@@ -15,6 +15,7 @@ from lte.errors import UserError, unknown
 from lte.model.gru import GRU
 from lte.model.lstm_attention import LSTMAttention
 from lte.model.lstm_network import LSTM
+from lte.model.numerics import standard_numerics
 from lte.model.transformer import Transformer
 
 Carry = Any  # A network's state: any tree of arrays whose first axis is the row.
@@ -105,6 +106,7 @@ class Network(nn.Module):
         return short != long
 
     @nn.nowrap
+    @standard_numerics()
     def _flax_init(self, seed: int) -> Params:
         tokens_TB = jnp.zeros((1, 1), jnp.uint8)
         variables = self.init(jax.random.key(seed), self.zero_carry(1), tokens_TB, tokens_TB > 0)

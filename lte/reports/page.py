@@ -5,13 +5,16 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from matplotlib.figure import Figure
 
+from lte.reports.figures import style
 from lte.reports.tables import Table
 from lte.runs import files
 
 
 class Page:
-    def __init__(self, title: str) -> None:
+    def __init__(self, title: str, figures: Path, titles: bool = True) -> None:
+        self._figures, self.titles = figures, titles
         self._title, self._parts = title, list[dict[str, Any]]()
 
     def heading(self, text: str) -> None:
@@ -23,6 +26,10 @@ class Page:
     def picture(self, png: Path) -> None:
         data = base64.b64encode(png.read_bytes()).decode()
         self._parts.append({"kind": "picture", "name": png.stem, "data": data})
+
+    def figure(self, figure: Figure, name: str) -> None:
+        """Saves the figure in the folder of figures, and shows it."""
+        self.picture(style.save(figure, self._figures / name, titles=self.titles))
 
     def table(self, table: Table, folded: bool = False) -> None:
         self._parts.append({"kind": "table", "table": table, "folded": folded})

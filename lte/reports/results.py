@@ -1,13 +1,14 @@
 """Gathers a sweep's runs from their folders, and writes the table of them."""
 
+import collections
 import csv
 import dataclasses
 import functools
 import io
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from lte.config import RunConfig, flatten, read_config
 from lte.config.schema import ADJUSTABLE
@@ -17,8 +18,16 @@ from lte.reports.figures.style import METRICS
 from lte.runs.files import read_json
 from lte.runs.folder import RunFolder
 from lte.runs.status import Status, standing
+from lte.tasks import stored_task
 
 _PAPER_ORDER = ("baseline", "naive", "mix", "combined")
+_K = TypeVar("_K", bound=Hashable)
+SCHEMES = {
+    (False, False): "plain",
+    (True, False): "reversed",
+    (False, True): "doubled",
+    (True, True): "reversed, doubled",
+}
 COLUMNS = {
     "task": "task.name",
     "length": "task.length",
@@ -43,6 +52,24 @@ class Entry:
         return flatten(self.config)
 
     @property
+    def setting(self) -> str:
+        """Its place in the grid of the paper's figure, in words."""
+        task, figure = self.config.task, figure_number(self.config.task.name)
+        more = {4: f", nesting {task.nesting}", 7: f", {scheme(self)}"}
+        return f"length {task.length}{more.get(figure, '')}"
+
+    @property
+    def test(self) -> dict[str, Any]:
+        return self.result["test"] if self.result else {}
+
+    @functools.cached_property
+    def validation(self) -> dict[str, Any]:
+        """The scores of the final weights on validation data; empty until it is finished."""
+        last = self.folder.metrics()[-1:] if self.result else []
+        is_final = last and last[0]["step"] == (self.result or {})["step"]
+        return last[0]["validation"] if is_final else {}
+
+    @property
     def milestone(self) -> dict[str, Any] | None:
         """The test at the milestone, or the final one if training ended before it."""
         if not (self.result and self.config.eval.has_milestone):
@@ -54,11 +81,43 @@ def strategy_order(name: str) -> tuple[int, str]:
     return _PAPER_ORDER.index(name) if name in _PAPER_ORDER else len(_PAPER_ORDER), name
 
 
+def group(entries: Iterable[Entry], key: Callable[[Entry], _K]) -> dict[_K, list[Entry]]:
+    groups = collections.defaultdict(list)
+    for entry in entries:
+        groups[key(entry)].append(entry)
+    return dict(groups)
+
+
+def by_strategy(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
+    groups = group(entries, lambda entry: entry.config.curriculum.strategy)
+    return {name: groups[name] for name in sorted(groups, key=strategy_order)}
+
+
+def scheme(entry: Entry) -> str:
+    return SCHEMES[entry.config.task.reverse, entry.config.task.double]
+
+
+def figure_number(task: str) -> int:
+    """Which of the paper's figures suits a task: 4, 6 or 7."""
+    paper = stored_task(task).paper
+    return paper.figure if paper else 4
+
+
 def _run_folders(root: Path) -> Iterator[RunFolder]:
-    for folder, inner, names in os.walk(root):
-        if "config.json" in names:
+    """Follows links, and passes through each real folder once."""
+    visited = set()
+    for folder, inner, names in os.walk(root, followlinks=True):
+        inner.sort(key=lambda name: (os.path.islink(Path(folder, name)), len(name), name))
+        if (real := os.path.realpath(folder)) in visited:
             inner.clear()
+        elif {"config.json", "result.json", "metrics.jsonl"} & set(names):
+            if "config.json" in names:
+                inner.clear()
             yield RunFolder(folder)
+        visited.add(real)
+        for name in names:
+            if not Path(folder, name).exists():
+                log.warning("warning: %s is a link that leads nowhere", Path(folder, name))
 
 
 def sweep_file(root: Path) -> dict[str, Any]:
@@ -66,15 +125,22 @@ def sweep_file(root: Path) -> dict[str, Any]:
     return read_json(root / "sweep.json") if (root / "sweep.json").exists() else {}
 
 
-def gather(root: Path) -> list[Entry]:
-    """Every run below a folder, in an order that depends on their settings alone."""
+def _warn(reason: str) -> None:
+    log.warning("warning: left out of the report: %s", reason)
+
+
+def gather(root: Path, leave_out: Callable[[str], object] = _warn) -> list[Entry]:
+    """Every run below a folder, once, in an order that depends on their settings alone.
+
+    `leave_out` is told of each folder that is passed over, and why.
+    """
     entries, shared = [], sweep_file(root).get("shared", {})
     limits = {key: shared[key] for key in ADJUSTABLE if key in shared}
     for folder in _run_folders(root):
         try:
             config = folder.config()
         except UserError as error:
-            log.warning("warning: left out of the report: %s", error)
+            leave_out(str(error))
             continue
         # A run that the sweep has yet to extend is unfinished; one that converged is like the rest.
         wanted = read_config(flatten(config) | limits) if limits else config
@@ -85,12 +151,18 @@ def gather(root: Path) -> list[Entry]:
             config = wanted
         entries.append(Entry(folder, config, status, result, failure))
 
+    runs = []
+    for copies in group(entries, lambda entry: entry.config).values():
+        runs.append(first := max(copies, key=lambda entry: entry.status == Status.DONE))
+        for copy in (entry for entry in copies if entry is not first):
+            leave_out(f"{copy.folder.path} has the same settings and seed as {first.folder.path}")
+
     def order(entry: Entry) -> tuple:
         config = entry.config
         strategy = strategy_order(config.curriculum.strategy)
         return dataclasses.astuple(config.task), strategy, config.seed, str(entry.folder.path)
 
-    return sorted(entries, key=order)
+    return sorted(runs, key=order)
 
 
 def varying_keys(entries: Sequence[Entry]) -> list[str]:
@@ -126,6 +198,9 @@ def to_csv(entries: Sequence[Entry], root: Path) -> str:
             name: result.get(name) for name in ("step", "examples_seen", "stop_reason", "seconds")
         }
         row["folder"] = entry.folder.path.relative_to(root).as_posix()
+        row |= {
+            f"validation_{m}": entry.validation.get(m) for m in ("char_accuracy", "exact_match")
+        }
         rows.append({name: _as_text(value) for name, value in row.items()})
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")

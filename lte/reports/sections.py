@@ -9,18 +9,13 @@ import numpy as np
 
 from lte.errors import UserError
 from lte.inference.grid import evaluate_grid
-from lte.reports import results, tables
-from lte.reports.figures import curves, heatmaps, shares, style
-from lte.reports.figures.paper import (
-    by_strategy,
-    figure_number,
-    group,
-    paper_figures,
-    plotted_keys,
-    scheme,
-)
+from lte.log import log
+from lte.reports import ranking, results, statistics, tables
+from lte.reports.figures import curves, heatmaps, selection, shares, style
+from lte.reports.figures.paper import paper_figures, plotted_keys
+from lte.reports.outputs import check_outputs
 from lte.reports.page import Page
-from lte.reports.results import Entry
+from lte.reports.results import Entry, by_strategy, group
 from lte.reports.tables import Table
 from lte.runs import files
 from lte.runs.exporting import load_model
@@ -28,15 +23,15 @@ from lte.runs.status import Status
 
 MAX_VARIANTS = 6  # Sets of figures, when a sweep varies more than the figures plot.
 MAX_SETTINGS = 28  # With curves and samples, in each set.
-_GRID_EXAMPLES = 200
+_GRID_EXAMPLES, _LOGGED_RANKS = 200, 10
 
 
-def _run_sections(page: Page, entry: Entry, figures: Path) -> None:
+def _run_sections(page: Page, entry: Entry) -> None:
     page.text(style.describe(entry.config))
-    page.picture(curves.save_learning_curve(entry.folder))
+    page.picture(curves.save_learning_curve(entry.folder, page.titles))
     if curves.has_shares(records := entry.folder.metrics()):
-        figure = shares.over_time({_setting(entry): records}, style.describe(entry.config), 1)
-        page.picture(style.save(figure, figures / "shares"))
+        figure = shares.over_time({entry.setting: records}, style.describe(entry.config), 1)
+        page.figure(figure, "shares")
     if result := entry.result:
         page.heading("Test")
         page.text(tables.ending(result))
@@ -50,18 +45,10 @@ def _run_sections(page: Page, entry: Entry, figures: Path) -> None:
         page.text(f"Not measured: {error}.")
     else:
         picture = heatmaps.generalization(entry.config, grid)
-        page.picture(style.save(picture, figures / "generalization"))
+        page.figure(picture, "generalization")
         for table in tables.summary_tables(grid)[: 1 if entry.result else None]:
             page.table(table, folded=True)
     page.table(Table("Settings", ["key", "value"], list(entry.settings.items())), folded=True)
-
-
-def _setting(entry: Entry) -> str:
-    task = entry.config.task
-    figure = figure_number(task.name)
-    if figure == 7:
-        return f"length {task.length}, {scheme(entry)}"
-    return f"length {task.length}" + (f", nesting {task.nesting}" if figure == 4 else "")
 
 
 def _sample_table(name: str, runs: dict[str, Entry | None]) -> Table:
@@ -84,89 +71,114 @@ def _verdict(sample: dict[str, str]) -> str:
     return f"{sample['prediction']} {'✓' if sample['prediction'] == sample['target'] else '✗'}"
 
 
-def _variant_sections(
-    page: Page, entries: Sequence[Entry], label: str, figures: Path, suffix: str
-) -> None:
+def _variant_sections(page: Page, entries: Sequence[Entry], label: str, suffix: str) -> None:
     caption = style.describe(entries[0].config) + (f" With {label}." if label else "")
     plotted = plotted_keys(entries[0].config.task.name)
     if following := [key for key in results.varying_keys(entries) if key not in plotted]:
         caption += f" These follow the axes, and differ between runs: {', '.join(following)}."
     if changed := sum(bool(e.result and e.result.get("budget_changed_at")) for e in entries):
         caption += f" {changed} runs began under another budget's schedule."
-    for name, figure in paper_figures(entries, caption):
-        if not name.endswith("_exact"):
-            page.heading(f"Figure {name.removeprefix('figure')}" + (f" ({label})" if label else ""))
-        page.picture(style.save(figure, figures / (name + suffix)))
-
-    settings = list(group(entries, _setting).items())
-    page.heading("Learning curves and sample answers")
+    settings = list(group(entries, lambda entry: entry.setting).items())
+    if not label or len(settings) > 1 or len(by_strategy(entries)) > 1:  # Else it is one number.
+        for name, figure in paper_figures(entries, caption):
+            if not name.endswith("_exact"):
+                number = name.removeprefix("figure")
+                page.heading(f"Figure {number} ({label})" if label else f"Figure {number}")
+            page.figure(figure, name + suffix)
+    if (differences := statistics.differences(entries)).rows:
+        page.table(differences)
+        page.table(statistics.differences(entries, "exact_match"), folded=True)
+    page.heading("Learning curves and sample answers" + (f" ({label})" if label else ""))
     if len(settings) > MAX_SETTINGS:
         page.text(f"For {MAX_SETTINGS} of the {len(settings)} settings, evenly spaced.")
         settings = [settings[i] for i in np.linspace(0, len(settings) - 1, MAX_SETTINGS, dtype=int)]
     strategies = list(by_strategy(entries))
-    first_seeds = {
-        name: {strategy: by_strategy(runs).get(strategy, [None])[0] for strategy in strategies}
+    panels = {
+        name: {strategy: by_strategy(runs).get(strategy, []) for strategy in strategies}
         for name, runs in settings
     }
-    records = {
-        name: {strategy: run.folder.metrics() if run else [] for strategy, run in runs.items()}
-        for name, runs in first_seeds.items()
+    first_seeds = {
+        name: {strategy: seeds[0] if seeds else None for strategy, seeds in panel.items()}
+        for name, panel in panels.items()
     }
     columns = 3 if len(settings) % 3 == 0 and len(settings) < 12 else min(4, len(settings))
-    figure = curves.compare(records, caption, columns)
-    page.picture(style.save(figure, figures / f"curves{suffix}"))
+    page.figure(curves.compare(panels, caption, columns), f"curves{suffix}")
     self_chosen = {
-        f"{name}: {strategy}": run
-        for name in records
-        for strategy, run in records[name].items()
-        if curves.has_shares(run)
+        f"{name}: {strategy}": records
+        for name, panel in first_seeds.items()
+        for strategy, run in panel.items()
+        if run and curves.has_shares(records := run.folder.metrics())
     }
     if self_chosen:
         figure = shares.over_time(self_chosen, f"{caption} First seed only.", columns)
-        page.picture(style.save(figure, figures / f"shares{suffix}"))
+        page.figure(figure, f"shares{suffix}")
     for index, (name, runs) in enumerate(first_seeds.items()):
         page.table(_sample_table(name, runs), folded=index > 0)
 
 
-def _sweep_sections(page: Page, entries: Sequence[Entry], figures: Path) -> None:
-    def variant(entry: Entry) -> str:
-        keys = (key for key in varying if key not in plotted_keys(entry.config.task.name))
-        return ", ".join(f"{key}={entry.settings.get(key)}" for key in keys)
+def _ranked_variants(entries: Sequence[Entry], root: Path) -> list[ranking.Variant]:
+    """One for each choice of the keys that vary and that the paper's figures do not plot."""
+    plotted = set.intersection(*(plotted_keys(entry.config.task.name) for entry in entries))
+    skipped = {*plotted, *results.sweep_file(root).get("derived", [])}
+    return ranking.rank(
+        entries, [key for key in results.varying_keys(entries) if key not in skipped]
+    )
 
-    derived = results.sweep_file(figures.parent).get("derived", [])
-    varying = [key for key in results.varying_keys(entries) if key not in derived]
-    variants = group(entries, variant)
+
+def _sweep_sections(page: Page, entries: Sequence[Entry], root: Path) -> None:
+    variants = _ranked_variants(entries, root)
+    if len(variants) > 1:
+        table, verdict = ranking.table(variants), ranking.verdict(variants[0])
+        log.info("%s\n%s", table._replace(rows=table.rows[:_LOGGED_RANKS]).as_text(), verdict)
+        page.heading("Choosing among the variants")
+        page.table(table)
+        page.text(verdict)
+        page.figure(selection.against_keys(variants), "selection")
     if len(variants) > MAX_VARIANTS:
-        page.text(f"Figures show {MAX_VARIANTS} of {len(variants)} variants; results.csv has all.")
-    for number, (label, runs) in enumerate(list(variants.items())[:MAX_VARIANTS], 1):
-        _variant_sections(page, runs, label, figures, f"_variant{number}" if number > 1 else "")
+        page.text(f"Below are the best {MAX_VARIANTS} of {len(variants)}; results.csv has all.")
+    for number, variant in enumerate(variants[:MAX_VARIANTS], 1):
+        suffix = f"_variant{number}" if number > 1 else ""
+        _variant_sections(page, variant.entries, variant.label, suffix)
     page.heading("Runs")
+    keys = results.varying_keys(entries)
     rows = [
         [
-            entry.folder.path.name,
+            *(entry.settings.get(key) for key in keys),
             entry.status.outcome,
-            *(f"{entry.result['test'][m]:.1%}" if entry.result else "" for m in style.METRICS),
+            *(f"{entry.test[m]:.1%}" if entry.test else "" for m in style.METRICS),
+            entry.folder.path.name,
         ]
         for entry in entries
     ]
-    page.table(Table("All runs", ["run", "status", *style.METRICS.values()], rows), folded=True)
+    header = [*keys, "status", *(f"test {name}" for name in style.METRICS.values()), "folder"]
+    page.table(Table("All runs", header, rows), folded=True)
 
 
-def write_report(workdir: str | os.PathLike) -> Path:
-    """Writes `results.csv`, `figures/` and `report.html` into a folder, and returns the page."""
-    root = files.local_path(workdir)
-    if not (entries := results.gather(root)):
+def write_report(workdir: str | os.PathLike, titles: bool = True) -> Path:
+    """Writes `results.csv`, `figures/` and `report.html` into a folder, and returns the page.
+
+    Args:
+      workdir: A run's or a sweep's folder.
+      titles: Whether figures have their titles and captions.
+    """
+    root, left_out = files.local_path(workdir), list[str]()
+    entries = results.gather(root, left_out.append)
+    page = Page(f"Learning to Execute: {root.name}", root / "figures", titles)
+    for reason in left_out:
+        log.warning("warning: left out of the report: %s", reason)
+        page.text(f"Left out: {reason}.")
+    if not entries:
         raise UserError(
             f"there is no run in {root}" if root.is_dir() else f"{root} is not a folder"
         )
+    check_outputs(root)
     files.write_whole(root / "results.csv", results.to_csv(entries, root))
-    page = Page(f"Learning to Execute: {root.name}")
     counts = collections.Counter(entry.status.outcome for entry in entries)
     page.text("Runs: " + ", ".join(f"{count} {status}" for status, count in counts.items()) + ".")
     if failed := [[e.folder.path.name, e.failure] for e in entries if e.status == Status.FAILED]:
         page.table(Table("Failed runs", ["run", "cause"], failed))
     if entries[0].folder.path == root:
-        _run_sections(page, entries[0], root / "figures")
+        _run_sections(page, entries[0])
     else:
-        _sweep_sections(page, entries, root / "figures")
+        _sweep_sections(page, entries, root)
     return page.write(root / "report.html")

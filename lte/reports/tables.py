@@ -35,9 +35,11 @@ def _scores(title: str, kind: str, groups: Mapping[str, Mapping[str, Any]]) -> T
         low, high = group["intervals"][metric]
         return f"{group[metric]:6.1%} ({100 * low:.1f}-{100 * high:.1f})"
 
-    rows = [
-        [name, f"{g['examples']:,}", *(cell(g, m) for m in metrics)] for name, g in groups.items()
-    ]
+    def count(group: Mapping[str, Any]) -> str:
+        drawn, distinct = group["examples"], group.get("distinct_examples", group["examples"])
+        return f"{drawn:,}" if distinct == drawn else f"{drawn:,} ({distinct:,} distinct)"
+
+    rows = [[name, count(g), *(cell(g, m) for m in metrics)] for name, g in groups.items()]
     return Table(title, [kind, "examples", *(_HEADINGS[metric] for metric in metrics)], rows)
 
 

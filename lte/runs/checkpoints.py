@@ -108,6 +108,7 @@ def load(folder: Path, step: int) -> tuple[Arrays, dict[str, Any]]:
 
 def load_latest(folder: Path) -> tuple[Arrays, dict[str, Any]] | None:
     """The latest sound checkpoint, or None if there are none at all."""
+    files.check_run_path(folder)
     problems: list[str] = []
     for step in steps(folder):
         try:

@@ -89,6 +89,7 @@ def load_model(source: str | os.PathLike | None = None, best: bool = False) -> M
 
 def export_model(model: Model, path: str | os.PathLike) -> None:
     """Writes a model as one safetensors file, with a survey of where it is weak."""
+    files.check_ours(files.local_path(path), b'"lte":"{')
     arrays = checkpoints.to_arrays(model.params)
     details = {
         "config": flatten(model.config),

@@ -25,6 +25,20 @@ def local_path(path: str | os.PathLike) -> Path:
     return Path(text).expanduser().absolute()
 
 
+def check_run_path(path: Path) -> None:
+    if "\\" in str(path):
+        raise UserError(f"{path} has a backslash, which Orbax reads as a separator: rename it")
+
+
+def check_ours(path: Path, signature: bytes, anyway: bool = False) -> None:
+    """Refuses to replace a file that lacks the bytes by which we know our own."""
+    if path.exists() and not anyway:
+        with writing(path), path.open("rb") as file:
+            if signature in file.read(50_000_000):
+                return
+        raise UserError(f"{path} was not written by lte, and would be replaced: move it first")
+
+
 @contextlib.contextmanager
 def writing(path: Path) -> Iterator[None]:
     """Turns a full or read-only disk into an error that says so."""

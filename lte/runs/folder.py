@@ -22,6 +22,7 @@ class RunFolder:
         self.timing_file = self.path / "timing.jsonl"  # Apart, so that metrics are reproducible.
         self.result_file = self.path / "result.json"
         self.failure_file = self.path / "failure.txt"
+        self.curve_file = self.path / "learning_curve.png"
         self.checkpoints = self.path / "checkpoints"
         self._lock: IO | None = None
         self._board: Any = None
@@ -58,23 +59,35 @@ class RunFolder:
 
     def open(self, config: RunConfig) -> None:
         """Claims the folder, and checks that it is new or holds this same run."""
+        files.check_run_path(self.path)
+        ours = (
+            self.metrics_file,
+            self.timing_file,
+            self.result_file,
+            self.failure_file,
+            self.checkpoints,
+            self.curve_file,
+        )
+        if (taken := [p.name for p in ours if p.exists()]) and not self.config_file.exists():
+            raise UserError(
+                f"{self.path} has {taken[0]} but no config.json: choose another --workdir"
+            )
         self._lock = files.lock(self.path)
         if (self.path / "sweep.json").exists():
             raise UserError(f"{self.path} holds a sweep: give the run another --workdir")
-        if self.config_file.exists():
-            if changed := differences(self.config(), config):
-                advice = "Restore these settings, or choose another --workdir."
-                raise UserError("\n".join([f"{self.path} holds another run:", *changed, advice]))
-        elif any(p.exists() for p in (self.metrics_file, self.result_file, self.checkpoints)):
-            raise UserError(
-                f"{self.path} holds results but no config.json: choose another --workdir"
-            )
+        if self.config_file.exists() and (changed := differences(self.config(), config)):
+            advice = "Restore these settings, or choose another --workdir."
+            raise UserError("\n".join([f"{self.path} holds another run:", *changed, advice]))
 
     def rewind(self, step: int, check_every: int) -> None:
         """Prepares to train on from `step`: drops the result, and what was logged after it."""
         from lte.runs.tensorboard import Board  # Slow to import, and only training needs it.
 
         kept = step - step % check_every  # A run that ended between checks logged its end too.
+        logged = {record["step"] for record in self.metrics()}
+        if lost := sorted(set(range(check_every, kept + 1, check_every)) - logged):
+            note = "warning: %s lacks %d checks, from step %d to %d. Its curve will have a gap."
+            log.warning(note, self.metrics_file, len(lost), lost[0], lost[-1])
         for path in (self.metrics_file, self.timing_file):
             records = [record for record in files.read_lines(path) if record["step"] <= kept]
             files.write_whole(path, "".join(json.dumps(record) + "\n" for record in records))

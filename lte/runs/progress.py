@@ -21,6 +21,8 @@ class Progress:
     best_accuracy: float = -1.0
     milestone: dict | None = None  # The test at the milestone, once taken.
     budget_changed_at: int | None = None  # The step at which the schedule was last stretched.
+    init_from: dict | None = None  # Whose weights it started from.
+    data_checksum: int | None = None  # Of the examples in `task.data`.
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Progress":

@@ -13,6 +13,7 @@ from lte.config.schema import ADJUSTABLE
 from lte.config.values import AnyConfig, differences, fingerprint, read_config
 from lte.errors import UserError
 from lte.log import log
+from lte.reports.outputs import check_outputs
 from lte.runs import files
 from lte.runs.folder import RunFolder
 from lte.runs.status import Status, standing
@@ -59,6 +60,13 @@ class Plan:
         """Refuses a folder whose runs could not be compared with these."""
         if (self.root / "config.json").exists():
             raise UserError(f"{self.root} holds a single run: give the sweep another --workdir")
+        files.check_run_path(self.root)
+        check_outputs(self.root)
+        for job in (job for job in self.jobs if job.config.task.data):
+            result = standing(job.folder, job.config).result
+            if result and result["data_checksum"] != getattr(job.config.task.source, "checksum", 0):
+                advice = "restore the file, or choose another --workdir"
+                raise UserError(f"the examples in {job.config.task.data} have changed: {advice}")
         if (self.root / "sweep.json").exists():
             stored = files.read_json(self.root / "sweep.json")
             ignore = [*ADJUSTABLE, *self.axes, *stored["axes"]]

@@ -106,6 +106,7 @@ class Task:
       trace: What a model writes before its answer under `task.trace`.
       region: Words for the programs that are about as hard as a given one. An exported model knows
         its accuracy in each region, and warns where that is low.
+      with_operations: Makes the task that draws only the named operations, for `task.operations`.
       paper: Where the paper has it. Other tasks are drawn as heatmaps.
     """
 
@@ -121,6 +122,7 @@ class Task:
     paper: InThePaper | None = None
     trace: Trace | None = None
     region: Callable[[str], str] | None = None
+    with_operations: Callable[[list[str]], "Task"] | None = None
 
 
 def one_at_a_time(example: Callable[[np.random.Generator, int, int], tuple[str, str]]) -> Sampler:

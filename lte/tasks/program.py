@@ -5,15 +5,18 @@ the statements that it adds and the new expression.
 """
 
 import dataclasses
-from typing import NamedTuple
+import functools
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from lte.errors import UserError, unknown
 from lte.tasks import text
 from lte.tasks.base import Difficulty, InThePaper, Request, Task, Trace
-from lte.tasks.language.reading import read_python
+from lte.tasks.language.reading import Reading, read_python, read_verbatim
 from lte.tasks.language.spell import VARIABLES
 from lte.tasks.language.steps import region, steps
+from lte.tasks.operation import Operation
 from lte.tasks.text import join
 
 
@@ -103,7 +106,30 @@ def _conditional(step: _Step) -> _Result:
     return None, _Expression(code, np.where(holds, c.value, d.value))
 
 
-_OPERATIONS = (_add, _multiply, _identity, _assign, _loop, _conditional)
+def _own(operation: Operation, step: _Step) -> _Result:
+    slots = dict(zip(operation.operands, step.operands(len(operation.operands)), strict=True))
+    if "k" in operation.slots:
+        slots["k"] = step.small()
+    pieces: list = [np.zeros(len(step.rows), "S1")]
+    for fixed, name in operation.parts:
+        pieces += [fixed.encode(), slots[name].code if name else b""]
+    rows = zip(*(slot.value.tolist() for slot in slots.values()), strict=True)
+    try:
+        values = [int(operation.value(**dict(zip(slots, row, strict=True)))) for row in rows]
+    except Exception as error:  # It is the user's code, and may raise anything.
+        raise UserError(f"{operation.template} failed: {type(error).__name__}: {error}") from error
+    return None, _Expression(join(*pieces), np.array(values, object))
+
+
+_THE_PAPERS = _add, _multiply, _identity, _assign, _loop, _conditional
+OPERATIONS: dict[str, Any] = {function.__name__.lstrip("_"): function for function in _THE_PAPERS}
+
+
+def register_operation(name: str, operation: Operation) -> None:
+    """Makes an operation available in `task.operations`. It is drawn only where that names it."""
+    if not name.isidentifier() or OPERATIONS.get(name) in _THE_PAPERS:
+        raise UserError(f"an operation needs a plain name of its own, not {name!r}")
+    OPERATIONS[name] = operation
 
 
 def _put(column: np.ndarray, rows: np.ndarray, strings: np.ndarray) -> np.ndarray:
@@ -123,15 +149,18 @@ def _max_value(length: int, nesting: int) -> int:
     return value
 
 
-def sample(rng: np.random.Generator, request: Request) -> tuple[np.ndarray, np.ndarray]:
+def sample(
+    rng: np.random.Generator, request: Request, operations: tuple = _THE_PAPERS
+) -> tuple[np.ndarray, np.ndarray]:
     count, depth = len(request.length), int(request.nesting.max())
     longest = int(request.length.max()) if request.redraw is None else len(request.redraw)
-    dtype = np.int64 if _max_value(longest, depth) < 2**63 else object
+    fits = _max_value(longest, depth) < 2**63 and set(operations) <= set(_THE_PAPERS)
+    dtype = np.int64 if fits else object
     names = rng.permuted(np.tile(np.array(list(VARIABLES), "S1"), (count, 1)), axis=1)
     statements, code, value = np.zeros(count, "S1"), np.zeros(count, "S1"), np.zeros(count, dtype)
     for turn in range(depth):
-        choice = rng.integers(len(_OPERATIONS), size=count)
-        for index, operation in enumerate(_OPERATIONS):
+        choice = rng.integers(len(operations), size=count)
+        for index, operation in enumerate(operations):
             rows = np.flatnonzero((choice == index) & (turn < request.nesting))
             so_far = _Expression(text.trim(code[rows]), value[rows]) if turn else None
             added, result = operation(_Step(rng, request, rows, so_far, names[rows, turn], dtype))
@@ -141,11 +170,12 @@ def sample(rng: np.random.Generator, request: Request) -> tuple[np.ndarray, np.n
     return join(statements, join(b"print(", code, b")")), text.decimal(value)
 
 
-def max_chars(difficulty: Difficulty) -> tuple[int, int]:
+def max_chars(difficulty: Difficulty, own: tuple[Operation, ...] = ()) -> tuple[int, int]:
     literal, small = difficulty.length + 1, len(str(4 * difficulty.length))
     conditional = len("( if > else )") + 3 * literal
     loop = len("v=\nfor x in range():v+=\nv") + small + literal
-    program = len("print()") + literal + difficulty.nesting * max(conditional, loop)
+    added = [len(op.fixed_text) + (len(op.operands) - 1) * literal + small for op in own]
+    program = len("print()") + literal + difficulty.nesting * max(conditional, loop, *added)
     return program, len(str(-_max_value(*difficulty)))
 
 
@@ -153,6 +183,40 @@ def _max_trace(difficulty: Difficulty) -> int:
     """An operation writes at most two values."""
     depths = range(1, difficulty.nesting + 1)
     return sum(2 * len(f"{-_max_value(difficulty.length, depth)},") for depth in depths)
+
+
+def _read_any(text: str, trained: Difficulty) -> Reading:
+    """A program with a user's operation is outside our language, and is passed on as it stands."""
+    try:
+        return read_python(text, trained)
+    except UserError:
+        return read_verbatim(text, trained)
+
+
+@functools.cache
+def _with(chosen: tuple) -> Task:
+    own = tuple(operation for operation in chosen if isinstance(operation, Operation))
+    steps = tuple(functools.partial(_own, op) if op in own else op for op in chosen)
+    task = dataclasses.replace(TASK, sample=functools.partial(sample, operations=steps))
+    if not own:
+        return task
+    added = sorted(set("".join(operation.fixed_text for operation in own)) - set(TASK.alphabet))
+    return dataclasses.replace(
+        task,
+        alphabet=TASK.alphabet + "".join(added),
+        max_chars=functools.partial(max_chars, own=own),
+        read=_read_any,
+        trace=None,
+        region=None,
+    )
+
+
+def with_operations(names: list[str]) -> Task:
+    """The task that draws these operations, each as often as it is named."""
+    for name in names:
+        if name not in OPERATIONS:
+            raise unknown("operation", name, OPERATIONS)
+    return _with(tuple(OPERATIONS[name] for name in names))
 
 
 TASK = Task(
@@ -165,5 +229,6 @@ TASK = Task(
     multiline=True,
     trace=Trace(steps, _max_trace),
     region=region,
+    with_operations=with_operations,
     paper=InThePaper(4, "to convergence, on a grid that includes length 6, nesting 3"),
 )

@@ -49,7 +49,7 @@ def quizzes(run: Run, widths: list[int]) -> dict[str, Quiz]:
     each = curriculum.get_curriculum(config.curriculum.strategy).probes
     sets = {
         "at_level": run.feed.fresh(run.progress.step, run.level, split, count),
-        "validation": sampling.held_out(task.name, task.target, "validation", count),
+        "validation": sampling.held_out(run.feed.task, task.target, "validation", count),
         **{f"probes {n}": p for n, p in enumerate(run.feed.probes(task.target, each, count))},
     }
     codec, (prompt, answer, trace) = run.feed.codec, widths

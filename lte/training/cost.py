@@ -11,6 +11,7 @@ from humanize import naturalsize
 from lte.config import RunConfig
 from lte.data.batching import Batch
 from lte.errors import UserError
+from lte.model.numerics import standard_numerics
 from lte.training.devices import device_bytes
 from lte.training.run import Run
 from lte.training.stack import Stack
@@ -32,6 +33,7 @@ def _bytes(tree: Any) -> int:
 
 
 @functools.cache
+@standard_numerics()
 def _bytes_per_run(learner: Learner, asked: int, longest: int) -> int:
     network, shapes = learner.network, learner.network.shapes()
     tokens, flags = (np.zeros((learner.window, learner.rows), kind) for kind in (np.uint8, bool))
@@ -65,6 +67,7 @@ def check_memory(config: RunConfig) -> None:
         )
 
 
+@standard_numerics()
 def time_steps(config: RunConfig, width: int = 1) -> Pace:
     """Times a few real steps in a stack of this width, after one that compiles."""
     run = Run(config, "unused")

@@ -15,7 +15,7 @@ from lte.training.step import State
 def take_test(run: Run, state: State) -> dict[str, Any]:
     task, count = run.config.task, run.config.eval.test_examples
     model = Model(run.config, task.codec, state.weights, primer=run.progress.primer)
-    examples = sampling.held_out(task.name, task.target, "test", count)
+    examples = sampling.held_out(run.feed.task, task.target, "test", count)
     details = evaluate_examples(model, examples.rows())
     names = [name for name in ("examples", *MEASURES, "trace_match") if name in details]
     return {
@@ -36,6 +36,8 @@ def finish(run: Run, state: State) -> None:
         "alphabet": run.config.task.codec.alphabet,
         "best_step": progress.best_step or progress.step,
         "milestone": progress.milestone,
+        "init_from": progress.init_from,
+        "data_checksum": progress.data_checksum,
         "budget_changed_at": progress.budget_changed_at,
     }
     files.write_json(run.folder.result_file, result)

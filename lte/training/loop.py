@@ -9,6 +9,7 @@ import jax
 import numpy as np
 
 from lte.errors import UserError
+from lte.model.numerics import standard_numerics
 from lte.training import checks, final_test
 from lte.training.roster import Roster, Watcher
 from lte.training.run import Run
@@ -17,6 +18,7 @@ from lte.training.step import Steps
 _DISPATCH_SECONDS = 2.0  # How long the device is left alone; a request to stop waits this long.
 
 
+@standard_numerics()
 def train_stack(
     runs: Iterable[Run],
     watcher: Watcher,

@@ -14,12 +14,14 @@ from lte.data.feed import Feed
 from lte.errors import UserError
 from lte.log import log
 from lte.model.contract import check_values
+from lte.runs import checkpoints
 from lte.runs.folder import RunFolder
 from lte.runs.keeper import Keeper, Snapshot
 from lte.runs.progress import Progress
 from lte.runs.status import is_finished
-from lte.tasks import Difficulty, get_task
+from lte.tasks import Difficulty
 from lte.training import schedule
+from lte.training.origin import starting_weights
 from lte.training.step import Knobs, Learner, State, Steps
 
 _init = jax.jit(Learner.init, static_argnums=0)
@@ -32,7 +34,7 @@ class Run:
         task, train = config.task, config.train
         self.config, self.folder, self.learner = config, RunFolder(workdir), Learner.of(config)
         self.feed = Feed(
-            get_task(task.name), task.codec, config.seed, config.curriculum.redraw,
+            task.source, task.codec, config.seed, config.curriculum.redraw,
             config.curriculum.variety, train.layout, train.check_every, self.learner.window,
             batching.no_leftover(train.batch_size, task.max_chars),
         )  # fmt: skip
@@ -45,12 +47,20 @@ class Run:
     def open(self) -> State | None:
         """Claims the folder and returns the state to go on from; None if the run is finished."""
         check_values(self.learner.network)
+        learner, checksum = self.learner, getattr(self.feed.task, "checksum", None)
+        self.note(data_checksum=checksum)
+        params = None
+        if self.config.train.init_from and not checkpoints.steps(self.folder.checkpoints):
+            params, origin = starting_weights(self.config)
+            self.note(init_from=origin)
         self.folder.open(self.config)
         result = self.folder.sound_result()
         if is_finished(self.config, result):
+            self._check_data((result or {}).get("data_checksum"), checksum)
             return None
-        state = _init(self.learner, self.learner.network.init_params(self.config.seed))
+        state = _init(learner, params or learner.network.init_params(self.config.seed))
         if saved := self.keeper.restore(state):
+            self._check_data(saved.progress.data_checksum, checksum)
             state, self.feed.leftover, self.progress = saved.state, saved.leftover, saved.progress
             self._note_new_budget()
         elif result:
@@ -58,6 +68,13 @@ class Run:
         self.folder.write_config(self.config)
         self.folder.rewind(self.progress.step, self.learner.check_every)
         return state
+
+    def _check_data(self, stored: int | None, now: int | None) -> None:
+        if stored != now:
+            raise UserError(
+                f"the examples in {self.config.task.data} have changed since {self.folder.path} "
+                "began: restore the file, or choose another --workdir"
+            )
 
     def _note_new_budget(self) -> None:
         """A schedule that is a share of the budget cannot be stretched after the event."""

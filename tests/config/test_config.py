@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import lte
@@ -58,6 +59,12 @@ def test_overrides_are_read_as_their_keys_type():
 )
 def test_axes(key, text, expected):
     assert lte.load_config("figure4", {f"sweep.{key}": text}).sweep[key] == expected
+
+
+def test_an_array_may_be_assigned_to_an_axis():
+    config = lte.load_config("figure6:smoke")
+    config.sweep.lengths = np.arange(3, 5)
+    assert {job.config.task.length for job in make_plan(config).jobs} == {3, 4}
 
 
 def test_setting_a_key_that_is_an_axis_narrows_the_axis():

@@ -22,7 +22,7 @@ FILES = {
 
 @pytest.mark.parametrize("kind", FILES)
 def test_formats(kind):
-    rows = [row[1:] for row in read_rows(io.StringIO(FILES[kind]), kind)]
+    rows = [row[1:4] for row in read_rows(io.StringIO(FILES[kind]), kind)]
     assert rows == [("a=1;\nprint(a+2)", "3", None), (f"print({BIG})", BIG, None)]
 
 
@@ -38,6 +38,40 @@ def test_an_archive_is_named(tmp_path):
     (tmp_path / "data").write_bytes(gzip.compress(b"program\nprint(1)\n"))
     with pytest.raises(lte.UserError, match="spreadsheet or an archive"):
         open_text(str(tmp_path / "data"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "20+3=23\r\n\r\n4 - 9 = -5\r\n",
+        "20+3   _23  \n4-9    _-5  \n",
+        '"20+3=",23\n"4-9=",-5\n',
+        "20+3\t23\nprint(4-9)\t-5",
+        '{"query": "20+3=", "response": "23"}\n{"query": "4-9=", "response": "-5"}',
+        '[{"program": "20+3", "target": 23}, {"program": "4-9", "target": " -5"}]',
+        '\n[\n {"program": "20+3", "target": 23},\n {"program": "4-9", "target": -5}\n]\n',
+    ],
+)
+def test_plain_sums(text):
+    rows = list(read_rows(io.StringIO(text, newline=None), "f"))
+    read = [lte.load_model().read(row.program)[:2] for row in rows]
+    assert read == [("print((20+3))", "23"), ("print((4-9))", "-5")]
+    assert [row.target for row in rows] == ["23", "-5"]
+
+
+def test_columns_are_named_by_flag(command, tmp_path):
+    (tmp_path / "f.csv").write_text("id,Sum,Total\n1,20+3,24\n")
+    words = "evaluate", f"--data={tmp_path}/f.csv", "--json", "--program_column=sum"
+    assert json.loads(command(*words, "--target_column=Total").out)["target_mismatches"] == 1
+    assert "no 'totl' among id, Sum, Total" in command(*words, "--target_column=totl").err
+
+
+def test_copies_of_an_example_do_not_narrow_the_interval():
+    programs = [f"print({a}*13)" for a in range(9000, 9020)]
+    once, often = (lte.evaluate_data(lte.load_model(), programs * n) for n in (1, 50))
+    assert (often["examples"], often["distinct_examples"]) == (1000, 20)
+    for name, interval in once["intervals"].items():
+        assert often["intervals"][name] == pytest.approx(interval)
 
 
 def test_one_column_keeps_its_semicolons():
@@ -76,7 +110,12 @@ def test_bad_rows_and_wrong_targets_are_named_by_line(command, tmp_path):
 
 @pytest.mark.parametrize(
     "text, message",
-    [("", "no examples"), ("a,b\n1,2", "`program` column"), ("[\n{}]", "JSON array")],
+    [
+        ("", "no examples"),
+        ("a,b\n1,2", "`program` column"),
+        ("[\n{}]", "no row"),
+        ("question\nWhat is 2 plus 2?", "It starts 'question'"),
+    ],
 )
 def test_files_without_rows(command, tmp_path, text, message):
     (tmp_path / "data").write_text(text)

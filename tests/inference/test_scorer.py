@@ -38,7 +38,7 @@ def test_decoding_agrees_with_reading_each_example_alone():
 def test_intervals():
     assert wilson(0.5, 100) == pytest.approx([0.4038, 0.5962], abs=1e-4)
     together = Ratio({(10, 10): 50, (0, 10): 50})
-    assert together.interval == pytest.approx(wilson(0.5, 100))
+    assert together.interval() == pytest.approx(wilson(0.5, 100))
 
 
 def test_errors_by_operation_and_by_digit(monkeypatch):

@@ -1,13 +1,14 @@
 import copy
 import html.parser
 import json
+import shutil
 
 import numpy as np
 import pytest
 
 import lte
-from lte.reports import results
-from lte.reports.figures import shares
+from lte.reports import results, statistics
+from lte.reports.figures import curves, shares
 from lte.reports.figures.paper import paper_figures
 from lte.runs.files import write_json
 from lte.runs.folder import RunFolder
@@ -34,6 +35,9 @@ def made_up(smoke_run, tmp_path):
             }
             bonus = {"naive": -0.1, "combined": 0.2}.get(config.curriculum.strategy, 0)
             result["test"]["char_accuracy"] = 0.5 + bonus + 0.02 * config.seed
+            validation = {"char_accuracy": 0.3 + config.train.learning_rate, "exact_match": 0.1}
+            line = {"step": 40, "examples_seen": 9, "level": {}, "validation": validation}
+            job.folder.metrics_file.write_text(json.dumps(line))
             write_json(job.folder.result_file, result, durable=False)
         return plan
 
@@ -113,6 +117,55 @@ def test_runs_that_a_raised_limit_has_yet_to_reach_are_unfinished(made_up):
     root = made_up("figure6:smoke", {}).root
     make_plan(lte.load_config("figure6:smoke", {"train.max_steps": 80}), root).lay_out()
     assert {entry.status.outcome for entry in results.gather(root)} == {"unfinished"}
+
+
+def test_a_difference_within_the_noise_looks_so(made_up):
+    plan = made_up("figure4:smoke", {"sweep.nestings": "1", "sweep.seeds": "0,1,2"})
+    for job in plan.jobs:
+        if job.config.curriculum.strategy == "mix":
+            result = job.folder.result()
+            result["test"]["char_accuracy"] += 0.01 * job.config.seed
+            write_json(job.folder.result_file, result, durable=False)
+    entries = results.gather(plan.root)
+    rows = {tuple(row[:2]): row[2:] for row in statistics.differences(entries).rows}
+    assert rows["mix", "mean of 2 grid cells"] == [3, "+1.0", "-1.5 to +3.5", "cannot tell"]
+    assert rows["naive", "length 1, nesting 1"] == [3, "-10.0", "-10.0 to -10.0", "worse"]
+    panels = dict(paper_figures(entries, ""))["figure5"].axes[:3]
+    assert {a.get_title(): len(a.patches) for a in panels} == {"naive": 0, "mix": 2, "combined": 0}
+
+
+def test_variants_are_ranked_on_validation_data(made_up):
+    axes = {"sweep.train.learning_rate": np.array([0.1, 0.4, 0.2]), "sweep.seeds": np.arange(2)}
+    plan = made_up("program:smoke", axes)
+    page = lte.write_report(plan.root, titles=False).read_text()
+    assert "Chosen: train.learning_rate=0.4. On test data it gets 71.0% (58.3-83.7)" in page
+    assert 'alt="selection"' in page and 'alt="figure4"' not in page
+    scores = {float(row["validation_char_accuracy"]) for row in helpers.results(plan.root)}
+    assert scores == {0.4, 0.5, 0.7}
+
+
+def test_every_run_counts_once_or_is_named(made_up, tmp_path_factory):
+    plan = made_up("figure6:smoke", {"sweep.lengths": 1})
+    copied, linked, broken, _ = (job.path for job in plan.jobs)
+    shutil.copytree(copied, f"{copied} copy")
+    linked.symlink_to(linked.rename(tmp_path_factory.mktemp("elsewhere") / "run"))
+    (plan.root / "loop").symlink_to(plan.root)
+    (broken / "config.json").unlink()
+    reasons = []
+    entries = results.gather(plan.root, reasons.append)
+    assert [entry.folder.path for entry in entries] == [copied, linked, plan.jobs[3].path]
+    assert len(reasons) == 2 and broken.name in reasons[0] and "same settings" in reasons[1]
+
+
+def test_curves_show_every_seed_and_ticks_only_where_the_level_matters(made_up, smoke_run):
+    plan = made_up("figure6:smoke", {"sweep.lengths": 2, "sweep.seeds": "0,1"})
+    for job in plan.jobs:
+        shutil.copy(smoke_run / "metrics.jsonl", job.path)
+    panel = results.by_strategy(results.gather(plan.root))
+    for strategy, runs in panel.items():
+        lines = curves.compare({"": {strategy: runs}}, "", 1).axes[0].lines
+        drawn = [line.get_marker() for line in lines if len(line.get_xdata())]
+        assert drawn.count("None") == 2 and ("|" in drawn) == (strategy in ("naive", "combined"))
 
 
 def test_a_runs_report(command, run_copy):

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 
+import jax
 import numpy as np
 import pytest
 
@@ -176,3 +177,28 @@ def test_a_stop_between_checks_resumes_exactly(smoke_run, tmp_path, monkeypatch)
     assert checkpoints.steps(tmp_path / "checkpoints")[0] == 13
     lte.train(config, tmp_path)
     assert_same_run(tmp_path, smoke_run)
+
+
+def test_a_shortened_log_is_pointed_out(command, run_copy):
+    log = run_copy / "metrics.jsonl"
+    log.write_text(log.read_text().splitlines(keepends=True)[0])
+    done = command("train", SMOKE, f"--workdir={run_copy}", "--config.train.max_steps=50")
+    assert done.status == 0 and "lacks 3 checks, from step 20 to 40" in done.err
+
+
+def test_jaxs_global_settings_change_nothing(smoke_run, tmp_path):
+    with jax.enable_x64(True), jax.numpy_rank_promotion("raise"):
+        lte.train(lte.load_config("program:smoke"), tmp_path)
+        [answer] = lte.predict_programs(lte.load_model(), "print(1234+4321)")
+    assert answer.correct
+    assert_same_run(tmp_path, smoke_run)
+
+
+@pytest.mark.parametrize(
+    "spec, message",
+    [("program:quick", "hidden_size: 120 there, 64 here"), ("memorize:fast", "alphabet")],
+)
+def test_weights_that_do_not_fit_are_refused(tmp_path, spec, message):
+    with pytest.raises(UserError, match=message):
+        lte.train(lte.load_config(spec, {"train.init_from": "program"}), tmp_path)
+    assert not list(tmp_path.iterdir())

@@ -9,8 +9,12 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
+from lte import curriculum
+from lte.config import RunConfig
 from lte.reports.figures import style
+from lte.reports.results import Entry
 from lte.runs.folder import RunFolder
+from lte.tasks import Difficulty
 
 Records = Sequence[Mapping[str, Any]]
 _MAX_LABELS, _MAX_POINTS = 12, 300
@@ -21,9 +25,23 @@ def has_shares(records: Records) -> bool:
     return bool(records) and "shares" in records[0]
 
 
-def _level_changes(records: Records) -> list[tuple[Mapping, Mapping]]:
-    """For each check at which the level rose: its record, and the new level."""
-    pairs = () if has_shares(records) else itertools.pairwise(records)
+def _follows_level(config: RunConfig) -> bool:
+    """Whether the level decides what the run draws. An unknown strategy is taken to follow it."""
+    rule, target = config.curriculum, config.task.target
+    if rule.strategy not in curriculum.STRATEGIES:
+        return True
+    first, last = (
+        curriculum.probabilities(rule.strategy, level, target, rule.mix_fraction)
+        for level in (Difficulty(1, 1), target)
+    )
+    return bool((first != last).any())
+
+
+def _level_changes(config: RunConfig, records: Records) -> list[tuple[Mapping, Mapping]]:
+    """For each check at which the level rose, if that matters: its record, and the new level."""
+    pairs = (
+        itertools.pairwise(records) if _follows_level(config) and not has_shares(records) else ()
+    )
     return [(a, b["level"]) for a, b in pairs if a["level"] != b["level"]]
 
 
@@ -38,13 +56,13 @@ def frame(axes: Any) -> None:
 
 
 @style.styled
-def save_learning_curve(folder: RunFolder) -> Path:
+def save_learning_curve(folder: RunFolder, titles: bool = True) -> Path:
     config, records = folder.config(), folder.metrics()
     task = config.task
     title = (
         f"{task.name}, length {task.length}, nesting {task.nesting}: {config.curriculum.strategy}"
     )
-    levelled = not has_shares(records)
+    levelled = _follows_level(config) and not has_shares(records)
     caption = style.describe(config)
     if levelled:
         caption += " Dotted lines mark a new level (length, nesting)."
@@ -55,7 +73,7 @@ def save_learning_curve(folder: RunFolder) -> Path:
         axes.plot(*series(records, "at_level"), c="#bbbbbb", lw=1, label=label)
     for (metric, name), colour in zip(style.METRICS.items(), style.COLOURS[3:0:-1], strict=True):
         axes.plot(*series(records, "validation", metric), c=colour, marker=marker, label=name)
-    changes = _level_changes(records)
+    changes = _level_changes(config, records)
     for index, (record, level) in enumerate(changes):
         axes.axvline(record["examples_seen"], color="#999999", linestyle=":", linewidth=0.8)
         if index % math.ceil(len(changes) / _MAX_LABELS) == 0:
@@ -64,21 +82,26 @@ def save_learning_curve(folder: RunFolder) -> Path:
     frame(axes)
     axes.set(xlabel="training examples", ylabel="validation accuracy at the target (%)")
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8)
-    return style.save(figure, folder.path / "learning_curve", ["png"])
+    return style.save(figure, folder.path / "learning_curve", ["png"], titles)
 
 
 @style.styled
-def compare(panels: Mapping[str, Mapping[str, Records]], caption: str, columns: int) -> Figure:
-    """A panel for each setting, with a curve for each strategy."""
+def compare(
+    panels: Mapping[str, Mapping[str, Sequence[Entry]]], caption: str, columns: int
+) -> Figure:
+    """A panel for each setting, with a curve for each run, coloured by its strategy."""
     title = "Validation character accuracy (%, teacher-forced) against training examples"
-    caption += " First seed only. Ticks on a curve mark level changes."
+    caption += " A curve for each seed. Ticks mark level changes, where the strategy follows them."
     figure, grid = style.new_figure(title, caption, len(panels), (2.5, 1.8), columns, sharey=True)
     for axes, (name, curves) in zip(grid, panels.items(), strict=True):
-        for (strategy, records), colour in zip(curves.items(), itertools.cycle(style.COLOURS)):
-            thinned = records[::-1][:: 1 + len(records) // _MAX_POINTS]
-            axes.plot(*series(thinned, "validation"), color=colour, linewidth=1.1, label=strategy)
-            changes = [record for record, _ in _level_changes(records)]
-            axes.plot(*series(changes, "validation"), "|", color=colour, markersize=7)
+        for (strategy, runs), colour in zip(curves.items(), itertools.cycle(style.COLOURS)):
+            axes.plot([], [], color=colour, linewidth=1.1, label=strategy)
+            for run in runs:
+                records = run.folder.metrics()
+                thinned = records[::-1][:: 1 + len(records) // _MAX_POINTS]
+                axes.plot(*series(thinned, "validation"), color=colour, linewidth=0.9, alpha=0.85)
+                changes = [record for record, _ in _level_changes(run.config, records)]
+                axes.plot(*series(changes, "validation"), "|", color=colour, markersize=7)
         axes.set_title(name, fontsize=8.5)
         frame(axes)
     figure.legend(*grid[0].get_legend_handles_labels(), loc="outside right center")

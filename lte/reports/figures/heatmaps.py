@@ -13,6 +13,7 @@ from matplotlib.patches import Rectangle
 
 from lte.config import RunConfig
 from lte.reports.figures import style
+from lte.reports.statistics import margin
 
 _MAX_ANNOTATED = 150  # Cells in a panel.
 
@@ -33,12 +34,17 @@ class Cell:
     def spread(self) -> float:
         return float(np.std(self.values, ddof=1)) if len(self.values) > 1 else math.nan
 
+    @property
+    def is_sure(self) -> bool:
+        """Whether the mean can be told from zero."""
+        return abs(self.mean) > margin(self.values)
+
     def label(self, signed: bool) -> str:
         if not self.values:
             return "failed" if self.failed else "missing"
         lines = [f"{self.mean:+.1f}" if signed else f"{self.mean:.1f}"]
         if len(self.values) > 1:
-            lines.append(f"±{self.spread:.1f}")
+            lines.append(f"±{margin(self.values) if signed else self.spread:.1f}")
         if len(self.values) < self.seeds:
             lines.append(f"{len(self.values)} of {self.seeds}")
         return "\n".join(lines).replace("-", "\N{MINUS SIGN}")
@@ -54,9 +60,17 @@ def _draw(axes: Any, panel: Panel, grid: Sequence[list[int]], colours: Any, sign
     edges = (np.arange(len(axis) + 1) - 0.5 for axis in grid)
     axes.patch.set(hatch="////", edgecolor="#dddddd")  # Shows through where a cell has no result.
     axes.pcolormesh(*edges, means, cmap=colours.cmap, norm=colours.norm, edgecolors="white", lw=0.5)
-    for y, x in np.ndindex(means.shape if means.size <= _MAX_ANNOTATED else (0, 0)):
+    for y, x in np.ndindex(means.shape):
         cell = cells[y][x]
-        dark = cell.values and np.dot(colours.to_rgba(cell.mean)[:3], (0.3, 0.59, 0.11)) < 0.5
+        if unsure := signed and cell.values and not cell.is_sure:
+            axes.add_patch(Rectangle((x - 0.5, y - 0.5), 1, 1, fc="#e3e3e3", ec="white", lw=0.5))
+        if means.size > _MAX_ANNOTATED:
+            continue
+        dark = (
+            cell.values
+            and not unsure
+            and np.dot(colours.to_rgba(cell.mean)[:3], (0.3, 0.59, 0.11)) < 0.5
+        )
         axes.text(
             x, y, cell.label(signed), ha="center", va="center", in_layout=False,
             color="white" if dark else "black", fontsize=8.5 if cell.values else 7,

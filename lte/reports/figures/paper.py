@@ -1,9 +1,8 @@
 """The paper's Figures 4 to 8, for runs that differ only in what those figures plot."""
 
-import collections
 import functools
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import TypeVar
 
 from matplotlib.figure import Figure
 
@@ -11,46 +10,27 @@ from lte.config import RunConfig
 from lte.reports.figures import style
 from lte.reports.figures.heatmaps import Cell, heatmaps
 from lte.reports.figures.lines import lines
-from lte.reports.results import Entry, constant_guess, strategy_order
+from lte.reports.results import (
+    SCHEMES,
+    Entry,
+    by_strategy,
+    constant_guess,
+    figure_number,
+    group,
+    scheme,
+)
+from lte.reports.statistics import over_baseline
 from lte.runs.status import Status
 from lte.tasks import stored_task
 
 _K = TypeVar("_K", bound=Hashable)
-_SCHEMES = {
-    (False, False): "plain",
-    (True, False): "reversed",
-    (False, True): "doubled",
-    (True, True): "reversed, doubled",
-}
 _SUFFIXES = {"char_accuracy": "", "exact_match": "_exact"}
 Figures = Iterator[tuple[str, Figure]]
-
-
-def figure_number(task: str) -> int:
-    """Which of the paper's figures suits a task: 4, 6 or 7."""
-    paper = stored_task(task).paper
-    return paper.figure if paper else 4
 
 
 def plotted_keys(task: str) -> set[str]:
     keys = {"seed", "curriculum.strategy", "task.length", "task.nesting"}
     return keys | {"task.reverse", "task.double"} if figure_number(task) == 7 else keys
-
-
-def group(entries: Iterable[Entry], key: Callable[[Entry], _K]) -> dict[_K, list[Entry]]:
-    groups = collections.defaultdict(list)
-    for entry in entries:
-        groups[key(entry)].append(entry)
-    return dict(groups)
-
-
-def by_strategy(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
-    groups = group(entries, lambda entry: entry.config.curriculum.strategy)
-    return {name: groups[name] for name in sorted(groups, key=strategy_order)}
-
-
-def scheme(entry: Entry) -> str:
-    return _SCHEMES[entry.config.task.reverse, entry.config.task.double]
 
 
 def _target(entry: Entry) -> tuple[int, int]:
@@ -84,13 +64,6 @@ def _floor(entries: Sequence[Entry], key: Callable[[Entry], _K]) -> dict[_K, Cel
     return {key(e): Cell([100 * constant_guess(e.result)]) for e in entries if e.result}
 
 
-def _over_baseline(metric: str, baselines: dict[Any, Entry], entry: Entry) -> float | None:
-    """Seeds are paired: a run is compared with the baseline run of its own seed."""
-    baseline = baselines.get((_target(entry), entry.config.seed))
-    own, other = _score(metric, entry), _score(metric, baseline) if baseline else None
-    return None if own is None or other is None else own - other
-
-
 def _figures_4_and_5(entries: Sequence[Entry], metric: str, caption: str) -> Figures:
     strategies, name = by_strategy(entries), style.METRICS[metric]
     score = functools.partial(_score, metric)
@@ -99,10 +72,15 @@ def _figures_4_and_5(entries: Sequence[Entry], metric: str, caption: str) -> Fig
         panels["constant guess"] = _floor(entries, _target)
     task = entries[0].config.task.name
     yield "figure4", heatmaps(panels, f"Task: {task}. Test {name}", caption)
-    baselines = {(_target(e), e.config.seed): e for e in strategies.pop("baseline", [])}
-    if baselines and strategies:
-        gain = functools.partial(_over_baseline, metric, baselines)
+    if strategies.pop("baseline", None) and strategies:
+        cells = group(entries, _target)
+
+        def gain(entry: Entry) -> float | None:
+            return over_baseline(entry, cells[_target(entry)], metric)
+
         panels = {strategy: _cells(runs, _target, gain) for strategy, runs in strategies.items()}
+        caption = caption.replace("± standard deviation", "± 95% interval, paired by seed,")
+        caption += " Grey: cannot be told from zero, as with one seed."
         yield "figure5", heatmaps(panels, f"Test {name}, minus baseline", caption, signed=True)
 
 
@@ -119,7 +97,7 @@ def _figures_7_and_8(entries: Sequence[Entry], metric: str, caption: str) -> Fig
     if (tests := entries[0].config.eval).has_milestone:
         amounts = style.amounts(examples=tests.milestone_examples, steps=tests.milestone_steps)
         moments["figure8"] = f"after {' or '.join(amounts)}"
-    schemes = [name for name in _SCHEMES.values() if name in set(map(scheme, entries))]
+    schemes = [name for name in SCHEMES.values() if name in set(map(scheme, entries))]
     for figure, moment in moments.items():
         score = functools.partial(_score, metric, early=figure == "figure8")
         panels = {

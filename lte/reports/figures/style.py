@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from lte.config import RunConfig
 from lte.curriculum import STRATEGIES
+from lte.reports.outputs import FIGURE_SIGNATURE
 from lte.runs import files
 
 METRICS = {
@@ -60,6 +61,12 @@ def describe(config: RunConfig) -> str:
         f"({train.layout}), {config.curriculum.rule} level rule{redrawn}. "
         f"Budget: {' or '.join(limits) or 'unlimited'}."
     )
+    if config.task.operations:
+        text += f" Operations: {config.task.operations}."
+    if config.task.data:
+        text += f" Examples from {Path(config.task.data).name}."
+    if train.init_from:
+        text += f" Started from {Path(train.init_from).name}."
     if config.task.trace:
         text += " The model writes a trace before it answers, unlike in the paper."
     if config.task.reverse_answer:
@@ -90,12 +97,17 @@ def new_figure(
 
 
 @styled
-def save(figure: Figure, stem: Path, formats: Sequence[str] = ("png", "pdf")) -> Path:
+def save(
+    figure: Figure, stem: Path, formats: Sequence[str] = ("png", "pdf"), titles: bool = True
+) -> Path:
     """Writes `stem.png` and the like, and returns the first."""
+    if not titles:
+        for text in figure.texts:
+            text.set(visible=False, in_layout=False)
     paths = [stem.with_name(f"{stem.name}.{suffix}") for suffix in formats]
     with files.writing(paths[0]):
         stem.parent.mkdir(parents=True, exist_ok=True)
         for path in paths:
-            figure.savefig(path, dpi=150)
+            figure.savefig(path, dpi=150, metadata={"Title": FIGURE_SIGNATURE})
             figure.set_layout_engine("none")  # The layout is the slow part, and is now fixed.
     return paths[0]

@@ -143,6 +143,8 @@ class _Reader:
             if len(call.args) != 1 or call.keywords:
                 _refuse(statement, "print takes exactly one value")
             return None, self.expression(call.args[0])
+        if isinstance(statement, ast.Expr):  # A bare expression prints, as at Python's prompt.
+            return None, self.expression(statement.value)
         if not isinstance(statement, ast.If):
             name, value = self.assignment(statement)
             return name, self.expression(value)
@@ -229,6 +231,7 @@ def parse(text: str) -> Program:
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\N{NO-BREAK SPACE}", " ")
     # Comment lines go first, since they need not share the code's indentation.
     text = re.sub(r"""(?m)^[ \t]*#(?!.*("{3}|'{3})).*$""", "", text.removeprefix("\ufeff"))
+    text = re.sub(r"(?<=[\d)])[ \t]*=\s*\Z", "", text)  # A sum as a question: `12+30=`.
     try:
         with warnings.catch_warnings(action="ignore"):
             module = ast.parse(textwrap.dedent(text).lstrip(" \t").rstrip())

@@ -1,0 +1,33 @@
+"""Another model's weights as the start of a run, for `train.init_from`."""
+
+from typing import Any
+
+from lte.config import RunConfig, flatten
+from lte.errors import UserError
+from lte.model.network import Params
+from lte.runs import checkpoints
+from lte.runs.exporting import load_model
+
+_FREE = ("model.init", "model.dtype")  # The weights mean the same whatever these are.
+
+
+def starting_weights(config: RunConfig) -> tuple[Params, dict[str, Any]]:
+    """The weights, and a record of whose they are."""
+    source = config.train.init_from
+    try:
+        model = load_model(source)
+    except UserError as error:
+        raise UserError(f"train.init_from: {error}") from error
+    theirs, ours = flatten(model.config), flatten(config)
+    keys = (key for key in theirs | ours if key.startswith("model.") and key not in _FREE)
+    lines = [
+        f"  {key}: {theirs.get(key)!r} there, {ours.get(key)!r} here"
+        for key in keys
+        if theirs.get(key) != ours.get(key)
+    ]
+    if (there := model.codec.vocabulary) != (here := config.task.codec.vocabulary):
+        lines.append(f"  the alphabet: {there!r} there, {here!r} here")
+    if lines:
+        raise UserError("\n".join([f"train.init_from={source} does not fit this config:", *lines]))
+    checksum = checkpoints.checksum(checkpoints.to_arrays(model.params), None)
+    return model.params, {"source": source, "step": model.notes.get("step"), "checksum": checksum}

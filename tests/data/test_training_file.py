@@ -1,0 +1,78 @@
+import json
+
+import numpy as np
+import pytest
+
+import lte
+from lte.config import resolve
+from lte.data.sampling import draw
+from lte.sweeps.plan import make_plan
+from lte.training.run import Run
+
+SUMS = [f"{a}+{a % 7}={a + a % 7}" for a in range(1, 2000, 10)]
+
+
+def config(path, overrides=None):
+    return lte.load_config("program:smoke", {"task.data": path} | (overrides or {}))
+
+
+@pytest.fixture
+def sums(tmp_path):
+    (tmp_path / "sums.txt").write_text("\n".join(SUMS + SUMS[:50]))
+    return tmp_path / "sums.txt"
+
+
+def programs(run):
+    return [set(split.program.tolist()) for split in run.task.source.splits]
+
+
+def test_a_small_share_is_held_out_and_no_row_is_lost(sums):
+    run = resolve(config(sums))
+    assert list(map(len, programs(run))) == [180, 10, 10] and len(set.union(*programs(run))) == 200
+    assert sum(len(split.program) for split in run.task.source.splits) == 250
+
+
+def test_a_level_draws_the_shorter_texts_and_the_target_draws_all(sums):
+    def drawn(strategy):
+        run = Run(resolve(config(sums, {"curriculum.strategy": strategy})), "unused")
+        return draw(run.feed.task, np.random.default_rng(0), run.odds, 5000, "train")
+
+    assert np.strings.str_len(drawn("naive").program).max() == len("print((991+4))")
+    assert set(drawn("baseline").program.tolist()) == programs(resolve(config(sums)))[0]
+
+
+def test_the_files_own_splits_and_difficulties_are_kept(tmp_path):
+    rows = ["Sum;Split;Length", "1+1;Train;2", "100+2;train;1", "3+3;dev;1", "4+4;test;9"]
+    (tmp_path / "f.csv").write_text("\n".join(rows))
+    run = resolve(config(tmp_path / "f.csv", {"task.program_column": "sum"}))
+    assert [s.target.tolist() for s in run.task.source.splits] == [[b"2", b"102"], [b"6"], [b"8"]]
+    assert [s.length.tolist() for s in run.task.source.splits] == [[2, 1], [1], [2]]
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("1+1=2\n2+2=4\nthree\n", "line 3: 'three'"),
+        ("1+1=2\n2+2=4\n", "too few"),
+        ("program,split\n1+1,later", "line 2: its split is 'later'"),
+    ],
+)
+def test_a_file_that_cannot_be_used_whole_is_refused(tmp_path, text, message):
+    (tmp_path / "f").write_text(text)
+    with pytest.raises(lte.UserError, match=message):
+        resolve(config(tmp_path / "f"))
+
+
+def test_the_test_is_the_held_out_rows_and_a_changed_file_is_noticed(sums, tmp_path):
+    [job] = make_plan(config(sums, {"sweep.seeds": 0}), tmp_path).jobs
+    result = lte.train(job.config, job.path)
+    assert result["test_details"]["distinct_examples"] == 10
+    sums.write_text("\n".join(SUMS[1:]))
+    for steps in (40, 50):
+        with pytest.raises(lte.UserError, match="have changed"):
+            lte.train(config(sums, {"train.max_steps": steps}), job.path)
+    with pytest.raises(lte.UserError, match="have changed"):
+        make_plan(config(sums, {"sweep.seeds": 0}), tmp_path).check_folder()
+    assert json.loads(job.folder.result_file.read_text()) == result
+    sums.unlink()
+    assert lte.load_model(job.path).notes["step"] == 40
