@@ -128,7 +128,7 @@ def main(argv: list[str] | None = None) -> None:
         if name not in DRAWINGS:
             raise unknown("figure", name, DRAWINGS)
         for stem, figure in DRAWINGS[name]():
-            print(style.save(figure, arguments.output / stem, ["png"]))
+            print(style.save(figure, arguments.output / stem, ["png"], may_be_old=True))
 
 
 if __name__ == "__main__":

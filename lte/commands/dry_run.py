@@ -19,6 +19,7 @@ from lte.sweeps.launchers.in_process import fitting_width
 from lte.sweeps.plan import Plan
 from lte.training import cost
 from lte.training.devices import describe_device, device_bytes, usable_cores
+from lte.training.origin import starting_weights
 from lte.training.step import Learner
 
 _MOST_TIMED = 3  # Shapes of a sweep. The others are interpolated by their arithmetic.
@@ -43,6 +44,8 @@ def _time(seconds: float | None) -> str:
 
 
 def show_run(config: RunConfig, workdir: str | None) -> None:
+    if config.train.init_from:
+        starting_weights(config)
     print(_settings(flatten(config)))
     print(f"\nRun folder: {files.local_path(workdir or default_workdir(config))}")
     print(f"Device: {describe_device()}\nParameters: {Learner.of(config).network.size():,}")
@@ -88,6 +91,7 @@ def _sweep_cost(configs: list[RunConfig], launch: Launch) -> str:
 def show_sweep(plan: Plan, launch: Launch) -> None:
     """The runs go to stdout, a line each, and the rest to stderr."""
     plan.check_folder()
+    plan.check_origins()
     statuses = [job.status for job in plan.jobs]
     for job, status in zip(plan.jobs, statuses, strict=True):
         print(f"{status:8}{job.path.name}  {plan.extra_axes(job)}".rstrip(), flush=True)

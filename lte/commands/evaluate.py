@@ -10,8 +10,7 @@ from lte.errors import UserError
 from lte.log import log
 from lte.process import cache_compilations
 from lte.reports import tables
-from lte.reports.outputs import FIGURE_SIGNATURE
-from lte.runs import files
+from lte.reports.outputs import check_figure
 
 
 def define(flags: Flags) -> None:
@@ -40,9 +39,9 @@ def main(flags: Flags) -> int:
     if not flags.data and (flags.program_column or flags.target_column):
         raise UserError("--program_column and --target_column need --data")
     figure = _figure_path(flags.figure, flags.model or flags.workdir)
+    may_be_old = figure.stem == "generalization"
     if not flags.data:
-        in_run = not flags.figure and figure.parent != Path()
-        files.check_ours(figure, FIGURE_SIGNATURE.encode(), anyway=in_run)
+        check_figure(figure, may_be_old)
     cache_compilations()
     model = flags.load_model()
     if flags.data:
@@ -59,7 +58,8 @@ def main(flags: Flags) -> int:
         from lte.reports.figures import heatmaps, style  # Matplotlib is slow to import.
 
         drawn = heatmaps.generalization(model.config, summary)
-        log.info("Heatmap: %s", style.save(drawn, figure.with_suffix(""), [figure.suffix[1:]]))
+        style.save(drawn, figure.with_suffix(""), [figure.suffix[1:]], may_be_old=may_be_old)
+        log.info("Heatmap: %s", figure)
         return 0
     if not summary["stated_targets"]:
         log.info("No `target` column or key was found, so there were no stated targets to check.")

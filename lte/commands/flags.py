@@ -12,7 +12,8 @@ from ml_collections.config_dict import placeholder
 
 import lte
 from lte.config import load_config
-from lte.config.schema import FIELDS
+from lte.config.files import AXES
+from lte.config.schema import DEFAULTS, FIELDS
 from lte.config.values import nest
 from lte.errors import UserError, unknown
 
@@ -30,7 +31,11 @@ class _Blanks(flags.ArgumentParser):
         self._keys = keys
 
     def parse(self, argument: str) -> Any:
-        return ConfigDict(nest({key: placeholder(object) for key in self._keys}))
+        def blank(key: str) -> Any:  # A name or a path stays text, however like a number it looks.
+            is_text = isinstance(DEFAULTS.get(AXES.get(key, key.removeprefix("sweep."))), str)
+            return placeholder(str if is_text else object)
+
+        return ConfigDict(nest({key: blank(key) for key in self._keys}))
 
 
 class Flags:

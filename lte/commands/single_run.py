@@ -13,7 +13,7 @@ from tqdm import tqdm
 from lte.config import RunConfig, resolve
 from lte.config.values import AnyConfig, fingerprint
 from lte.log import log
-from lte.runs.status import share_used
+from lte.runs.status import STALE, share_used, stale_scores
 from lte.training import cost, signals
 from lte.training.checks import Record
 from lte.training.devices import describe_device
@@ -118,6 +118,8 @@ def train(
     if result is None:
         message = f"stopped and saved at step {run.progress.step}; the same command resumes"
         raise signals.Interrupted(message, received[0])
+    if stale_scores(config, result):
+        log.warning("warning: this run was %s", STALE)
     if not run.progress.step:
         log.info("%s is finished. Raise its limit to train on.", run.folder.path)
     return result

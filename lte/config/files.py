@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
-from lte.config.schema import FIELDS
+from lte.config.schema import DEFAULTS, FIELDS
 from lte.config.values import AnyConfig, checked, flatten, is_run_key, nest
 from lte.errors import UserError, unknown
 
@@ -78,14 +78,14 @@ def axis_key(key: str) -> str:
 
 def axis_values(key: str, values: Any) -> tuple:
     """The values of a `sweep.` key, from one value, a sequence, or text like `4,5` or `(4, 5)`."""
+    run_key = axis_key(key)
     if isinstance(values, str):
-        items = (item.strip(" '\"") for item in values.strip("()[] ").split(","))
-        values = [item for item in items if item]
+        items = [item.strip(" '\"") for item in values.strip("()[] ").removesuffix(",").split(",")]
+        values = [item for item in items if item or DEFAULTS.get(run_key) == ""]
     elif isinstance(values, np.ndarray):
         values = values.ravel().tolist()
     elif not isinstance(values, list | tuple | range):
         values = [values]
-    run_key = axis_key(key)
     if not values:
         raise UserError(f"{key} needs at least one value")
     return tuple(dict.fromkeys(checked(run_key, value) for value in values))

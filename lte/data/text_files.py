@@ -22,10 +22,13 @@ def open_text(name: str) -> TextIO:
         if raw.seekable():
             start, parts = raw.tell(), iter(lambda: raw.read(_SAMPLE_BYTES), b"")
             sample = next((part for part in parts if not part.isascii()), sample)
+            sample += raw.read(4)  # The rest of a character that was cut in two.
             raw.seek(start)
     except OSError as error:
         raise UserError(f"cannot read {name}: {error.strerror}") from error
-    if not (encoding := chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]):
+    if not (
+        encoding := chardet.detect(sample.rstrip(b"\x1a"), include_encodings=_ENCODINGS)["encoding"]
+    ):
         raw.close()
         raise UserError(f"{name} is a spreadsheet or an archive: save it as plain text or CSV")
     return io.TextIOWrapper(raw, encoding, errors="replace")

@@ -124,7 +124,6 @@ class Model:
             attempts.update(zip(batch, self._attempt_batch(*map(np.array, texts)), strict=False))
         return [attempts[i] for i in range(len(order))]
 
-    @standard_numerics()
     def _attempt_batch(self, programs: np.ndarray, targets: np.ndarray) -> Iterator[Attempt]:
         sequences = self.codec.encode(programs, targets)
         answer_size = (sequences.size - sequences.prompt_size).max()
@@ -141,7 +140,8 @@ class Model:
         answer_width = math.ceil(room / 8) * 8
         questions = decode.pose(sequences, prompt_width, answer_width, primer, trace_width)
         answer = _answer_many if len(programs) > 1 else _answer_one
-        answers = jax.device_get(answer(self.network, self.params, questions))
+        with standard_numerics():
+            answers = jax.device_get(answer(self.network, self.params, questions))
         marks = mark(questions, answers, self.codec.end_token)
         for row, size in enumerate(questions.answer_size):
             written, trace = self.codec.decode(answers.free[:, row]), None

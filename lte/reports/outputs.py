@@ -12,11 +12,21 @@ FIGURE_SIGNATURE = "Drawn by lte"  # In the metadata.
 _FIGURES = "figure[4-8]*", "curves*", "shares*", "selection.*", "generalization.*"
 
 
+def check_figure(path: Path, may_be_old: bool = False) -> None:
+    """The first release signed no figure, so where one may stand, any by Matplotlib is ours."""
+    files.check_ours(path, b"Matplotlib" if may_be_old else FIGURE_SIGNATURE.encode())
+
+
+def has_old_report(root: Path) -> bool:
+    """Whether the first release wrote the report here. Its table had no validation scores."""
+    table = root / "results.csv"
+    return table.exists() and b"validation_" not in table.read_bytes().partition(b"\n")[0]
+
+
 def check_outputs(root: Path) -> None:
-    """Figures of the first release have no signature, but stand beside its table or its page."""
+    """An early check, before a sweep or a report. Each figure is checked again as it is saved."""
     for name, signature in _SIGNATURES.items():
         files.check_ours(root / name, signature)
-    if not any((root / name).exists() for name in _SIGNATURES):
-        for path in (path for pattern in _FIGURES for path in root.glob(f"figures/{pattern}")):
-            if path.suffix in (".png", ".pdf"):
-                files.check_ours(path, FIGURE_SIGNATURE.encode())
+    for path in (path for pattern in _FIGURES for path in root.glob(f"figures/{pattern}")):
+        if path.suffix in (".png", ".pdf"):
+            check_figure(path, may_be_old=(root / "results.csv").exists())

@@ -8,6 +8,7 @@ import jinja2
 from matplotlib.figure import Figure
 
 from lte.reports.figures import style
+from lte.reports.outputs import has_old_report
 from lte.reports.tables import Table
 from lte.runs import files
 
@@ -15,6 +16,7 @@ from lte.runs import files
 class Page:
     def __init__(self, title: str, figures: Path, titles: bool = True) -> None:
         self._figures, self.titles = figures, titles
+        self._was_old = has_old_report(figures.parent)
         self._title, self._parts = title, list[dict[str, Any]]()
 
     def heading(self, text: str) -> None:
@@ -29,7 +31,8 @@ class Page:
 
     def figure(self, figure: Figure, name: str) -> None:
         """Saves the figure in the folder of figures, and shows it."""
-        self.picture(style.save(figure, self._figures / name, titles=self.titles))
+        stem = self._figures / name
+        self.picture(style.save(figure, stem, titles=self.titles, may_be_old=self._was_old))
 
     def table(self, table: Table, folded: bool = False) -> None:
         self._parts.append({"kind": "table", "table": table, "folded": folded})

@@ -19,7 +19,7 @@ from lte.reports.results import Entry, by_strategy, group
 from lte.reports.tables import Table
 from lte.runs import files
 from lte.runs.exporting import load_model
-from lte.runs.status import Status
+from lte.runs.status import STALE, Status, stale_scores
 
 MAX_VARIANTS = 6  # Sets of figures, when a sweep varies more than the figures plot.
 MAX_SETTINGS = 28  # With curves and samples, in each set.
@@ -175,6 +175,9 @@ def write_report(workdir: str | os.PathLike, titles: bool = True) -> Path:
     files.write_whole(root / "results.csv", results.to_csv(entries, root))
     counts = collections.Counter(entry.status.outcome for entry in entries)
     page.text("Runs: " + ", ".join(f"{count} {status}" for status, count in counts.items()) + ".")
+    if stale := sum(stale_scores(entry.config, entry.result) for entry in entries):
+        log.warning("warning: %d of these runs were %s", stale, STALE)
+        page.text(f"{stale} of these runs were {STALE}.")
     if failed := [[e.folder.path.name, e.failure] for e in entries if e.status == Status.FAILED]:
         page.table(Table("Failed runs", ["run", "cause"], failed))
     if entries[0].folder.path == root:

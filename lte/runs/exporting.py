@@ -1,5 +1,6 @@
 """Loads a model from a run folder, an exported file or a bundled name, and exports one."""
 
+import dataclasses
 import json
 import os
 from pathlib import Path
@@ -15,6 +16,7 @@ from lte.inference.trained import Model, primer_at
 from lte.model import Network
 from lte.runs import checkpoints, files
 from lte.runs.folder import RunFolder
+from lte.runs.status import stale_scores
 
 BUNDLED = Path(__file__).parents[1] / "pretrained"
 
@@ -26,7 +28,7 @@ def _assemble(
     codec = run.task.codec_for(alphabet)
     shapes = Network(run.model, len(codec.vocabulary)).shapes()
     primer = tuple(stored.get("primer", ())) or primer_at(run, codec, stored.get("level"))
-    params = jax.device_put(checkpoints.from_arrays(arrays, shapes))
+    params = checkpoints.from_arrays(arrays, shapes)
     return Model(run, codec, params, notes, primer, stored.get("survey", {}))
 
 
@@ -42,7 +44,7 @@ def _from_run(folder: RunFolder, best: bool) -> Model:
     prefix = "average-" if config.train.average else "params-"
     weights = {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
     notes = {"step": progress["step"], "examples_seen": progress["examples"]}
-    if result.get("step") == progress["step"]:
+    if result.get("step") == progress["step"] and not stale_scores(config, result):
         notes |= {name: result[name] for name in ("seconds", "device", "test")}
     alphabet = result.get("alphabet") or config.task.codec.alphabet
     return _assemble(flatten(config), alphabet, weights, notes, progress)
@@ -65,13 +67,8 @@ def _from_file(path: Path) -> Model:
     return _assemble(details["config"], details["alphabet"], arrays, details["notes"], details)
 
 
-def load_model(source: str | os.PathLike | None = None, best: bool = False) -> Model:
-    """Loads a trained model.
-
-    Args:
-      source: A run folder, an exported file, or a bundled model's name; by default `program`.
-      best: From a run folder, take the checkpoint that was best on validation data, not the latest.
-    """
+def read_model(source: str | os.PathLike | None, best: bool = False) -> Model:
+    """Like `load_model`, but leaves the weights on the host, and so starts no device."""
     bundled = {path.stem: path for path in BUNDLED.glob("*.safetensors")}
     if source is None:
         return _from_file(bundled["program"])
@@ -85,6 +82,17 @@ def load_model(source: str | os.PathLike | None = None, best: bool = False) -> M
     if str(source).isalpha():
         raise unknown("run folder, file or bundled model", str(source), bundled)
     raise UserError(f"there is no run folder or model file at {source}")
+
+
+def load_model(source: str | os.PathLike | None = None, best: bool = False) -> Model:
+    """Loads a trained model.
+
+    Args:
+      source: A run folder, an exported file, or a bundled model's name; by default `program`.
+      best: From a run folder, take the checkpoint that was best on validation data, not the latest.
+    """
+    model = read_model(source, best)
+    return dataclasses.replace(model, params=jax.device_put(model.params))
 
 
 def export_model(model: Model, path: str | os.PathLike) -> None:

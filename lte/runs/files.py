@@ -30,13 +30,15 @@ def check_run_path(path: Path) -> None:
         raise UserError(f"{path} has a backslash, which Orbax reads as a separator: rename it")
 
 
-def check_ours(path: Path, signature: bytes, anyway: bool = False) -> None:
+def check_ours(path: Path, signature: bytes) -> None:
     """Refuses to replace a file that lacks the bytes by which we know our own."""
-    if path.exists() and not anyway:
+    if path.exists():
         with writing(path), path.open("rb") as file:
             if signature in file.read(50_000_000):
                 return
-        raise UserError(f"{path} was not written by lte, and would be replaced: move it first")
+        raise UserError(
+            f"{path} would be replaced, and is not marked as written by lte: move it first"
+        )
 
 
 @contextlib.contextmanager

@@ -8,6 +8,8 @@ from lte.config.schema import TrainConfig
 from lte.errors import UserError
 from lte.runs.folder import RunFolder
 
+STALE = "scored from the zero state, which can be far too low; lte evaluate gives true scores"
+
 
 class Status(enum.StrEnum):
     NEW = "new"
@@ -57,3 +59,8 @@ def standing(folder: RunFolder, config: RunConfig) -> Standing:
     if folder.failure_file.exists():
         return Standing(Status.FAILED, failure=folder.failure())
     return Standing(Status.STARTED if folder.metrics_file.exists() else Status.NEW)
+
+
+def stale_scores(config: RunConfig, result: dict[str, Any] | None) -> bool:
+    """Whether the first release scored this stream-trained run from the zero state."""
+    return config.train.layout == "streams" and bool(result) and "init_from" not in (result or {})

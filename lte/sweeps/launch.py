@@ -111,6 +111,7 @@ def run_sweep(
     if launch.launcher == "slurm":
         slurm.check_available()
     hosts = Hosts.join() if launch.distributed else Hosts()
+    plan.check_origins()
     leads = hosts.index == 0
     with files.lock(plan.root) if leads else nullcontext():
         if leads:

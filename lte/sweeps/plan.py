@@ -17,6 +17,7 @@ from lte.reports.outputs import check_outputs
 from lte.runs import files
 from lte.runs.folder import RunFolder
 from lte.runs.status import Status, standing
+from lte.training.origin import starting_weights
 from lte.training.step import Learner
 
 MAX_RUNS = 100_000
@@ -74,6 +75,16 @@ class Plan:
             if changed := differences(stored["shared"], self.shared, ignore):
                 advice = "Restore these settings, make them axes, or choose another --workdir."
                 raise UserError("\n".join([f"{self.root} holds another sweep:", *changed, advice]))
+
+    def check_origins(self) -> None:
+        """Refuses a `train.init_from` that does not fit, before the folder takes it for its own."""
+        new = (
+            job.config
+            for job in self.jobs
+            if job.config.train.init_from and job.status == Status.NEW
+        )
+        for config in {(c.train.init_from, c.model, c.task.codec): c for c in new}.values():
+            starting_weights(config)
 
     def lay_out(self) -> None:
         """Writes every run's config, so that a report knows of the runs that have yet to start."""

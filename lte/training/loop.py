@@ -80,8 +80,7 @@ def _check(roster: Roster, moved: set[Run]) -> None:
     due = {run for run in runs if (run.stop_reason if run.position else run in moved)}
     if not due - roster.gone:
         return
-    tasks = [run.config.task for run in runs]
-    widths = np.max([(*task.max_sizes, task.max_trace) for task in tasks], axis=0).tolist()
+    widths = np.max([run.widths for run in runs], axis=0).tolist()
     asked = list(roster.pool.map(lambda r: roster.attempt(r, checks.quizzes, widths) or {}, runs))
     replies: list[dict[str, checks.Reply]] = [{} for _ in runs]
     for name in dict.fromkeys(name for own in asked for name in own):

@@ -6,7 +6,7 @@ from lte.config import RunConfig, flatten
 from lte.errors import UserError
 from lte.model.network import Params
 from lte.runs import checkpoints
-from lte.runs.exporting import load_model
+from lte.runs.exporting import read_model
 
 _FREE = ("model.init", "model.dtype")  # The weights mean the same whatever these are.
 
@@ -15,7 +15,7 @@ def starting_weights(config: RunConfig) -> tuple[Params, dict[str, Any]]:
     """The weights, and a record of whose they are."""
     source = config.train.init_from
     try:
-        model = load_model(source)
+        model = read_model(source)
     except UserError as error:
         raise UserError(f"train.init_from: {error}") from error
     theirs, ours = flatten(model.config), flatten(config)

@@ -39,6 +39,7 @@ class Run:
             batching.no_leftover(train.batch_size, task.max_chars),
         )  # fmt: skip
         self.keeper, self.progress = Keeper(self.folder, train.save_seconds), Progress()
+        self.widths = (*task.max_sizes, task.max_trace)  # Of a prompt, an answer and a trace.
         self._asked: tuple = ()  # What the strategy's latest answer, `_odds`, was to.
 
     def note(self, **changes: Any) -> None:

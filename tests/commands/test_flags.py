@@ -44,6 +44,7 @@ def resolved(command, monkeypatch, tmp_path):
         ("--config.train.max_steps 1e5 --config program", "train.max_steps", "100000"),
         ("--config=program --config.seed=1 --config.seed=02", "seed", "2"),
         ("--config=program --config.seed=1 --config=addition", "task.name", "addition"),
+        ("--config=program --config.task.target_column=1_0", "task.target_column", "1_0"),
         ("--config=program --alsologtostderr --verbosity=-1", "task.name", "program"),
     ],
 )

@@ -53,6 +53,7 @@ def test_overrides_are_read_as_their_keys_type():
         ("lengths", "4,5", (4, 5)),
         ("lengths", "(4,5)", (4, 5)),
         ("lengths", "[4, 5, 4,]", (4, 5)),
+        ("train.init_from", ",program", ("", "program")),
         ("strategies", "naive,mix", ("naive", "mix")),
         ("strategies", "('naive', 'mix')", ("naive", "mix")),
     ],

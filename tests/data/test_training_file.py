@@ -65,7 +65,7 @@ def test_a_file_that_cannot_be_used_whole_is_refused(tmp_path, text, message):
 
 def test_the_test_is_the_held_out_rows_and_a_changed_file_is_noticed(sums, tmp_path):
     [job] = make_plan(config(sums, {"sweep.seeds": 0}), tmp_path).jobs
-    result = lte.train(job.config, job.path)
+    result = lte.train(job.config, job.path, lambda line: sums.unlink(missing_ok=True))
     assert result["test_details"]["distinct_examples"] == 10
     sums.write_text("\n".join(SUMS[1:]))
     for steps in (40, 50):

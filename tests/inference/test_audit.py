@@ -28,7 +28,7 @@ def test_formats(kind):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_an_accent_far_into_a_file_decides_its_encoding(tmp_path, encoding):
-    text = "print(1)\n" * 30_000 + "xété = 1\n" * 30_000
+    text = "print(1)\n".ljust(2 * 65_536 - 1) + "été = 1\n" * 30_000
     (tmp_path / "data").write_text(text, encoding)
     with open_text(str(tmp_path / "data")) as file:
         assert file.read() == text

@@ -10,6 +10,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from matplotlib.figure import Figure
 
 import lte
 from lte.config import flatten
@@ -55,9 +56,22 @@ def test_a_run_opens_and_resumes_in_its_default_folder(command, layout):
         assert flatten(new) == pytest.approx(flatten(old), rel=1e-3)
 
 
+def test_a_score_from_the_zero_state_is_pointed_out(command):
+    name, words = RUNS["streams"]
+    assert "zero state" not in command("train", *words.split(), *TINY).err
+    path = Path("runs", name, "result.json")
+    result = json.loads(path.read_text())
+    del result["init_from"], result["data_checksum"]  # Now it is as version 1 wrote it.
+    path.write_text(json.dumps(result))
+    assert "zero state" in command("train", *words.split(), *TINY).err
+    assert "test" not in lte.load_model(path.parent).notes
+
+
 def test_a_sweep_is_found_finished_and_reported(command):
     folder = Path("runs/sweep-addition-fa1002fa")
     before, table = contents(folder / "runs"), results(folder)
+    (folder / "figures").mkdir()
+    Figure().savefig(folder / "figures/figure6.png")  # Unsigned, as its figures were.
     axes = "--config.sweep.lengths=2", "--config.sweep.strategies=baseline,combined"
     done = command("sweep", "--config=figure6:smoke", *TINY, *axes)
     assert "2 done, 0 failed" in done.out and (folder / "report.html").exists()

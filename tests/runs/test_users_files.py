@@ -1,6 +1,7 @@
 """Files that we did not write are never replaced."""
 
 import pytest
+from matplotlib.figure import Figure
 
 from tests.helpers import contents
 
@@ -21,7 +22,7 @@ def test_report_and_sweep(command, run_copy, words, name):
     (run_copy.parent / name).write_text("mine")
     before = contents(run_copy.parent)
     done = command(*words.split(), f"--workdir={run_copy.parent}")
-    assert done.status == 2 and "not written by lte" in done.err
+    assert done.status == 2 and "written by lte" in done.err
     assert contents(run_copy.parent) == before
 
 
@@ -52,3 +53,10 @@ def test_our_own_export_is_replaced(command, tmp_path):
 def test_a_backslash_is_refused(command, tmp_path, words):
     done = command(*words.split(), f"--workdir={tmp_path}/a\\b")
     assert done.status == 2 and "backslash" in done.err and not list(tmp_path.iterdir())
+
+
+def test_a_figure_of_the_users_beside_our_report(command, run_copy):
+    assert command("report", f"--workdir={run_copy}").status == 0
+    Figure().savefig(mine := run_copy / "figures/generalization.pdf")
+    before = mine.read_bytes()
+    assert command("report", f"--workdir={run_copy}").status == 2 and mine.read_bytes() == before

@@ -40,12 +40,14 @@ def test_a_dry_run_lists_the_runs(command, tmp_path, monkeypatch):
         ("--config.sweep.lenghts=4", "Did you mean 'sweep.lengths'"),
         ("--config.sweep.lengths=4,x", "must be an integer"),
         ("--config.sweep.seeds=", "at least one value"),
+        ("--config.train.init_from=progam", "Did you mean 'program'"),
         ("--launcher=slurn", "Did you mean 'slurm'"),
     ],
 )
-def test_mistakes(command, word, message):
+def test_mistakes(command, word, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     done = command("sweep", "--config=figure4:smoke", word)
-    assert done.status == 2 and message in done.err
+    assert done.status == 2 and message in done.err and not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("spec", ["figure4", "figure4:fast", "figure6:fast", "figure7:fast"])

@@ -82,7 +82,7 @@ def save_learning_curve(folder: RunFolder, titles: bool = True) -> Path:
     frame(axes)
     axes.set(xlabel="training examples", ylabel="validation accuracy at the target (%)")
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8)
-    return style.save(figure, folder.path / "learning_curve", ["png"], titles)
+    return style.save(figure, folder.path / "learning_curve", ["png"], titles, may_be_old=True)
 
 
 @style.styled

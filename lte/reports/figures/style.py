@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from lte.config import RunConfig
 from lte.curriculum import STRATEGIES
-from lte.reports.outputs import FIGURE_SIGNATURE
+from lte.reports.outputs import FIGURE_SIGNATURE, check_figure
 from lte.runs import files
 
 METRICS = {
@@ -98,13 +98,19 @@ def new_figure(
 
 @styled
 def save(
-    figure: Figure, stem: Path, formats: Sequence[str] = ("png", "pdf"), titles: bool = True
+    figure: Figure,
+    stem: Path,
+    formats: Sequence[str] = ("png", "pdf"),
+    titles: bool = True,
+    may_be_old: bool = False,
 ) -> Path:
     """Writes `stem.png` and the like, and returns the first."""
     if not titles:
         for text in figure.texts:
             text.set(visible=False, in_layout=False)
     paths = [stem.with_name(f"{stem.name}.{suffix}") for suffix in formats]
+    for path in paths:
+        check_figure(path, may_be_old)
     with files.writing(paths[0]):
         stem.parent.mkdir(parents=True, exist_ok=True)
         for path in paths:

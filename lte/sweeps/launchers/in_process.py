@@ -42,13 +42,15 @@ def train_stacked(jobs: Sequence[Job], should_stop: Callable[[], bool], width: i
     for job in jobs:
         try:
             cost.check_memory(job.config)
+            run = Run(job.config, job.path)
         except UserError as error:
             job.fail(str(error))
             continue
-        run = Run(job.config, job.path)
         groups[stack_key(run)].append(run)
     devices, watcher = jax.local_devices(), _KeepGoing(should_stop)
-    for runs in groups.values():
-        places = width or fitting_width(runs[0].config, len(runs))
+    places = {
+        key: width or fitting_width(runs[0].config, len(runs)) for key, runs in groups.items()
+    }
+    for key, runs in groups.items():
         # Runs are handed over one by one, so that a finished one's data can be freed.
-        train_stack((runs.popleft() for _ in range(len(runs))), watcher, places, devices)
+        train_stack((runs.popleft() for _ in range(len(runs))), watcher, places[key], devices)
