@@ -35,5 +35,5 @@ def weakness(model: Model, program: str) -> str | None:
     else:
         share, where = model.notes.get("test", {}).get("exact_match", 1), "its own test examples"
     if share < WEAK and (region in model.survey or not model.survey):
-        return f"this model is weak: it answers {share:.0%} of {where} exactly"
+        return f"this model is weak here: it gets {share:.1%} of {where} right"
     return None

@@ -104,5 +104,9 @@ def compare(
                 axes.plot(*series(changes, "validation"), "|", color=colour, markersize=7)
         axes.set_title(name, fontsize=8.5)
         frame(axes)
+    for axes in grid[::columns]:
+        axes.set_ylabel("validation (%)")
+    for axes in grid[-columns:]:
+        axes.set_xlabel("training examples")
     figure.legend(*grid[0].get_legend_handles_labels(), loc="outside right center")
     return figure

@@ -45,5 +45,5 @@ def against_keys(variants: Sequence[Variant]) -> Figure:
         axes.set(xlabel=key)
         if len(keys) > 1 and 0 < len(lines) <= _MAX_LABELLED:
             axes.legend(fontsize=7)
-    grid[0].set_ylabel("%")
+    grid[0].set_ylabel("validation character accuracy (%)")
     return figure
