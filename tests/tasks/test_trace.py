@@ -10,6 +10,7 @@ import lte
 from lte.config import resolve
 from lte.curriculum import only
 from lte.data import sampling
+from lte.inference import audit
 from lte.runs.folder import RunFolder
 from lte.tasks import get_task
 from lte.training.run import Run
@@ -94,7 +95,8 @@ def scripted(text):
         ("168.", (0, 0, 0, 0)),  # It never ends its trace.
     ],
 )
-def test_scores_are_of_the_answer_after_the_models_own_trace(text, expected):
+def test_scores_are_of_the_answer_after_the_models_own_trace(text, expected, monkeypatch):
+    monkeypatch.setattr(audit, "_CHUNK_ROWS", 1)  # Totals must carry on from chunk to chunk.
     scores = lte.evaluate_data(scripted(text), ["print((12+30)*4)", "a=40\nprint((a+2)*4)"])
     names = "char_accuracy", "free_char_accuracy", "exact_match", "trace_match"
     assert tuple(scores[name] for name in names) == expected
