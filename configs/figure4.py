@@ -11,9 +11,7 @@ from lte.config import choose_preset, default_config, recipes
 
 def fast(config: ConfigDict) -> None:
     """The paper's model size, for an accelerator. One window suits every cell, so all stack."""
-    recipes.fast(config, cells=400, rows=64, window=136, steps=15_000)
-    config.model.dtype = "bfloat16"
-    config.train.learning_rate = 0.002
+    recipes.accelerator(config, window=136, steps=15_000)
 
 
 def cpu(config: ConfigDict) -> None:

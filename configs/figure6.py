@@ -7,9 +7,7 @@ from lte.config import choose_preset, default_config, recipes
 
 def fast(config: ConfigDict) -> None:
     """The paper's model size, for an accelerator."""
-    recipes.fast(config, cells=400, rows=64, window=80, steps=15_000)
-    config.model.dtype = "bfloat16"
-    config.train.learning_rate = 0.002
+    recipes.accelerator(config, window=80, steps=15_000)
 
 
 def cpu(config: ConfigDict) -> None:

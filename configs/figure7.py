@@ -10,9 +10,8 @@ from lte.config import choose_preset, default_config, recipes
 
 def fast(config: ConfigDict) -> None:
     """The paper's model size, for an accelerator."""
-    recipes.fast(config, cells=400, rows=64, window=200, steps=10_000)
-    config.model.dtype = "bfloat16"
-    config.train.update(learning_rate=0.002, check_every=40)
+    recipes.accelerator(config, window=200, steps=10_000)
+    config.train.check_every = 40
     config.eval.milestone_examples = 300_000
 
 

@@ -16,6 +16,8 @@ def _adaptive(spec: str, examples: int, setting: dict[str, Any]) -> Sweep:
     }
 
 
+_NUMERICS = _SEEDS | {"train.max_steps": 3000}
+
 # The sweeps of one study share a folder.
 STUDIES: dict[str, list[Sweep]] = {
     "figure4": [("figure4:cpu", {}), ("figure4:cpu", _SEEDS | {"sweep.lengths": (3, 4)})],
@@ -31,6 +33,21 @@ STUDIES: dict[str, list[Sweep]] = {
         (
             "addition:quick",
             _SEEDS | {"train.max_steps": 2000, "sweep.task.scramble": (False, True)},
+        )
+    ],
+    "numerics": [
+        ("program:quick", _NUMERICS | {"sweep.train.refresh": ("eigh", "jacobi")}),
+        ("program:quick", _NUMERICS | {"sweep.model.dtype": ("float32", "bfloat16")}),
+    ],
+    "refresh_400_cells": [
+        (
+            "program:quick",
+            {
+                "model.hidden_size": 400,
+                "train.learning_rate": 0.002,
+                "train.max_steps": 600,
+                "sweep.train.refresh": ("eigh", "jacobi"),
+            },
         )
     ],
     "adaptive_addition": [

@@ -43,7 +43,7 @@ def _stack(runs: list[Run], device: jax.Device) -> tuple[Stack, Any]:
     learner = runs[0].learner
     states = [learner.init(learner.network.init_params(run.config.seed)) for run in runs]
     stack = Stack(learner, states, len(runs), [device])
-    return stack, stack.put([run.next_steps() for run in runs])
+    return stack, stack.load([run.next_steps() for run in runs])
 
 
 def _time(call: Callable[[], object], chars: float, seconds: float) -> Result:

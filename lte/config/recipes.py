@@ -24,6 +24,13 @@ def fast(config: ConfigDict, *, cells: int, rows: int, window: int, steps: int) 
     config.eval.validation_examples = 128
 
 
+def accelerator(config: ConfigDict, *, window: int, steps: int) -> None:
+    """`fast` at the paper's model size, with the numerics that suit a GPU or a TPU."""
+    fast(config, cells=400, rows=64, window=window, steps=steps)
+    config.model.dtype = "bfloat16"
+    config.train.update(learning_rate=0.002, refresh="jacobi")
+
+
 def smoke(config: ConfigDict) -> None:
     """A run of seconds that uses every part of `fast`, and learns very little."""
     fast(config, cells=16, rows=8, window=76, steps=40)

@@ -157,6 +157,10 @@ class TrainConfig:
         50, "Characters per row. Packed rows widen to hold the longest example.", limits=(1, 4096)
     )
     optimizer: str = _key("sgd", "The update rule.", choices=("sgd", "adam", "muon", "soap"))
+    refresh: str = _key(
+        "eigh", "How SOAP finds its bases; `jacobi` needs only products, for accelerators.",
+        choices=("eigh", "jacobi"),
+    )  # fmt: skip
     learning_rate: float = _key(0.5, "The rate before any decay.", limits=(1e-12, 1e38))
     clip_norm: float = _key(5.0, "The gradient's largest norm.", limits=(1e-12, 1e38))
     weight_decay: float = _key(0.0, "Decoupled decay of the matrices.", limits=(0, 10))
@@ -225,5 +229,6 @@ FIELDS = _fields()
 OPTIONS = "model.options."  # Any key below this is passed to the network, which checks it.
 DEFAULTS: dict[str, Any] = {key: field.default for key, field in FIELDS.items()}
 
+LIMITS = ("train.max_steps", "train.max_examples", "train.max_seconds")
 # These may change when a run is resumed. Any other change makes it another run.
-ADJUSTABLE = ("train.max_steps", "train.max_examples", "train.max_seconds", "train.save_seconds")
+ADJUSTABLE = (*LIMITS, "train.save_seconds", "train.refresh")

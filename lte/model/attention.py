@@ -5,7 +5,6 @@ Besides the usual axes, L is a place in the cache, N a head and D a head's width
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -13,6 +12,7 @@ from jax import Array, lax
 from lte.errors import UserError
 
 _ROTARY_BASE = 200.0
+_QUERIES_AT_ONCE = 64
 
 
 class Cache(NamedTuple):
@@ -40,6 +40,13 @@ def _rotate(x_BNTD: Array, place_T: Array) -> Array:
     return jnp.concatenate([a * cos - b * sin, a * sin + b * cos], axis=-1)
 
 
+def _mix(queries_BNTD: Array, keys_BNLD: Array, values_BNLD: Array, visible_BTL: Array) -> Array:
+    """Softmax attention. It divides last, when the array is small."""
+    scores_BNTL = jnp.where(visible_BTL[:, None], queries_BNTD @ keys_BNLD.mT, -jnp.inf)
+    weights_BNTL = jnp.exp(scores_BNTL - lax.stop_gradient(scores_BNTL.max(-1, keepdims=True)))
+    return weights_BNTL @ values_BNLD / weights_BNTL.sum(-1, keepdims=True)
+
+
 def attend(cache: Cache, projected_TBG: Array, reset_TB: Array) -> tuple[Cache, Array]:
     """Each token reads itself and the earlier ones of its example. Returns the cache and y_TBH.
 
@@ -51,13 +58,18 @@ def attend(cache: Cache, projected_TBG: Array, reset_TB: Array) -> tuple[Cache, 
     (T, B), (_, N, L, D) = reset_TB.shape, cache.keys_BNLD.shape
     queries, keys, values = projected_TBG.reshape(T, B, 3, N, D).transpose(2, 1, 3, 0, 4)
     place_T = cache.count_B[0] + jnp.arange(T)
-    queries, keys = _rotate(queries, place_T), _rotate(keys, place_T)
+    queries, keys = _rotate(queries, place_T) * D**-0.5, _rotate(keys, place_T)
     if T < L:  # Otherwise these tokens are the whole text, as in training.
         keys = lax.dynamic_update_slice_in_dim(cache.keys_BNLD, keys, place_T[0], axis=2)
         values = lax.dynamic_update_slice_in_dim(cache.values_BNLD, values, place_T[0], axis=2)
     start_BT = lax.cummax(jnp.where(reset_TB.T, place_T, cache.start_B[:, None]), axis=1)
     visible_BTL = (start_BT[..., None] <= jnp.arange(L)) & (jnp.arange(L) <= place_T[:, None])
-    scores_BNTL = jnp.where(visible_BTL[:, None], (queries * D**-0.5) @ keys.mT, -jnp.inf)
-    y_BNTD = jax.nn.softmax(scores_BNTL) @ values
+    parts = []
+    for first in range(0, T, _QUERIES_AT_ONCE):  # Early queries need not look at late keys.
+        own = slice(first, first + _QUERIES_AT_ONCE)
+        seen = slice(own.stop if T == L else L)
+        visible = visible_BTL[:, own, seen]
+        parts.append(_mix(queries[:, :, own], keys[:, :, seen], values[:, :, seen], visible))
+    y_BNTD = jnp.concatenate(parts, axis=2)
     cache = Cache(keys, values, cache.count_B + T, start_BT[:, -1])
     return cache, y_BNTD.transpose(2, 0, 1, 3).reshape(T, B, N * D)

@@ -4,7 +4,7 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array, lax
 
-from lte.model.layered import Layered, normalized
+from lte.model.layered import Layered
 from lte.model.products import product
 
 States = tuple[Array, ...]  # h_BH of each layer.
@@ -33,13 +33,11 @@ class GRU(Layered):
         shape = rows, self.config.hidden_size
         return tuple(jnp.zeros(shape) for _ in range(self.config.num_layers))
 
-    @nn.compact
-    def __call__(self, carry: States, tokens_TB: Array, reset_TB: Array) -> tuple[States, Array]:
-        H, below, states = self.config.hidden_size, tokens_TB, []
+    def body(self, carry: States, tokens_TB: Array, reset_TB: Array) -> tuple[States, Array]:
+        H, h_TBH, states = self.config.hidden_size, tokens_TB, list(carry)
         for index, h_BH in enumerate(carry):
+            below = self.passed_up(h_TBH) if index else tokens_TB
             inputs_TBG = self.gate_inputs(below, index, gates=3, bias="gru_bias")
             weights_HG = self.parameter("recurrent", H, 3 * H, layer=index)
-            h_BH, below = layer(weights_HG, inputs_TBG, reset_TB, h_BH)
-            below = normalized(below) if self.config.normalize else below
-            states.append(h_BH)
-        return tuple(states), self.read_out(below)
+            states[index], h_TBH = layer(weights_HG, inputs_TBG, reset_TB, h_BH)
+        return tuple(states), h_TBH

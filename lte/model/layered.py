@@ -11,12 +11,20 @@ from jax import Array
 from lte.config.schema import ModelConfig
 from lte.model import initial
 from lte.model.attention import Cache, attend
-from lte.model.products import product
+from lte.model.products import look_up, product, stored_product
 
 
 def normalized(x: Array) -> Array:
     """Scaled to a root mean square of one."""
     return x * jax.lax.rsqrt(jnp.mean(x**2, axis=-1, keepdims=True) + 1e-6)
+
+
+def pick(x_TB: Array, places_K: Array | None) -> Array:
+    """The entries at these distinct places of the flattened first two axes; by default, all."""
+    if places_K is None:
+        return x_TB
+    flat = x_TB.reshape(-1, *x_TB.shape[2:])
+    return flat.at[places_K].get(unique_indices=True, mode="promise_in_bounds")
 
 
 class Layered(nn.Module):
@@ -42,16 +50,15 @@ class Layered(nn.Module):
     def gate_inputs(self, below: Array, layer: int, gates: int, bias: str = "bias") -> Array:
         """The part of a recurrent layer's gates that comes from below: tokens_TB, or h_TBH."""
         V, H = self.vocabulary_size, self.config.hidden_size
-        source = below if layer else self.parameter("embedding", V, H)
-        inputs = product(source, self.parameter("input", H, gates * H, layer=layer))
-        inputs += self.parameter(bias, gates * H, layer=layer)
-        if layer:
-            return inputs
-        # The whole vocabulary was projected once, and each token picks its row.
-        return product(jax.nn.one_hot(below, V), inputs.astype(source.dtype))
+        weights = self.parameter("input", H, gates * H, layer=layer)
+        source = below.astype(weights.dtype) if layer else self.parameter("embedding", V, H)
+        inputs = stored_product(source, weights)
+        inputs = (inputs + self.parameter(bias, gates * H, layer=layer)).astype(inputs.dtype)
+        # The first layer projects the whole vocabulary once, and each token picks its row.
+        return inputs if layer else look_up(below, inputs)
 
     def attention(
-        self, cache: Cache, x_TBH: Array, reset_TB: Array, layer: int | None = None
+        self, cache: Cache, x_TBH: Array, reset_TB: Array, layer: int
     ) -> tuple[Cache, Array]:
         H = self.config.hidden_size
         projected = product(normalized(x_TBH), self.parameter("attention", H, 3 * H, layer=layer))
@@ -65,9 +72,23 @@ class Layered(nn.Module):
         value, gate = jnp.split(gates, 2, axis=-1)
         return product(value * nn.silu(gate), self.parameter("readout", width, H, layer=layer))
 
-    def read_out(self, top_TBH: Array) -> Array:
-        """Returns logits_TBV."""
+    def passed_up(self, h: Array) -> Array:
+        """A layer's output, as the one above it reads it."""
+        h = h.astype(jnp.float32)
+        return normalized(h) if self.config.normalize else h
+
+    def body(self, carry: Any, tokens_TB: Array, reset_TB: Array) -> tuple[Any, Array]:
+        """All that comes before the read-out. Returns the carry and top_TBH."""
+        raise NotImplementedError
+
+    @nn.compact
+    def __call__(
+        self, carry: Any, tokens_TB: Array, reset_TB: Array, places_K: Array | None = None
+    ) -> tuple[Any, Array]:
         V, H = self.vocabulary_size, self.config.hidden_size
+        carry, top = self.body(carry, tokens_TB, reset_TB)
+        top = self.passed_up(pick(top, places_K))
         if self.config.readout == "gated":
-            top_TBH += self.gated(top_TBH, H)
-        return product(top_TBH, self.parameter("output", H, V)) + self.parameter("output_bias", V)
+            top += self.gated(top, H)
+        logits = product(top, self.parameter("output", H, V)) + self.parameter("output_bias", V)
+        return carry, logits

@@ -1,4 +1,4 @@
-"""The LSTM, with one residual layer of attention above its first layer."""
+"""The LSTM, with a residual layer of attention between each two of its layers."""
 
 from typing import Any
 
@@ -14,16 +14,18 @@ class LSTMAttention(LSTM):
 
     @nn.nowrap
     def zero_carry(self, rows: int, length: int) -> Any:
-        cache = empty_cache(rows, length, self.config.hidden_size, self.heads)
-        return cache, super().zero_carry(rows, length)
+        H, count = self.config.hidden_size, max(1, self.config.num_layers - 1)
+        caches = tuple(empty_cache(rows, length, H, self.heads) for _ in range(count))
+        return caches, super().zero_carry(rows, length)
 
-    @nn.compact
-    def __call__(self, carry: Any, tokens_TB: Array, reset_TB: Array) -> tuple[Any, Array]:
-        (cache, before), below, states = carry, tokens_TB, []
+    def body(self, carry: Any, tokens_TB: Array, reset_TB: Array) -> tuple[Any, Array]:
+        (caches, before), below = map(list, carry), tokens_TB
+        states = []
         for index, state in enumerate(before):
-            state, below = self.layer(index, state, below, reset_TB)
+            state, h_TBH = self.layer(index, state, below, reset_TB)
             states.append(state)
-            if index == 0:
-                cache, attended = self.attention(cache, below, reset_TB)
+            if index < len(caches):
+                below = self.passed_up(h_TBH)
+                caches[index], attended = self.attention(caches[index], below, reset_TB, index)
                 below += attended
-        return (cache, tuple(states)), self.read_out(below)
+        return (tuple(caches), tuple(states)), h_TBH if len(states) > 1 else below

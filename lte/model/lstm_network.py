@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from lte.model import lstm
-from lte.model.layered import Layered, normalized
+from lte.model.layered import Layered
 
 States = tuple[lstm.State, ...]  # One for each layer.
 
@@ -22,13 +22,11 @@ class LSTM(Layered):
         H = self.config.hidden_size
         inputs_TBG = self.gate_inputs(below, index, gates=4)
         weights_HG = self.parameter("recurrent", H, 4 * H, layer=index)
-        state, h_TBH = lstm.layer(weights_HG, inputs_TBG, 1.0 - reset_TB[..., None], state)
-        return state, normalized(h_TBH) if self.config.normalize else h_TBH
+        return lstm.layer(weights_HG, inputs_TBG, 1.0 - reset_TB[..., None], state)
 
-    @nn.compact
-    def __call__(self, carry: States, tokens_TB: Array, reset_TB: Array) -> tuple[States, Array]:
-        below, states = tokens_TB, []
+    def body(self, carry: States, tokens_TB: Array, reset_TB: Array) -> tuple[States, Array]:
+        h_TBH, states = tokens_TB, list(carry)
         for index, state in enumerate(carry):
-            state, below = self.layer(index, state, below, reset_TB)
-            states.append(state)
-        return tuple(states), self.read_out(below)
+            below = self.passed_up(h_TBH) if index else tokens_TB
+            states[index], h_TBH = self.layer(index, state, below, reset_TB)
+        return tuple(states), h_TBH

@@ -13,6 +13,7 @@ from lte.config.schema import ModelConfig
 from lte.config.values import converted
 from lte.errors import UserError, unknown
 from lte.model.gru import GRU
+from lte.model.layered import pick
 from lte.model.lstm_attention import LSTMAttention
 from lte.model.lstm_network import LSTM
 from lte.model.numerics import standard_numerics
@@ -31,7 +32,8 @@ class Architecture(Protocol):
     def __call__(self, carry: Carry, tokens_TB: Array, reset_TB: Array) -> tuple[Carry, Array]:
         """The state after these tokens, and logits_TBV of each one's successor.
 
-        Where `reset_TB` is true, the row forgets all that came before that token.
+        Where `reset_TB` is true, the row forgets all that came before that token. A module that
+        also takes `places_K`, as `Layered` does, is spared the logits that no loss needs.
         """
 
 
@@ -82,18 +84,28 @@ class Network(nn.Module):
         return self.builder(self.config, self.vocabulary_size, **options)
 
     @nn.compact
-    def __call__(self, carry: Carry, tokens_TB: Array, reset_TB: Array) -> tuple[Carry, Array]:
-        module = self.build()
+    def __call__(
+        self, carry: Carry, tokens_TB: Array, reset_TB: Array, places_K: Array | None = None
+    ) -> tuple[Carry, Array]:
+        module, inputs = self.build(), (carry, tokens_TB.astype(jnp.int32), reset_TB)
         nn.share_scope(self, module)
         with jax.default_matmul_precision(self.config.precision):
-            return module(carry, tokens_TB.astype(jnp.int32), reset_TB)
+            if "places_K" in inspect.signature(module.__call__).parameters:
+                return module(*inputs, places_K=places_K)
+            carry, logits_TBV = module(*inputs)
+        return carry, pick(logits_TBV, places_K)
 
     @nn.nowrap
     def read(
-        self, params: Params, carry: Carry, tokens_TB: Array, reset_TB: Array
+        self,
+        params: Params,
+        carry: Carry,
+        tokens_TB: Array,
+        reset_TB: Array,
+        places_K: Array | None = None,
     ) -> tuple[Carry, Array]:
-        """Applies the network with these parameters."""
-        return self.apply({"params": params}, carry, tokens_TB, reset_TB)  # type: ignore[return-value]
+        """Applies the network. Given places in the flattened tokens, it returns logits_KV."""
+        return self.apply({"params": params}, carry, tokens_TB, reset_TB, places_K)  # type: ignore[return-value]
 
     @nn.nowrap
     def zero_carry(self, rows: int, length: int = 1) -> Carry:

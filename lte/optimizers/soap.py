@@ -13,6 +13,9 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
+from lte.model.products import apart_on_cpu
+from lte.optimizers.bases import REFRESHES
+
 B1, B2, COVARIANCE_DECAY, EPSILON = 0.95, 0.99, 0.99, 1e-10
 REFRESH_EVERY = 20
 
@@ -80,29 +83,27 @@ def _update(gradient: Array, moments: _Moments, steps: Array) -> tuple[Array, _M
     if not moments.bases:
         return _adam(gradient, moments, steps)
     left, right = moments.bases
-    direction, moments = _adam(left.mT @ gradient @ right, moments, steps)
-    rows, columns = (COVARIANCE_DECAY * covariance for covariance in moments.covariances)
-    covariances = rows + gradient @ gradient.mT, columns + gradient.mT @ gradient
-    return left @ direction @ right.mT, moments._replace(covariances=covariances)
+    left_T, gradient_T = apart_on_cpu((left.mT, gradient.mT))
+    rotated, *products = apart_on_cpu(
+        (left_T @ gradient @ right, gradient @ gradient_T, gradient_T @ gradient)
+    )
+    direction, moments = _adam(rotated, moments, steps)
+    pairs = zip(moments.covariances, products, strict=True)
+    covariances = tuple(COVARIANCE_DECAY * old + new for old, new in pairs)
+    return left @ apart_on_cpu(direction) @ right.mT, moments._replace(covariances=covariances)
 
 
-def _eigenbasis(covariance: Array) -> Array:
-    trace = jnp.trace(covariance, axis1=1, axis2=2)[:, None, None]
-    # A diverged run must not hand NaN to a solver that the rest of its stack is waiting for.
-    return jnp.linalg.eigh(jnp.nan_to_num(covariance / trace, posinf=0, neginf=0))[1]
-
-
-def _refresh(moments: _Moments) -> _Moments:
-    """Computes the bases afresh and carries both moments over into them."""
+def _refresh(moments: _Moments, method: str) -> _Moments:
+    """Brings the bases up to date and carries both moments over into them."""
     if not moments.bases:
         return moments
-    bases = tuple(map(_eigenbasis, moments.covariances))
+    bases = tuple(map(REFRESHES[method], moments.covariances, moments.bases))
     left, right = (new.mT @ old for new, old in zip(bases, moments.bases, strict=True))
     mean, square = left @ moments.mean @ right.mT, left**2 @ moments.square @ right.mT**2
     return _Moments(mean, square, moments.covariances, bases)
 
 
-def scale_by_soap(block_width: int) -> optax.GradientTransformationExtraArgs:
+def scale_by_soap(block_width: int, refresh: str = "eigh") -> optax.GradientTransformationExtraArgs:
     """SOAP's direction for any tree of parameters.
 
     `update` takes `position`, a step counter that all runs of a stack share, and refreshes the
@@ -117,7 +118,7 @@ def scale_by_soap(block_width: int) -> optax.GradientTransformationExtraArgs:
         steps, directions, moments = state.steps + 1, {}, {}
         due = extra["position"] % REFRESH_EVERY == 0
         old = jax.lax.cond(
-            due, lambda m: {k: _refresh(m[k]) for k in m}, lambda m: m, state.moments
+            due, lambda m: {k: _refresh(m[k], refresh) for k in m}, lambda m: m, state.moments
         )
         for group, gradient in _group(updates, block_width).items():
             directions[group], moments[group] = _update(gradient, old[group], steps)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from lte.config import RunConfig, flatten, read_config
-from lte.config.schema import ADJUSTABLE
+from lte.config.schema import LIMITS
 from lte.errors import UserError
 from lte.log import log
 from lte.reports.figures.style import METRICS
@@ -135,7 +135,7 @@ def gather(root: Path, leave_out: Callable[[str], object] = _warn) -> list[Entry
     `leave_out` is told of each folder that is passed over, and why.
     """
     entries, shared = [], sweep_file(root).get("shared", {})
-    limits = {key: shared[key] for key in ADJUSTABLE if key in shared}
+    limits = {key: shared[key] for key in LIMITS if key in shared}
     for folder in _run_folders(root):
         try:
             config = folder.config()

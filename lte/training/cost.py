@@ -76,7 +76,7 @@ def time_steps(config: RunConfig, width: int = 1) -> Pace:
     width -= width % len(devices)
     state = learner.init(learner.network.init_params(config.seed))
     stack = Stack(learner, [state], width, devices)
-    data = stack.put([run.next_steps()])
+    data = stack.load([run.next_steps()])
 
     def timed(start: int, steps: int) -> np.ndarray:
         began = np.array([time.perf_counter(), time.process_time()])

@@ -51,7 +51,7 @@ def _advance(roster: Roster, steps: list[Steps]) -> set[Run]:
     positions = np.flatnonzero(active.any(axis=0)).tolist()
     if not positions:
         return moved
-    on_device, start, end = stack.put(steps), positions[0], positions[-1] + 1
+    on_device, start, end = stack.load(steps), positions[0], positions[-1] + 1
     # The next blocks are made while the device works. If that fails, it fails again when fed.
     next_blocks = [roster.pool.submit(run.look_ahead) for run in runs]
     while start < end:

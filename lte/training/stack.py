@@ -1,8 +1,9 @@
 """Runs side by side in one compiled program. A single run is a stack of one."""
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -30,19 +31,39 @@ def _on_devices(function: Callable, mesh: Mesh, *specs: PartitionSpec) -> Callab
     return jax.shard_map(function, mesh=mesh, in_specs=specs, out_specs=_RUNS, check_vma=False)
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
-def _advance(learner: Learner, mesh: Mesh, states: State, data: Steps, span: Array) -> State:
+class Loaded(NamedTuple):
+    """A block of steps for every run, ready to be taken."""
+
+    steps: Steps  # On the devices.
+    active: np.ndarray  # [run, step], on the host.
+    places: int | None  # For `Learner.loss`.
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1, 2), donate_argnums=3)
+def advance_all(
+    learner: Learner, mesh: Mesh, places: int | None, states: State, data: Steps, span: Array
+) -> State:
+    """Takes every run through the steps [span[0], span[1]) of the block."""
+
     def advance(states: State, data: Steps, span: Array) -> State:
-        def step(position: Array, old: State) -> State:
-            batch, knobs, active = jax.tree.map(lambda x: x[:, position], data)
-            new = _each_run(functools.partial(learner.step, position=position), old, batch, knobs)
-            if mesh.size == len(active) == 1:  # A lone run is never asked for an inactive step.
-                return new
-            return jax.tree.map(lambda a, b: jax.vmap(jnp.where)(active, a, b), new, old)
+        def step(position: Array, states: State) -> State:
+            batch, knobs, _ = jax.tree.map(lambda x: x[:, position], data)
+            one = functools.partial(learner.step, position=position, places=places)
+            return _each_run(one, states, batch, knobs)
 
         return lax.fori_loop(span[0], span[1], step, states)
 
     return _on_devices(advance, mesh, _RUNS, _RUNS, PartitionSpec())(states, data, span)
+
+
+@jax.jit
+def _copy(states: State) -> State:
+    return jax.tree.map(jnp.copy, states)
+
+
+@functools.partial(jax.jit, donate_argnums=1)
+def _where(active: Array, new: State, old: State) -> State:
+    return jax.tree.map(lambda a, b: jax.vmap(jnp.where)(active, a, b), new, old)
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
@@ -85,10 +106,24 @@ class Stack:
         stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *padded)
         return jax.device_put(stacked, self._placement)
 
-    def advance(self, data: Steps, start: int, stop: int) -> None:
-        """Starts the steps [start, stop) of what `put` returned, and does not wait for them."""
-        span = np.array([start, stop], np.int32)
-        self._states = _advance(self._learner, self._mesh, self._states, data, span)
+    def load(self, steps: Sequence[Steps]) -> Loaded:
+        scored = max(int(own.batch.scored.sum(axis=(1, 2)).max()) for own in steps)
+        on_devices = self.put(steps)
+        return Loaded(on_devices, np.asarray(on_devices.active), self._learner.places_for(scored))
+
+    def advance(self, block: Loaded, start: int, stop: int) -> None:
+        """Starts the steps [start, stop), and does not wait for them.
+
+        A run is seldom inactive, so it takes the steps too and then gets its old state back.
+        """
+        changes = np.flatnonzero(np.diff(block.active[:, start:stop]).any(axis=0)) + start + 1
+        for span in itertools.pairwise([start, *changes, stop]):
+            active = block.active[:, span[0]]
+            old = None if active.all() else _copy(self._states)
+            fixed = self._learner, self._mesh, block.places
+            self._states = advance_all(*fixed, self._states, block.steps, np.array(span, np.int32))
+            if old is not None:
+                self._states = _where(jax.device_put(active, self._placement), self._states, old)
 
     def wait(self) -> None:
         jax.block_until_ready(self._states.tally)

@@ -13,6 +13,7 @@ from lte.config import RunConfig
 from lte.data.batching import Batch
 from lte.model import Carry, Network
 from lte.model.contract import check_shapes
+from lte.model.layered import pick
 from lte.model.network import Params
 
 
@@ -60,6 +61,7 @@ class Learner:
 
     network: Network
     optimizer: str
+    refresh: str
     averages: bool
     layout: str
     rows: int
@@ -74,13 +76,13 @@ class Learner:
         network = Network(config.model, len(config.task.codec.vocabulary))
         check_shapes(network, train.layout == "streams")
         return cls(
-            network, train.optimizer, train.average > 0, train.layout,
+            network, train.optimizer, train.refresh, train.average > 0, train.layout,
             train.batch_size, window, train.check_every,
         )  # fmt: skip
 
     @property
     def _direction(self) -> optax.GradientTransformationExtraArgs:
-        return optimizers.direction(self.optimizer, self.network.config.hidden_size)
+        return optimizers.direction(self.optimizer, self.network.config.hidden_size, self.refresh)
 
     def init(self, params: Params) -> State:
         return State(
@@ -91,21 +93,36 @@ class Learner:
             Tally(jnp.float32(0), jnp.int32(0), jnp.int32(0)),
         )
 
-    def loss(self, params: Params, carry: Carry, batch: Batch) -> tuple[Array, tuple[Carry, Tally]]:
-        """Cross-entropy of the answer characters, summed over the window, per row."""
-        carry, logits_TBV = self.network.read(params, carry, batch.inputs, batch.reset)
-        truth_TBV = jax.nn.one_hot(batch.targets, logits_TBV.shape[-1])
-        total = jnp.sum(optax.softmax_cross_entropy(logits_TBV, truth_TBV) * batch.scored)
-        correct_TB = (logits_TBV.argmax(-1) == batch.targets) & batch.scored
-        return total / self.rows, (carry, Tally(total, correct_TB.sum(), batch.scored.sum()))
+    def places_for(self, scored: int) -> int | None:
+        """Room for this many scored positions in a step: one of few sizes, as each is compiled."""
+        sizes = (self.rows * self.window // parts for parts in (4, 2))
+        return next((size for size in sizes if scored <= size), None)
 
-    def step(self, state: State, batch: Batch, knobs: Knobs, position: Array) -> State:
+    def loss(
+        self, params: Params, carry: Carry, batch: Batch, places: int | None = None
+    ) -> tuple[Array, tuple[Carry, Tally]]:
+        """Cross-entropy of the answer characters, summed over the window, per row.
+
+        The read-out runs on `places` positions, the scored ones first; by default on all.
+        """
+        places_K = jnp.argsort(~batch.scored.ravel())[:places] if places else None
+        carry, logits = self.network.read(params, carry, batch.inputs, batch.reset, places_K)
+        targets, scored = pick(batch.targets, places_K), pick(batch.scored, places_K)
+        truth = jax.nn.one_hot(targets, logits.shape[-1])
+        total = jnp.sum(optax.softmax_cross_entropy(logits, truth) * scored)
+        correct = (logits.argmax(-1) == targets) & scored
+        return total / self.rows, (carry, Tally(total, correct.sum(), scored.sum()))
+
+    def step(
+        self, state: State, batch: Batch, knobs: Knobs, position: Array, places: int | None = None
+    ) -> State:
         """Trains on one batch. `position` counts the steps since the last check."""
         carry = state.carry
         if self.layout == "packed":
             carry = self.network.zero_carry(self.rows, self.window)
         with jax.default_matmul_precision(self.network.config.precision):
-            gradient, (carry, tally) = jax.grad(self.loss, has_aux=True)(state.params, carry, batch)
+            gradient_of = jax.grad(self.loss, has_aux=True)
+            gradient, (carry, tally) = gradient_of(state.params, carry, batch, places)
             shrink = jnp.minimum(1, knobs.clip_norm / optax.tree.norm(gradient))
             direction, optimizer = self._direction.update(
                 optax.tree.scale(shrink, gradient), state.optimizer, state.params, position=position

@@ -15,11 +15,11 @@ def test_a_small_model_learns(tmp_path):
     """Memorizing needs the state to carry digits, and the test digits are new to the model."""
     overrides = {"task.length": 4, "model.hidden_size": 32, "train.max_steps": 600}
     overrides |= {"train.window": 30, "train.batch_size": 16, "train.learning_rate": 0.01}
-    stack._advance.clear_cache()
+    stack.advance_all.clear_cache()
     result = lte.train(lte.load_config("memorize:smoke", overrides), tmp_path)
     assert result["test"]["exact_match"] > 0.9
     assert len({record["level"]["length"] for record in RunFolder(tmp_path).metrics()}) == 4
-    assert stack._advance._cache_size() == 1  # Whatever the level and the rate did.
+    assert stack.advance_all._cache_size() == 1  # Whatever the level and the rate did.
 
 
 def test_what_the_user_sees_and_finds(command, tmp_path, monkeypatch):

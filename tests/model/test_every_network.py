@@ -51,7 +51,7 @@ def test_reading_in_pieces_from_a_cache_equals_the_whole_pass(name):
     "spec, overrides, message",
     [
         ("program", {"model.name": "transformer"}, "train.layout=packed"),
-        ("executor", {"model.options.heads": 5}, "multiple of twice"),
+        ("executor", {"model.options.heads": 7}, "multiple of twice"),
         ("memorize", {"task.trace": True}, "needs a task with a `trace`"),
     ],
 )

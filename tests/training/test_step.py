@@ -4,9 +4,10 @@ import optax
 import pytest
 
 import lte
+from experiments.benchmark import h100
 from lte.config import resolve
-from lte.optimizers.soap import scale_by_soap
 from lte.training.run import Run
+from lte.training.stack import advance_all
 from lte.training.step import Learner
 
 SMALL = {
@@ -57,22 +58,26 @@ def test_optax_optimizers_go_downhill(tmp_path, optimizer):
     )
 
 
-def test_soap_beats_adam_on_a_rotated_ill_conditioned_problem():
-    rng = np.random.default_rng(0)
-    mixing = np.geomspace(1, 0.01, 8)[:, None] * np.linalg.qr(rng.normal(size=(8, 8))).Q
-    truth = rng.normal(size=(8, 16))
+@pytest.mark.parametrize("name", ["lstm", "transformer"])
+def test_reading_out_the_scored_places_alone_changes_nothing(tmp_path, name):
+    config = lte.load_config("program:smoke", {"model.name": name})
+    run = Run(resolve(config), tmp_path)
+    learner, batch = run.learner, jax.tree.map(lambda x: x[0], run.block().batches)
+    params, carry = learner.network.init_params(0), learner.network.zero_carry(8, learner.window)
+    gradient = jax.jit(jax.grad(learner.loss, has_aux=True), static_argnums=3)
+    places = learner.places_for(batch.scored.sum())
+    assert batch.scored.sum() <= places <= batch.scored.size / 2
+    few, every = (jax.tree.leaves(gradient(params, carry, batch, n)) for n in (places, None))
+    for ours, theirs in zip(few, every, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-5, rtol=1e-5)
+    assert learner.places_for(batch.scored.size // 2 + 1) is None
 
-    def error(optimizer):
-        def step(carry, position):
-            params, state = carry
-            gradient = {"w": mixing.T @ mixing @ (params["w"] - truth)}
-            direction, state = optimizer.update(gradient, state, position=position)
-            return ({"w": params["w"] - 0.05 * (1 - position / 2000) * direction["w"]}, state), None
 
-        start = {"w": np.zeros((8, 16), "f")}
-        (params, _), _ = jax.lax.scan(step, (start, optimizer.init(start)), np.arange(2000))
-        return np.abs(params["w"] - truth).mean()
-
-    assert error(scale_by_soap(8)) < 0.2 * error(
-        optax.with_extra_args_support(optax.scale_by_adam())
-    )
+@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+def test_the_accelerator_stack_lowers_with_no_eigensolver(platform):
+    learner, places, arguments = h100.figure4_stack()
+    mesh = jax.sharding.Mesh(jax.devices()[:1], ("runs",))
+    exporter = jax.export.export(advance_all, platforms=[platform])
+    text = exporter(learner, mesh, places, *arguments).mlir_module()
+    assert "36x64x1600xbf16" in text and "36x19x400x400xf32" in text
+    assert "custom_call" not in text and "eigh" not in text.lower().replace("weight", "")

@@ -6,13 +6,25 @@ from lte.errors import UserError
 from lte.tasks.language import tree
 from lte.tasks.language.parse import parse
 from lte.tasks.language.reading import operations
-from lte.tasks.language.tree import Arithmetic, Conditional, Loop, Node
+from lte.tasks.language.tree import Arithmetic, Conditional, Loop, Node, Number
 
 Step = tuple[str, str]  # What is worked out, such as `12 + 30`, and its value.
 
 
+def _product(value: int, times: int) -> list[tuple[str, int]]:
+    """As in long multiplication, the multiplier's last digit comes first."""
+    if times < 10:
+        return [(f"{value} * {times}", value * times)]
+    units = times % 10
+    rest = f"{value} * {times - units} + {value * units}"
+    return [(f"{value} * {units}", value * units), (rest, value * times)]
+
+
 def _own_steps(node: Node) -> list[tuple[str, int]]:
     match node:
+        case Arithmetic(_, left, "*", right):  # The multiplier is the smaller literal.
+            times, other = sorted((left, right), key=lambda x: (type(x) is not Number, x.value))
+            return _product(other.value, times.value)
         case Arithmetic(value, left, symbol, right):
             return [(f"{left.value} {symbol} {right.value}", value)]
         case Conditional(value, then, left, symbol, right, otherwise):
@@ -20,8 +32,8 @@ def _own_steps(node: Node) -> list[tuple[str, int]]:
             holds = left.value < right.value if symbol == "<" else left.value > right.value
             return [(test, int(holds)), (f"{then.value} if {holds} else {otherwise.value}", value)]
         case Loop(value, _, start, count, symbol, step):
-            change, sign = value - start.value, "-" if symbol == "-" else ""
-            return [(f"{sign}{count} * {step.value}", change), (f"{start.value} + {change}", value)]
+            product = _product(-step.value if symbol == "-" else step.value, count)
+            return [*product, (f"{start.value} + {value - start.value}", value)]
     return []
 
 

@@ -1,0 +1,58 @@
+"""A model of the memory traffic of one training step, read from XLA's compiled text.
+
+A kernel costs the size of its operands and results. In a scan, an array that holds all the time
+steps costs one of them. SOAP's refresh, which is behind a condition, is left out, and so are the
+cache and the cost of launching a kernel.
+"""
+
+import math
+import re
+from typing import NamedTuple
+
+_LAUNCHED = ("fusion", "fusion-start", "custom-call", "copy", "transpose", "dot", "sort")
+_LINE = re.compile(
+    r"^\s+(?:ROOT )?(?P<name>%\S+) = (?P<type>.+?) "
+    r"(?P<op>[a-z-]+)\((?P<inputs>[^)]*)\)(?P<rest>.*)",
+    re.MULTILINE,
+)
+_ARRAY = re.compile(r"[a-z]+(\d*)\[([\d,]*)\]")
+
+
+class Traffic(NamedTuple):
+    kernels: int
+    bytes: float
+    in_scans: list[int]  # The kernels of one time step, for each layer and direction.
+
+
+def _bytes(types: str, window: int | None) -> float:
+    total = 0.0
+    for bits, listed in _ARRAY.findall(types):
+        shape = [int(size) for size in listed.split(",") if size]
+        share = 1 / window if window and len(shape) > 2 and window in shape[:2] else 1
+        total += share * math.prod(shape) * int(bits or 8) / 8
+    return total
+
+
+def traffic(text: str, window: int) -> Traffic:
+    """`window` is the length of the scans. Any other loop is counted as one pass."""
+    blocks = dict(re.findall(r"^(ENTRY|%\S+) [^\n]*\{\n(.*?)^\}", text, re.MULTILINE | re.DOTALL))
+
+    def of(block: str, in_scan: bool) -> Traffic:
+        lines = list(_LINE.finditer(blocks[block]))
+        types = {line["name"]: line["type"] for line in lines}
+        kernels, moved, in_scans = 0, 0.0, list[int]()
+        for line in lines:
+            if line["op"] in _LAUNCHED:
+                touched = [line["name"], *re.findall(r"%[^\s,]+", line["inputs"])]
+                kernels += 1
+                moved += sum(_bytes(types[name], window if in_scan else None) for name in touched)
+            elif line["op"] in ("while", "call"):
+                is_scan = f'"known_trip_count":{{"n":"{window}"' in line["rest"]
+                [inner] = re.findall(r"(?:body|to_apply)=(%[^\s,]+)", line["rest"])
+                part, repeats = of(inner, in_scan or is_scan), window if is_scan else 1
+                kernels += repeats * part.kernels
+                moved += repeats * part.bytes
+                in_scans += [part.kernels] if is_scan else part.in_scans
+        return Traffic(kernels, moved, in_scans)
+
+    return of("ENTRY", False)
