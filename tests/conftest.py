@@ -2,6 +2,7 @@ import importlib.metadata
 import os
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,15 +12,22 @@ from absl.testing import flagsaver
 # Tests and the commands that they start share one compilation cache, apart from the user's.
 os.environ["XDG_CACHE_HOME"] = str(Path(__file__).parents[1] / ".pytest_cache" / "xdg")
 os.environ["JAX_PLATFORMS"] = "cpu"
+# gcsfs must look for no credentials, and ask nothing of any host but an emulator on loopback.
+os.environ["FSSPEC_GS_TOKEN"] = "anon"
+os.environ["GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT"] = "false"
 # The tests' models are tiny, so most of their time would go into optimizing code.
 os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=1 --xla_llvm_disable_expensive_passes"
 if importlib.metadata.version("jaxlib").startswith("0.10."):
     os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
 
+import fsspec
+from gcp_storage_emulator.server import create_server
+
 import lte
 from lte.commands import launcher
 from lte.process import set_up_process
 from lte.sweeps import plugins
+from tests.helpers import free_port
 
 set_up_process()
 
@@ -37,6 +45,27 @@ def command(capsys, monkeypatch):
         return SimpleNamespace(status=stopped.value.code, out=out, err=err)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def store():
+    """A Cloud Storage emulator's file system. Commands that the tests start reach it too."""
+    port = free_port()
+    with (
+        create_server("127.0.0.1", port, in_memory=True, default_bucket="lab"),
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.setenv("STORAGE_EMULATOR_HOST", f"http://127.0.0.1:{port}")
+        assert fsspec.config.conf["gs"]["token"] == "anon"
+        yield fsspec.filesystem("gs")
+
+
+@pytest.fixture
+def bucket(store, tmp_path, monkeypatch):
+    """The URL of a new folder in the emulator."""
+    (tmp_path / "mirrors").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "mirrors"))
+    return f"gs://lab/{os.urandom(4).hex()}/run"
 
 
 @pytest.fixture(scope="session")

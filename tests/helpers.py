@@ -2,6 +2,7 @@
 
 import csv
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -12,6 +13,20 @@ import numpy as np
 from lte.runs import checkpoints
 
 ROOT = Path(__file__).parents[1]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def download(store, url, folder):
+    store.invalidate_cache()
+    for key in store.find(url):
+        path = folder / Path(key).relative_to(url.removeprefix("gs://"))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(store.cat_file(key))
+    return folder
 
 
 def start(*words, env=(), **options):

@@ -14,6 +14,7 @@ from lte.config import RunConfig, flatten
 from lte.config.schema import DEFAULTS
 from lte.runs import files
 from lte.runs.status import Status
+from lte.runs.workdir import Workdir, bucket_url
 from lte.sweeps.launch import Launch
 from lte.sweeps.launchers.in_process import fitting_width
 from lte.sweeps.plan import Plan
@@ -47,7 +48,8 @@ def show_run(config: RunConfig, workdir: str | None) -> None:
     if config.train.init_from:
         starting_weights(config)
     print(_settings(flatten(config)))
-    print(f"\nRun folder: {files.local_path(workdir or default_workdir(config))}")
+    folder = bucket_url(workdir) or files.local_path(workdir or default_workdir(config))
+    print(f"\nRun folder: {folder}")
     print(f"Device: {describe_device()}\nParameters: {Learner.of(config).network.size():,}")
     print(_memory(cost.bytes_per_run(config)), flush=True)
     cost.check_memory(config)
@@ -88,8 +90,9 @@ def _sweep_cost(configs: list[RunConfig], launch: Launch) -> str:
     return "\n".join(lines)
 
 
-def show_sweep(plan: Plan, launch: Launch) -> None:
+def show_sweep(plan: Plan, place: Workdir, launch: Launch) -> None:
     """The runs go to stdout, a line each, and the rest to stderr."""
+    place.pull()
     plan.check_folder()
     plan.check_origins()
     statuses = [job.status for job in plan.jobs]
@@ -97,6 +100,6 @@ def show_sweep(plan: Plan, launch: Launch) -> None:
         print(f"{status:8}{job.path.name}  {plan.extra_axes(job)}".rstrip(), flush=True)
     print(_settings(DEFAULTS | plan.shared | plan.axes), file=sys.stderr)
     counts = ", ".join(f"{n} {status}" for status, n in collections.Counter(statuses).items())
-    print(f"\n{len(statuses)} runs in {plan.root}: {counts}", file=sys.stderr)
+    print(f"\n{len(statuses)} runs in {place.outside(plan.root)}: {counts}", file=sys.stderr)
     if todo := [job.config for job, s in zip(plan.jobs, statuses, strict=True) if s != Status.DONE]:
         print(_sweep_cost(todo, launch), file=sys.stderr)

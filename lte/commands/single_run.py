@@ -12,8 +12,10 @@ from tqdm import tqdm
 
 from lte.config import RunConfig, resolve
 from lte.config.values import AnyConfig, fingerprint
+from lte.errors import UserError
 from lte.log import log
 from lte.runs.status import STALE, share_used, stale_scores
+from lte.runs.workdir import Workdir, opened
 from lte.training import cost, signals
 from lte.training.checks import Record
 from lte.training.devices import describe_device
@@ -91,7 +93,7 @@ def train(
 
     Args:
       config: From `load_config`.
-      workdir: The run's folder; by default one under `runs/`.
+      workdir: The run's folder, on a disk or at `gs://...`; by default one under `runs/`.
       callback: Gets each new line of `metrics.jsonl`.
 
     Raises:
@@ -99,10 +101,17 @@ def train(
       KeyboardInterrupt: After saving, on Ctrl-C or SIGTERM.
     """
     config = resolve(config)
-    run = Run(config, workdir or default_workdir(config))
+    with opened(workdir or default_workdir(config)) as place, place.claimed():
+        place.pull(checkpoints_of=[place.folder])
+        with place.pushing():
+            return _train(Run(config, place.folder), place, callback)
+
+
+def _train(run: Run, place: Workdir, callback: Callable[[Record], object] | None) -> dict[str, Any]:
+    config = run.config
     if not run.folder.result_file.exists():
         cost.check_memory(config)
-    display = _Display(should_stop=lambda: bool(received))
+    display = _Display(should_stop=lambda: bool(received) or place.lost)
     display.callback = callback
     with signals.deferred(at_once=lambda: not display.chars) as received:
         try:
@@ -115,11 +124,13 @@ def train(
         from lte.reports.figures.curves import save_learning_curve  # Matplotlib is slow to import.
 
         save_learning_curve(run.folder)
+    if place.lost:
+        raise UserError(f"another process has taken over {run.folder.path}")
     if result is None:
         message = f"stopped and saved at step {run.progress.step}; the same command resumes"
         raise signals.Interrupted(message, received[0])
     if stale_scores(config, result):
         log.warning("warning: this run was %s", STALE)
     if not run.progress.step:
-        log.info("%s is finished. Raise its limit to train on.", run.folder.path)
+        log.info("%s is finished. Raise its limit to train on.", place.outside(run.folder.path))
     return result

@@ -4,11 +4,12 @@ import lte
 from lte.commands.flags import Flags
 from lte.errors import UserError
 from lte.process import cache_compilations
+from lte.runs.workdir import opened
 
 
 def define(flags: Flags) -> None:
     flags.add_config("configs/figure4.py:cpu or figure4:cpu")
-    flags.add("workdir", None, "the sweep's folder (default: under runs/)")
+    flags.add("workdir", None, "the sweep's folder, or gs://... (default: under runs/)")
     flags.add("dry_run", False, "list the runs and the expected cost; write nothing", "bool")
     flags.add("launcher", "auto", "auto, stack, workers or slurm")
     flags.add("width", 0, "runs in a stack or Slurm task, or workers; 0 picks", "integer")
@@ -28,7 +29,8 @@ def main(flags: Flags) -> int:
         from lte.commands import dry_run
         from lte.sweeps.plan import make_plan
 
-        dry_run.show_sweep(make_plan(config, flags.workdir), launch)
+        with opened(flags.workdir) as place:
+            dry_run.show_sweep(make_plan(config, place.folder), place, launch)
         return 0
     cache_compilations()
     outcome = lte.run_sweep(config, flags.workdir, launch)

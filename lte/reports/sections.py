@@ -20,6 +20,7 @@ from lte.reports.tables import Table
 from lte.runs import files
 from lte.runs.exporting import load_model
 from lte.runs.status import STALE, Status, stale_scores
+from lte.runs.workdir import opened
 
 MAX_VARIANTS = 6  # Sets of figures, when a sweep varies more than the figures plot.
 MAX_SETTINGS = 28  # With curves and samples, in each set.
@@ -161,7 +162,15 @@ def write_report(workdir: str | os.PathLike, titles: bool = True) -> Path:
       workdir: A run's or a sweep's folder.
       titles: Whether figures have their titles and captions.
     """
-    root, left_out = files.local_path(workdir), list[str]()
+    with opened(workdir) as place:
+        place.pull()
+        page = _write_report(files.local_path(place.folder), titles)
+        place.push()
+        return place.outside(page)
+
+
+def _write_report(root: Path, titles: bool) -> Path:
+    left_out: list[str] = []
     entries = results.gather(root, left_out.append)
     page = Page(f"Learning to Execute: {root.name}", root / "figures", titles)
     for reason in left_out:

@@ -14,7 +14,7 @@ from lte.errors import UserError, unknown
 from lte.inference.survey import survey
 from lte.inference.trained import Model, primer_at
 from lte.model import Network
-from lte.runs import checkpoints, files
+from lte.runs import checkpoints, files, workdir
 from lte.runs.folder import RunFolder
 from lte.runs.status import stale_scores
 
@@ -72,6 +72,10 @@ def read_model(source: str | os.PathLike | None, best: bool = False) -> Model:
     bundled = {path.stem: path for path in BUNDLED.glob("*.safetensors")}
     if source is None:
         return _from_file(bundled["program"])
+    if workdir.bucket_url(source):
+        with workdir.opened(source) as mirror:
+            mirror.pull(checkpoints_of=[mirror.folder])
+            return read_model(mirror.folder, best)
     path = files.local_path(source)
     if str(source) in bundled and not RunFolder(path).config_file.exists():
         return _from_file(bundled[str(source)])

@@ -1,10 +1,12 @@
 """Careful reading and writing: whole files or none, versions, locks, and clear errors."""
 
 import contextlib
+import errno
 import fcntl
 import json
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -21,8 +23,34 @@ class NewerFormatError(UserError):
 def local_path(path: str | os.PathLike) -> Path:
     text = os.fspath(path)
     if re.match(r"[a-zA-Z][a-zA-Z0-9+]+:/", text):
-        raise UserError(f"{text} is a URL: run folders need a POSIX file system, local or mounted")
+        raise UserError(f"{text} is a URL: give a path, or for a workdir or a model, gs://...")
     return Path(text).expanduser().absolute()
+
+
+def exists(path: Path) -> bool:
+    """For a file that another host may just have written.
+
+    NFS remembers for a minute that a name was missing, until its folder is listed again.
+    """
+    try:
+        return path.name in os.listdir(path.parent)
+    except OSError:  # There is no such folder, or it may be entered but not listed.
+        return os.path.exists(path)
+
+
+def look_again(path: Path) -> bool:
+    """Like `exists`, where the folders above the file may be new too."""
+    return all(exists(step) for step in (*path.parents[-2::-1], path))
+
+
+def read_bytes(path: Path) -> bytes:
+    """Over NFS, a file that another host replaces during the read must be opened again."""
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        if error.errno != errno.ESTALE:
+            raise
+        return path.read_bytes()
 
 
 def check_run_path(path: Path) -> None:
@@ -91,7 +119,7 @@ def check_version(version: Any, path: Path) -> None:
 def read_json(path: Path) -> dict[str, Any]:
     """Reads what `write_json` wrote."""
     try:
-        content = json.loads(path.read_bytes())
+        content = json.loads(read_bytes(path))
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from error
     except ValueError as error:
@@ -103,20 +131,40 @@ def read_json(path: Path) -> dict[str, Any]:
 def read_lines(path: Path) -> list[dict[str, Any]]:
     """The records of a log in JSON Lines, without any line that a crash cut short."""
     records = []
-    for line in path.read_bytes().splitlines() if path.is_file() else []:
+    for line in read_bytes(path).splitlines() if exists(path) else []:
         with contextlib.suppress(ValueError):
             records.append(json.loads(line))
     return records
 
 
+def _rename_a_folder(folder: Path) -> None:
+    probe = folder / ".probe"
+    try:
+        (probe / "before/inner").mkdir(parents=True, exist_ok=True)
+        (probe / "before").rename(probe / os.urandom(4).hex())
+    finally:
+        shutil.rmtree(probe, ignore_errors=True)
+
+
 def lock(folder: Path) -> IO:
-    """Claims a folder until the returned file is closed or the process ends."""
-    with writing(folder):
+    """Claims a folder until the returned file is closed or the process ends.
+
+    It also refuses a file system on which checkpoints could not be committed.
+    """
+    with writing(folder), contextlib.ExitStack() as on_failure:
         folder.mkdir(parents=True, exist_ok=True)
-        file = (folder / ".lock").open("a")
+        file = on_failure.enter_context((folder / ".lock").open("a"))
         try:
+            ability = "lock a file (flock)"
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            ability = "rename a folder"
+            _rename_a_folder(folder)
         except BlockingIOError:
-            file.close()
             raise UserError(f"{folder} is in use by another process") from None
+        except OSError as error:
+            raise UserError(
+                f"the file system of {folder} cannot {ability}: {error.strerror}. Choose another "
+                "--workdir; give a bucket as gs://..., not as a mount"
+            ) from error
+        on_failure.pop_all()
     return file

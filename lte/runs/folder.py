@@ -36,7 +36,7 @@ class RunFolder:
         return files.read_lines(self.metrics_file)
 
     def result(self) -> dict[str, Any] | None:
-        return files.read_json(self.result_file) if self.result_file.exists() else None
+        return files.read_json(self.result_file) if files.exists(self.result_file) else None
 
     def sound_result(self) -> dict[str, Any] | None:
         """Like `result`, but passes over a damaged one, which the checkpoints can make again."""
@@ -52,7 +52,7 @@ class RunFolder:
 
     def failure(self) -> str | None:
         """Why a sweep's last attempt at this run failed, if it did."""
-        return self.failure_file.read_text().strip() if self.failure_file.exists() else None
+        return self.failure_file.read_text().strip() if files.exists(self.failure_file) else None
 
     def write_config(self, config: RunConfig, durable: bool = True) -> None:
         files.write_json(self.config_file, nest(flatten(config)), durable)

@@ -1,5 +1,6 @@
 """Decides which checkpoints a run keeps, and when it saves."""
 
+import concurrent.futures
 import dataclasses
 import time
 from typing import Any, NamedTuple
@@ -9,6 +10,10 @@ import numpy as np
 from lte.runs import checkpoints
 from lte.runs.folder import RunFolder
 from lte.runs.progress import Progress
+
+_REST = 4  # A run waits at least this many times as long as its last save took.
+# Checkpoints are written one at a time, while training goes on.
+_WRITER = concurrent.futures.ThreadPoolExecutor(1, "checkpoints")
 
 
 class Snapshot(NamedTuple):
@@ -24,7 +29,8 @@ class Keeper:
 
     def __init__(self, folder: RunFolder, save_seconds: float) -> None:
         self._folder, self._save_seconds = folder, save_seconds
-        self._last_saved, self._saved_at = Progress(), time.monotonic()
+        self._last_saved, self._due_at = Progress(), time.monotonic() + save_seconds
+        self._writing: concurrent.futures.Future | None = None
         self.unsaved_best: Snapshot | None = None
 
     def restore(self, like: Any) -> Snapshot | None:
@@ -42,18 +48,37 @@ class Keeper:
                 checkpoints.set_aside(folder, step)
         return Snapshot(state, arrays["leftover"], self._last_saved)
 
-    @property
     def is_due(self) -> bool:
-        return time.monotonic() - self._saved_at >= self._save_seconds
+        """Whether to save now. It raises the error of a save that has failed."""
+        if self._writing and not self._writing.done() and self._save_seconds:
+            return False
+        self.wait()
+        return not self._save_seconds or time.monotonic() >= self._due_at
 
-    def save(self, latest: Snapshot) -> None:
+    def start_saving(self, latest: Snapshot) -> None:
+        self.wait()
+        if latest.progress.step != self._last_saved.step:
+            best, self.unsaved_best = self.unsaved_best, None
+            self._writing = _WRITER.submit(self._write, best, latest, time.monotonic())
+
+    def wait(self) -> None:
+        """Returns once the save that was started is on the disk, or raises its error."""
+        writing, self._writing = self._writing, None
+        if writing:
+            writing.result()
+
+    def close(self) -> None:
+        """Drops a save that has not begun, and lets one that has come to its end."""
+        if self._writing and not self._writing.cancel():
+            concurrent.futures.wait([self._writing])
+
+    def _write(self, best: Snapshot | None, latest: Snapshot, asked_at: float) -> None:
         folder, now, before = self._folder.checkpoints, latest.progress, self._last_saved
-        if now.step == before.step:
-            return
         self._folder.sync_logs()
-        for snapshot in (self.unsaved_best, latest):
+        for snapshot in (best, latest):
             if snapshot and snapshot.progress.step not in checkpoints.steps(folder):
                 arrays = checkpoints.to_arrays(snapshot.state) | {"leftover": snapshot.leftover}
                 checkpoints.save(folder, arrays, dataclasses.asdict(snapshot.progress))
         checkpoints.prune(folder, {now.step, now.best_step, before.step, before.best_step})
-        self.unsaved_best, self._last_saved, self._saved_at = None, now, time.monotonic()
+        took = time.monotonic() - asked_at  # With its wait behind the other runs' saves.
+        self._last_saved, self._due_at = now, asked_at + max(self._save_seconds, _REST * took)

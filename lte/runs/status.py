@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from lte.config import RunConfig
 from lte.config.schema import TrainConfig
 from lte.errors import UserError
+from lte.runs import files
 from lte.runs.folder import RunFolder
 
 STALE = "scored from the zero state, which can be far too low; lte evaluate gives true scores"
@@ -56,9 +57,9 @@ def standing(folder: RunFolder, config: RunConfig) -> Standing:
         return Standing(Status.FAILED, failure=str(error))
     if is_finished(config, result):
         return Standing(Status.DONE, result)
-    if folder.failure_file.exists():
-        return Standing(Status.FAILED, failure=folder.failure())
-    return Standing(Status.STARTED if folder.metrics_file.exists() else Status.NEW)
+    if (failure := folder.failure()) is not None:
+        return Standing(Status.FAILED, failure=failure)
+    return Standing(Status.STARTED if files.exists(folder.metrics_file) else Status.NEW)
 
 
 def stale_scores(config: RunConfig, result: dict[str, Any] | None) -> bool:

@@ -4,7 +4,7 @@ import dataclasses
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
 import jax
@@ -15,12 +15,13 @@ from lte.log import log
 from lte.reports.sections import write_report
 from lte.runs import files
 from lte.runs.status import Status
+from lte.runs.workdir import Workdir, bucket_url, opened
 from lte.sweeps import progress
 from lte.sweeps.launchers import slurm
 from lte.sweeps.launchers.hosts import Hosts
 from lte.sweeps.launchers.in_process import train_stacked
 from lte.sweeps.launchers.processes import train_in_workers
-from lte.sweeps.plan import Job, make_plan
+from lte.sweeps.plan import Job, Plan, make_plan
 from lte.training import signals
 
 LAUNCHERS = ("auto", "stack", "workers", "slurm")
@@ -35,7 +36,7 @@ class Launch:
       width: Runs at once: in the stack, in workers, or in each Slurm task. 0 picks a number.
       max_minutes: Save everything and stop after this long; 0 for no limit.
       distributed: Divide the runs among the hosts of `jax.distributed`.
-      slurm: Options for submitit's `SlurmExecutor`, such as `{"partition": "gpu"}`.
+      slurm: Options for `sbatch` or submitit, such as `{"partition": "gpu"}`.
     """
 
     launcher: str = "auto"
@@ -103,47 +104,72 @@ def run_sweep(
     """
     deadline = time.monotonic() + 60 * (launch.max_minutes or float("inf"))
 
-    def is_over() -> bool:
-        return time.monotonic() > deadline or has_failed()
-
-    plan = make_plan(config, workdir)
-    plan.check_folder()
     if launch.launcher == "slurm":
-        slurm.check_available()
+        if bucket_url(workdir):
+            raise UserError(
+                "the slurm launcher needs a --workdir that the nodes share, not a bucket"
+            )
+        slurm.check_available(launch.slurm)
+    with opened(workdir) as place:
+        plan = make_plan(config, place.folder)
+        _sweep(plan, place, launch, deadline, callback)
+        return _outcome(plan, place)
+
+
+def _sweep(
+    plan: Plan, place: Workdir, launch: Launch, deadline: float, callback: progress.Callback | None
+) -> None:
+    """The first host lays the folder out and writes the report. Every host trains its share."""
+
+    def is_over() -> bool:
+        return time.monotonic() > deadline or has_failed() or place.lost
+
+    place.pull()
+    plan.check_folder()
     hosts = Hosts.join() if launch.distributed else Hosts()
     plan.check_origins()
     leads = hosts.index == 0
-    with files.lock(plan.root) if leads else nullcontext():
+    with ExitStack() as held:
         if leads:
+            held.enter_context(place.claimed())
+            held.enter_context(files.lock(plan.root))
+            place.pull()
+            plan.check_folder()  # Again, now that nobody else can change it.
             plan.lay_out()
-        log.info("Sweep folder: %s", plan.root)
+            place.push()
+        log.info("Sweep folder: %s", place.outside(plan.root))
         hosts.meet("planned")
-        if not (plan.root / "sweep.json").exists():
+        place.pull()
+        if not files.look_again(plan.jobs[0].folder.config_file):
             raise UserError(
-                f"host {hosts.index} cannot see {plan.root}: hosts must share the folder"
+                f"host {hosts.index} cannot see {plan.root}: hosts must share a folder or a bucket"
             )
         todo = [job for job in plan.jobs if job.status != Status.DONE]
+        mine = todo[hosts.index :: hosts.count]
+        place.pull(checkpoints_of=[job.path for job in mine])
         hosts.meet("listed")  # Every host has the same list before any run can finish.
+        if hosts.count > 1:
+            log.info("This is host %d of %d: %d runs", hosts.index + 1, hosts.count, len(mine))
         unwatched = nullcontext(lambda: False)
         with progress.following(plan.jobs, callback) if leads else unwatched as has_failed:
-            mine = todo[hosts.index :: hosts.count]
-            if hosts.count > 1:
-                log.info("This is host %d of %d: %d runs", hosts.index + 1, hosts.count, len(mine))
-            received = _train(plan.root, mine, launch, is_over) if mine else []
+            with place.pushing():
+                received = _train(plan.root, mine, launch, is_over) if mine else []
             hosts.meet("trained")
+            place.pull()
         if leads and not received:
             write_report(plan.root)
+            place.push()
         hosts.meet("reported")
     if received:
         raise signals.Interrupted("stopped and saved; the same command resumes", received[0])
-    statuses = [(job, job.status) for job in plan.jobs]
-    return Outcome(
-        plan.root / "report.html",
-        [job.path for job, status in statuses if status == Status.DONE],
-        {
-            job.path: job.folder.failure() or ""
-            for job, status in statuses
-            if status == Status.FAILED
-        },
-        [job.path for job, status in statuses if status in (Status.NEW, Status.STARTED)],
-    )
+
+
+def _outcome(plan: Plan, place: Workdir) -> Outcome:
+    outcome = Outcome(place.outside(plan.root / "report.html"), [], {}, [])
+    for job in plan.jobs:
+        status, path = job.status, place.outside(job.path)
+        if status == Status.FAILED:
+            outcome.failed[path] = job.folder.failure() or ""
+        else:
+            (outcome.done if status == Status.DONE else outcome.unfinished).append(path)
+    return outcome

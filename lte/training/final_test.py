@@ -27,7 +27,7 @@ def take_test(run: Run, state: State) -> dict[str, Any]:
 
 
 def finish(run: Run, state: State) -> None:
-    run.save(state)
+    run.keeper.start_saving(run.snapshot(state))
     progress = run.progress
     result = take_test(run, state) | {
         "seconds": progress.seconds,
@@ -40,4 +40,5 @@ def finish(run: Run, state: State) -> None:
         "data_checksum": progress.data_checksum,
         "budget_changed_at": progress.budget_changed_at,
     }
+    run.keeper.wait()
     files.write_json(run.folder.result_file, result)

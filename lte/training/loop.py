@@ -13,7 +13,7 @@ from lte.model.numerics import standard_numerics
 from lte.training import checks, final_test
 from lte.training.roster import Roster, Watcher
 from lte.training.run import Run
-from lte.training.step import Steps
+from lte.training.step import State, Steps
 
 _DISPATCH_SECONDS = 2.0  # How long the device is left alone; a request to stop waits this long.
 
@@ -30,7 +30,7 @@ def train_stack(
     with contextlib.closing(Roster(runs, watcher, width, devices)) as roster:
         while roster.refill():
             if watcher.should_stop():
-                _save(roster, everything=True)
+                _save_all(roster)
                 return
             steps = roster.each(Run.next_steps)  # Feed: a block of batches for each run.
             if steps:
@@ -96,14 +96,26 @@ def _check(roster: Roster, moved: set[Run]) -> None:
                 roster.watcher.checked(run, record, state)
 
 
-def _save(roster: Roster, everything: bool = False) -> None:
-    """Saves the runs for which that is due, and tests those that have ended."""
+def _save(roster: Roster) -> None:
+    """Starts the saves that are due, and tests the runs that have ended."""
     for index, run in enumerate(roster.runs):
-        if run.stop_reason and not everything:
+        if run.stop_reason:
             roster.attempt(run, final_test.finish, roster.stack.state(index))
             roster.gone.add(run)
-        elif everything or run.keeper.is_due:
-            roster.attempt(run, Run.save, roster.stack.state(index))
+        elif roster.attempt(run, lambda run: run.keeper.is_due()):
+            roster.attempt(run, _start_saving, roster.stack.state(index))
+
+
+def _save_all(roster: Roster) -> None:
+    """Returns once every run is on the disk."""
+    for index, run in enumerate(roster.runs):
+        roster.attempt(run, _start_saving, roster.stack.state(index))
+    for run in roster.runs:
+        roster.attempt(run, lambda run: run.keeper.wait())
+
+
+def _start_saving(run: Run, state: State) -> None:
+    run.keeper.start_saving(run.snapshot(state))
 
 
 def _diverged(run: Run) -> None:

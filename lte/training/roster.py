@@ -74,14 +74,14 @@ class Roster:
         before = self.stack.width if self.runs else 0
         states = [self.stack.state(i) for i, run in enumerate(self.runs) if run not in self.gone]
         for run in self.gone:
-            run.folder.close()
+            run.close()
         self.runs = [run for run in self.runs if run not in self.gone]
         while len(self.runs) < self._width and not self.watcher.should_stop():
             if (new := next(self._waiting, None)) is None:
                 break
             self.runs.append(new)
             if (state := self.attempt(new, Run.open)) is None:
-                self.runs.pop().folder.close()
+                self.runs.pop().close()
             else:
                 states.append(state)
                 self.watcher.started(new)
@@ -97,4 +97,4 @@ class Roster:
     def close(self) -> None:
         self.pool.shutdown()
         for run in self.runs:
-            run.folder.close()
+            run.close()

@@ -151,5 +151,6 @@ class Run:
     def snapshot(self, state: State) -> Snapshot:
         return Snapshot(state, self.feed.leftover, self.progress)
 
-    def save(self, state: State) -> None:
-        self.keeper.save(self.snapshot(state))
+    def close(self) -> None:
+        self.keeper.close()
+        self.folder.close()

@@ -88,7 +88,7 @@ def test_setting_a_key_that_is_an_axis_narrows_the_axis():
         ("--config=program:fast --config.train.max_steps=0", "shares of a budget"),
         ("--config=program stray", "stray"),
         ("--config=program --workdr=x", "Did you mean '--workdir'"),
-        ("--config=program:smoke --workdir=gs://bucket/run", "POSIX file system"),
+        ("--config=program:smoke --workdir=s3://bucket/run", "is a URL"),
         ("--config=figure4", "lte sweep"),
         ("", "--config"),
     ],

@@ -1,6 +1,5 @@
 import os
 import signal
-import socket
 
 import numpy as np
 import psutil
@@ -8,7 +7,7 @@ import pytest
 
 import lte
 from lte.runs.folder import RunFolder
-from tests.helpers import contents, finish, results, start, wait_until
+from tests.helpers import contents, download, finish, free_port, results, start, wait_until
 
 SMOKE = "--config=figure4:smoke"
 ONE_CELL = (
@@ -71,19 +70,18 @@ def test_the_time_limit_saves_and_a_failed_run_is_named(tmp_path):
     assert len(list(tmp_path.glob("runs/*/checkpoints"))) == 1
 
 
-def test_two_hosts_divide_the_runs_and_one_reports(whole, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
+def test_two_hosts_that_share_only_a_bucket_divide_the_runs(whole, store, bucket, tmp_path):
+    address = f"127.0.0.1:{free_port()}"
     shared = {"JAX_COORDINATOR_ADDRESS": address, "JAX_COORDINATOR_BIND_ADDRESS": address}
     shared |= {"JAX_NUM_PROCESSES": "2"}
-    words = [f"--workdir={tmp_path}", "--distributed", "--launcher=stack", "--width=1"]
+    words = [f"--workdir={bucket}", "--distributed", "--launcher=stack", "--width=1"]
     words += ["--config.sweep.lengths=2", "--config.sweep.nestings=1"]
     hosts = [
         start("lte.sweep", SMOKE, *words, env=shared | {"JAX_PROCESS_ID": index}) for index in "01"
     ]
     logs = [finish(host)[1] for host in hosts]
     assert ["host 1 of 2: 2 runs" in logs[0], "host 2 of 2: 2 runs" in logs[1]] == [True, True]
-    assert results(tmp_path) == [
+    assert results(download(store, bucket, tmp_path / "copy")) == [
         r for r in results(whole) if (r["length"], r["nesting"]) == ("2", "1")
     ]
 

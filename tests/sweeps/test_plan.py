@@ -35,7 +35,7 @@ def test_a_dry_run_lists_the_runs(command, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "word, message",
     [
-        ("--workdir=gs://bucket/sweep", "POSIX"),
+        ("--workdir=s3://bucket/sweep", "is a URL"),
         ("--config.sweep.strategies=naive,mixx", "Did you mean 'mix'"),
         ("--config.sweep.lenghts=4", "Did you mean 'sweep.lengths'"),
         ("--config.sweep.lengths=4,x", "must be an integer"),

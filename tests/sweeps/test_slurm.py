@@ -1,5 +1,6 @@
 """Against a real one-node Slurm. The test runs this file as a script beside the daemons."""
 
+import errno
 import itertools
 import os
 import shutil
@@ -21,7 +22,8 @@ from tests.helpers import ROOT, finish, results, start, wait_until
 
 def scenario(folder):
     words = ["lte.sweep", "--config=figure4:smoke", f"--workdir={folder}", "--launcher=slurm"]
-    words += ["--config.sweep.lengths=2", "--config.sweep.nestings=1", "--slurm=time=30"]
+    words += ["--config.sweep.lengths=2", "--config.sweep.nestings=1", "--slurm=time=0:30:00"]
+    words += ["--slurm=setup=echo ready", "--slurm=hint=multithread"]
     words += ["--config.sweep.strategies=naive,mix", "--config.train.max_steps=2000"]
 
     def queue(field):
@@ -74,9 +76,11 @@ def test_a_task_saves_and_ends_when_the_heartbeat_stops(tmp_path, monkeypatch):
     beats = itertools.count()
 
     def read_bytes():  # The launcher dies once the run has logged a check.
-        return b"last" if job.folder.metrics() else b"%d" % next(beats)
+        if (beat := next(beats)) < 2:
+            raise OSError(errno.ESTALE, "Stale file handle")
+        return b"last" if job.folder.metrics() else b"%d" % beat
 
-    monkeypatch.setattr(slurm, "_ORPHANED_SECONDS", 0.05)
+    monkeypatch.setattr(slurm, "_ORPHANED_SECONDS", 0.3)
     heartbeat = SimpleNamespace(read_bytes=read_bytes)
     slurm._ArrayTask()(plugins.pack([job]), heartbeat)
     assert job.status == "started" and checkpoints.steps(job.folder.checkpoints)[0] >= 10

@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import jax
 import numpy as np
@@ -12,7 +13,7 @@ import pytest
 import lte
 from lte.config import resolve
 from lte.errors import UserError
-from lte.runs import checkpoints, files
+from lte.runs import checkpoints, files, keeper
 from lte.runs.folder import RunFolder
 from lte.training import loop
 from lte.training.run import Run
@@ -149,6 +150,36 @@ def test_a_failed_save_gives_its_space_back(tmp_path, monkeypatch):
     with pytest.raises(UserError, match="No space left"):
         checkpoints.save(tmp_path, {"weights": np.ones(3)}, {"step": 1})
     assert not list(tmp_path.iterdir())
+
+
+def test_training_goes_on_during_a_slow_save_and_the_next_waits_longer(tmp_path, monkeypatch):
+    run = Run(resolve(lte.load_config("program:smoke", {"train.save_seconds": 1e-9})), tmp_path)
+    saved, save, clock = [], checkpoints.save, SimpleNamespace(monotonic=lambda: run.progress.step)
+
+    def slow(folder, arrays, progress):
+        wait_until(lambda: run.progress.step >= 20, seconds=60)
+        save(folder, arrays, progress)
+        saved.append(progress["step"])
+
+    class Patient(loop.Watcher):
+        def checked(self, run, record, state):
+            if record["step"] == 20:
+                run.keeper.wait()
+
+    monkeypatch.setattr(checkpoints, "save", slow)
+    monkeypatch.setattr(keeper, "time", clock)  # A save takes ten steps, so the next waits forty.
+    loop.train_stack([run], Patient())
+    assert saved == sorted({10, run.progress.best_step, 40})
+
+
+def test_a_save_that_fails_in_the_background_stops_the_run(command, tmp_path, monkeypatch):
+    def full(*arguments):
+        raise UserError("the disk is full")
+
+    monkeypatch.setattr(checkpoints, "save", full)
+    done = command("train", SMOKE, f"--workdir={tmp_path}", "--config.train.save_seconds=0")
+    assert done.status == 2 and "disk is full" in done.err
+    assert len(RunFolder(tmp_path).metrics()) == 2
 
 
 def test_a_stretched_schedule_is_pointed_out(command, run_copy):

@@ -1,4 +1,4 @@
-"""Several hosts that run the same command and share the sweep's folder."""
+"""Several hosts that run the same command and share the sweep's folder or bucket."""
 
 import dataclasses
 import os
@@ -8,6 +8,13 @@ import jax
 from lte.errors import UserError
 
 _WAIT_SECONDS = 30 * 24 * 3600  # For the slowest host. One that dies is noticed within minutes.
+
+
+def _has_host_to_itself() -> bool:
+    """Whether Slurm or Open MPI started one process on each host, and it may use every GPU."""
+    tasks, nodes = map(os.environ.get, ("SLURM_NTASKS", "SLURM_STEP_NUM_NODES"))
+    alone = os.environ.get("OMPI_COMM_WORLD_LOCAL_SIZE") == "1" or bool(tasks and tasks == nodes)
+    return alone and "JAX_LOCAL_DEVICE_IDS" not in os.environ
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,6 +31,7 @@ class Hosts:
                 jax.distributed.initialize(
                     num_processes=int(count) if count else None,
                     process_id=int(index) if index else None,
+                    local_device_ids=[] if _has_host_to_itself() else None,  # None takes one GPU.
                 )
         except (ValueError, RuntimeError) as error:
             raise UserError(

@@ -1,5 +1,6 @@
 """Trains jobs as a Slurm job array, through submitit."""
 
+import contextlib
 import math
 import os
 import shutil
@@ -16,6 +17,7 @@ from lte.process import set_up_process
 from lte.runs import files
 from lte.runs.status import Status
 from lte.sweeps import plugins
+from lte.sweeps.launchers import slurm_options
 from lte.sweeps.launchers.in_process import train_stacked
 from lte.sweeps.plan import Job
 from lte.training import signals
@@ -23,7 +25,6 @@ from lte.training import signals
 _POLL_SECONDS, _ANSWER_SECONDS = 2.0, 30.0
 _ORPHANED_SECONDS = 120.0  # Without a heartbeat from the launcher, a task saves and ends.
 _MAX_TASKS = 1000  # Slurm's default limit on an array.
-_DEFAULTS = {"time": 240, "job_name": "lte"}
 
 
 class _ArrayTask:
@@ -31,12 +32,13 @@ class _ArrayTask:
 
     def __call__(self, message: bytes, heartbeat: Path) -> None:
         set_up_process()
-        beat, seen = heartbeat.read_bytes(), time.monotonic()
+        beat, seen = b"", time.monotonic()
 
         def should_stop() -> bool:
             nonlocal beat, seen
-            if (latest := heartbeat.read_bytes()) != beat:  # No two hosts' clocks are compared.
-                beat, seen = latest, time.monotonic()
+            with contextlib.suppress(OSError):  # Over NFS, a read can fail while it is replaced.
+                if (latest := heartbeat.read_bytes()) != beat:  # No hosts' clocks are compared.
+                    beat, seen = latest, time.monotonic()
             return bool(received) or time.monotonic() - seen > _ORPHANED_SECONDS
 
         with signals.deferred([signal.SIGTERM, signal.SIGUSR2]) as received:
@@ -56,7 +58,8 @@ def _submitit() -> Any:
     return submitit
 
 
-def check_available() -> None:
+def check_available(options: Mapping[str, str]) -> None:
+    slurm_options.parameters(options)
     _submitit()
     if not shutil.which("sbatch"):
         raise UserError("the slurm launcher needs Slurm's sbatch on the PATH")
@@ -96,9 +99,8 @@ def _cancel_orphans(folder: Path) -> None:
 def _submit(root: Path, shares: Sequence[Sequence[Job]], options: Mapping[str, str]) -> list[Any]:
     submitit = _submitit()
     executor = submitit.SlurmExecutor(root / "slurm", max_num_timeout=1_000_000)
-    given = {key.replace("-", "_"): int(v) if v.isdigit() else v for key, v in options.items()}
     try:
-        executor.update_parameters(**_DEFAULTS | given, additional_parameters={"requeue": True})
+        executor.update_parameters(**slurm_options.parameters(options))
         messages = [plugins.pack(share) for share in shares]
         return executor.map_array(_ArrayTask(), messages, [root / "slurm/heartbeat"] * len(shares))
     except (ValueError, submitit.core.utils.FailedJobError) as error:
