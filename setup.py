@@ -25,6 +25,7 @@ setup(
         "jax>=0.10",
         "jinja2>=3.1",
         "lazy_loader>=0.4",
+        "loky>=3.5",
         "matplotlib>=3.9",
         "ml_collections>=1.1",
         "numpy>=2.1",

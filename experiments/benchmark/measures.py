@@ -12,8 +12,10 @@ import jax
 import numpy as np
 
 import lte
-from experiments.benchmark import peers
-from lte.config import resolve
+from experiments.benchmark import host, peers
+from lte.config import RunConfig, resolve
+from lte.optimizers import soap
+from lte.sweeps.plan import make_plan
 from lte.training.checks import Record
 from lte.training.devices import describe_device
 from lte.training.loop import train_stack
@@ -28,15 +30,21 @@ SIZES: dict[str, tuple[str, dict[str, Any]]] = {
     "paper, bfloat16": ("program", _HARD | {"model.dtype": "bfloat16"}),
     "128 cells": ("program", _HARD | {"model.hidden_size": 128}),
     "fast": ("program:fast", {"curriculum.strategy": "baseline"}),
+    "figure 4": ("figure4:fast", {}),
 }
 Result = dict[str, Any]
 
 
+def _configs(size: str, count: int) -> list[RunConfig]:
+    """The first runs of a sweep, or so many seeds of a single run."""
+    config = lte.load_config(*SIZES[size])
+    if "sweep" in config:
+        return [job.config for job in make_plan(config).jobs[:count]]
+    return [dataclasses.replace(resolve(config), seed=seed) for seed in range(count)]
+
+
 def _runs(size: str, count: int, folder: str) -> list[Run]:
-    config = resolve(lte.load_config(*SIZES[size]))
-    return [
-        Run(dataclasses.replace(config, seed=seed), f"{folder}/{seed}") for seed in range(count)
-    ]
+    return [Run(config, f"{folder}/{index}") for index, config in enumerate(_configs(size, count))]
 
 
 def _stack(runs: list[Run], device: jax.Device) -> tuple[Stack, Any]:
@@ -62,7 +70,8 @@ def our_step(size: str, width: int, seconds: float) -> Result:
     """Steps on data that is already on the device. SOAP's come 20 at a time, with one refresh."""
     runs = _runs(size, width, "unused")
     stack, data = _stack(runs, jax.devices()[0])
-    steps = 1 if jax.default_backend() == "cpu" and size != "fast" else 20
+    is_slow = jax.default_backend() == "cpu" and runs[0].learner.optimizer != "soap"
+    steps = 1 if is_slow else soap.REFRESH_EVERY
 
     def call() -> None:
         stack.advance(data, 0, steps)
@@ -72,7 +81,7 @@ def our_step(size: str, width: int, seconds: float) -> Result:
 
 
 def our_loop(size: str, width: int, seconds: float) -> Result:
-    """Whole blocks of real training: data, steps, checks and logs. The first one only compiles."""
+    """Blocks of real training: data, steps, checks, logs and saves. The first only compiles."""
     marks: list[tuple[float, int]] = []
 
     class Clock(Watcher):
@@ -129,12 +138,19 @@ def data_supply(size: str, width: int, seconds: float) -> Result:
     return _time(lambda: feed.make_block(0, run.odds, feed.leftover), chars, seconds / 4)
 
 
+def host_beside(speed: float) -> Callable[[str, int, float], Result]:
+    return lambda size, width, seconds: host.keeping_up(_configs(size, width), speed, seconds)
+
+
 def agreement(size: str, width: int, seconds: float) -> Result:
-    """How far the loss of the first steps on this device is from the CPU's, as a share of it."""
+    """How far the loss on this device is from the CPU's, as a share of it.
+
+    It takes steps until SOAP has used bases that come from real gradients.
+    """
     losses = []
     for device in (jax.devices()[0], jax.devices("cpu")[0]):
         stack, data = _stack(_runs(size, width, "unused"), device)
-        stack.advance(data, 0, 3)
+        stack.advance(data, 0, min(soap.REFRESH_EVERY + 5, data.active.shape[1]))
         losses.append(np.array([tally.loss for tally in stack.tallies()]))
     return {"relative_error": float(np.abs(losses[0] / losses[1] - 1).max())}
 
@@ -142,6 +158,8 @@ def agreement(size: str, width: int, seconds: float) -> Result:
 MEASURES = {
     "agreement": agreement,
     "data supply": data_supply,
+    "host at 10M": host_beside(10e6),
+    "host at 2M": host_beside(2e6),
     "ceiling": ceiling,
     "our step": our_step,
     "our loop": our_loop,

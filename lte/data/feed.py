@@ -1,7 +1,10 @@
 """A run's data. Each piece follows from the seed and its place in training alone."""
 
+import concurrent.futures
 import dataclasses
+import functools
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -30,9 +33,14 @@ class Feed:
     steps: int  # In a block.
     window: int
     leftover: np.ndarray  # What the streams had not yet read when the current block began.
+    helpers: concurrent.futures.Executor | None = None  # Where blocks are made, if not here.
     _made: dict[tuple[int, bytes], batching.Block] = dataclasses.field(default_factory=dict)
+    _drawn: dict[str, tuple[tuple, sampling.Examples]] = dataclasses.field(default_factory=dict)
 
     def make_block(self, index: int, odds: np.ndarray, leftover: np.ndarray) -> batching.Block:
+        if self.helpers:
+            bare = dataclasses.replace(self, helpers=None, _made={}, _drawn={})
+            return self.helpers.submit(bare.make_block, index, odds, leftover).result()
         rng = np.random.default_rng([self.seed, _TRAINING, index])
         target = Difficulty(*odds.shape)
 
@@ -59,10 +67,22 @@ class Feed:
             following = self.make_block(index + 1, odds, now.leftover)
             self._made = {(index, key): now, (index + 1, key): following}
 
+    def _kept(
+        self, name: str, key: tuple, draw: Callable[[], sampling.Examples]
+    ) -> sampling.Examples:
+        if name not in self._drawn or self._drawn[name][0] != key:
+            self._drawn[name] = key, draw()
+        return self._drawn[name][1]
+
     def fresh(self, step: int, level: Difficulty, split: str, count: int) -> sampling.Examples:
         """Examples of one level, drawn anew for the check at this step."""
-        rng = np.random.default_rng([self.seed, _LEVEL, step])
-        return sampling.draw(self.task, rng, curriculum.only(level), count, split)
+        rng, odds = np.random.default_rng([self.seed, _LEVEL, step]), curriculum.only(level)
+        key = step, level, split, count
+        return self._kept("fresh", key, lambda: sampling.draw(self.task, rng, odds, count, split))
+
+    def validation(self, target: Difficulty, count: int) -> sampling.Examples:
+        held_out = functools.partial(sampling.held_out, self.task, target, "validation", count)
+        return self._kept("validation", (target, count), held_out)
 
     def probes(self, target: Difficulty, each: int, size: int) -> list[sampling.Examples]:
         """About `each` training-split examples of every difficulty, in whole sets of `size`."""

@@ -39,17 +39,12 @@ def _primer(run: Run) -> primer.Primer:
 
 
 def quizzes(run: Run, widths: list[int]) -> dict[str, Quiz]:
-    """Examples at the level and at the target, and any probes that the strategy asks for.
-
-    `mastery` judges the level on the training split: the first levels have too few programs to
-    generalize from, and at later ones a fresh example is as good as unseen.
-    """
+    """Examples at the level and at the target, and any probes that the strategy asks for."""
     config, task, count = run.config, run.config.task, run.config.eval.validation_examples
-    split = "train" if config.curriculum.rule == "mastery" else "validation"
     each = curriculum.get_curriculum(config.curriculum.strategy).probes
     sets = {
-        "at_level": run.feed.fresh(run.progress.step, run.level, split, count),
-        "validation": sampling.held_out(run.feed.task, task.target, "validation", count),
+        "at_level": run.at_level(run.progress.step),
+        "validation": run.feed.validation(task.target, count),
         **{f"probes {n}": p for n, p in enumerate(run.feed.probes(task.target, each, count))},
     }
     codec, (prompt, answer, trace) = run.feed.codec, widths

@@ -53,11 +53,10 @@ def _advance(roster: Roster, steps: list[Steps]) -> set[Run]:
         return moved
     on_device, start, end = stack.load(steps), positions[0], positions[-1] + 1
     # The next blocks are made while the device works. If that fails, it fails again when fed.
-    next_blocks = [roster.pool.submit(run.look_ahead) for run in runs]
+    next_blocks = [roster.pool.submit(r.look_ahead, r.block_index, r.odds) for r in runs]
     while start < end:
         stop, began = min(end, start + roster.stride), time.monotonic()
         stack.advance(on_device, start, stop)
-        concurrent.futures.wait(next_blocks)
         stack.wait()
         now = time.monotonic()
         for run, taken in zip(runs, active[:, start:stop].sum(axis=1).tolist(), strict=True):
@@ -68,6 +67,7 @@ def _advance(roster: Roster, steps: list[Steps]) -> set[Run]:
         roster.clock, start = now, stop
         if roster.watcher.should_stop() or any(run.stop_reason == "max_seconds" for run in runs):
             break
+    concurrent.futures.wait(next_blocks)
     return moved
 
 

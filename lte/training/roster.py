@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import jax
 
+from lte.data import helpers
 from lte.training.checks import Record
 from lte.training.devices import usable_cores
 from lte.training.run import Run
@@ -45,7 +46,9 @@ class Roster:
     ) -> None:
         self._waiting, self._width, self._devices = iter(waiting), width, devices
         self.watcher = watcher
-        self.pool = concurrent.futures.ThreadPoolExecutor(min(width, len(usable_cores())))
+        cores = min(width, len(usable_cores()))
+        self.pool = concurrent.futures.ThreadPoolExecutor(cores)
+        self._helpers = helpers.start(cores) if cores > 1 and devices[0].platform != "cpu" else None
         self.runs: list[Run] = []  # In the order of the stack.
         self.gone: set[Run] = set()  # Those of them that have ended or failed.
         self.stride = 1  # The steps that one call to the device takes.
@@ -80,6 +83,7 @@ class Roster:
             if (new := next(self._waiting, None)) is None:
                 break
             self.runs.append(new)
+            new.feed.helpers = None if new.config.task.data else self._helpers
             if (state := self.attempt(new, Run.open)) is None:
                 self.runs.pop().close()
             else:
@@ -96,5 +100,7 @@ class Roster:
 
     def close(self) -> None:
         self.pool.shutdown()
+        if self._helpers:
+            self._helpers.shutdown()
         for run in self.runs:
             run.close()

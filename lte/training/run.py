@@ -9,7 +9,7 @@ import numpy as np
 
 from lte import curriculum
 from lte.config import RunConfig
-from lte.data import batching
+from lte.data import batching, sampling
 from lte.data.feed import Feed
 from lte.errors import UserError
 from lte.log import log
@@ -91,6 +91,10 @@ class Run:
                 )  # fmt: skip
 
     @property
+    def block_index(self) -> int:
+        return self.progress.step // self.learner.check_every
+
+    @property
     def position(self) -> int:
         """Steps since the last check."""
         return self.progress.step % self.learner.check_every
@@ -108,17 +112,28 @@ class Run:
     def odds(self) -> np.ndarray:
         """The probability of each difficulty until the next check. The strategy is asked once."""
         rule, progress = self.config.curriculum, self.progress
-        asked = progress.step // self.learner.check_every, progress.level, progress.curriculum
+        asked = self.block_index, progress.level, progress.curriculum
         if asked != self._asked:
             arguments = self.level, self.config.task.target, rule.mix_fraction, progress.curriculum
             self._odds, self._asked = curriculum.probabilities(rule.strategy, *arguments), asked
         return self._odds
 
     def block(self) -> batching.Block:
-        return self.feed.block(self.progress.step // self.learner.check_every, self.odds)
+        return self.feed.block(self.block_index, self.odds)
 
-    def look_ahead(self) -> None:
-        self.feed.look_ahead(self.progress.step // self.learner.check_every, self.odds)
+    def at_level(self, step: int) -> sampling.Examples:
+        """The examples on which the check at this step judges the level.
+
+        `mastery` takes them from the training split: the first levels have too few programs to
+        generalize from, and at later ones a fresh example is as good as unseen.
+        """
+        split = "train" if self.config.curriculum.rule == "mastery" else "validation"
+        return self.feed.fresh(step, self.level, split, self.config.eval.validation_examples)
+
+    def look_ahead(self, index: int, odds: np.ndarray) -> None:
+        """While the block of this index is trained on, makes its check's examples and the next."""
+        self.at_level((index + 1) * self.learner.check_every)
+        self.feed.look_ahead(index, odds)
 
     def next_steps(self) -> Steps:
         """The steps of the current block. Those that are taken, or past a limit, are inactive."""

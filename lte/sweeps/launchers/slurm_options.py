@@ -46,7 +46,7 @@ def _value(key: str, text: str) -> Any:
 def parameters(options: Mapping[str, str]) -> dict[str, Any]:
     """The arguments of `SlurmExecutor.update_parameters`."""
     named = {key.lstrip("-").replace("-", "_"): str(text) for key, text in options.items()}
-    given = _DEFAULTS | {key: _value(key, text) for key, text in named.items()}
+    given: dict[str, Any] = _DEFAULTS | {key: _value(key, text) for key, text in named.items()}
     has_gpu = "gpu" in named.get("gres", "") or any("gpus" in key for key in named)
     if has_gpu and not {"cpus_per_task", "cpus_per_gpu"} & named.keys():
         given["cpus_per_task"] = _CORES_FOR_A_GPU
