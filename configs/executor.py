@@ -6,16 +6,18 @@ from lte.config import choose_preset, default_config, recipes
 
 
 def full(config: ConfigDict) -> None:
-    recipes.fast(config, cells=80, rows=8, window=200, steps=32_000)
+    recipes.fast(config, cells=80, rows=7, window=266, steps=42_000)
+    config.model.num_layers = 3
     config.task.update(length=6, nesting=3)
-    config.curriculum.update(mix_fraction=0.4, variety=0.1, deadline=0.25)
-    config.train.update(learning_rate=0.0045, check_every=300, cooldown=0.4)
+    config.curriculum.update(mix_fraction=0.4, variety=0.1, deadline=0.15)
+    config.train.update(learning_rate=0.004, check_every=400, cooldown=0.5)
 
 
 def quick(config: ConfigDict) -> None:
-    recipes.fast(config, cells=80, rows=12, window=96, steps=8000)
+    recipes.fast(config, cells=80, rows=7, window=142, steps=6000)
     config.task.update(length=3, nesting=2)
-    config.train.update(learning_rate=0.005, check_every=200)
+    config.curriculum.deadline = 0.35
+    config.train.update(learning_rate=0.005, check_every=200, cooldown=0.4)
 
 
 def smoke(config: ConfigDict) -> None:

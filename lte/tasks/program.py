@@ -180,9 +180,9 @@ def max_chars(difficulty: Difficulty, own: tuple[Operation, ...] = ()) -> tuple[
 
 
 def _max_trace(difficulty: Difficulty) -> int:
-    """An operation writes at most three values."""
+    """An operation writes at most four values."""
     depths = range(1, difficulty.nesting + 1)
-    return sum(3 * len(f"{-_max_value(difficulty.length, depth)},") for depth in depths)
+    return sum(4 * len(f"{-_max_value(difficulty.length, depth)},") for depth in depths)
 
 
 def _read_any(text: str, trained: Difficulty) -> Reading:

@@ -25,9 +25,9 @@ PROGRAM = get_task("program")
         ("print(((12+30)*4))", "24,861,"),
         ("print(7)", ""),
         ("print((13*201))", "306,3162,"),
-        ("a=5\nfor x in range(21):a-=12\nprint(a)", "-21,-252,-742,"),
-        ("a=5\nfor x in range(3):a-=12\nprint(a)", "-63,-13,"),
-        ("b=(2*9);\nprint(((b-1) if 3>4 else 50))", "81,71,0,05,"),
+        ("a=5\nfor x in range(21):a-=12\nprint(a)", "-21,-252,><<,-742,"),
+        ("a=5\nfor x in range(3):a-=12\nprint(a)", "-63,<<,-13,"),
+        ("b=(2*9);\nprint(((b-1) if 3>4 else 50))", "81,>>,71,<,0,05,"),
     ],
 )
 def test_traces(program, written):

@@ -11,37 +11,51 @@ from lte.tasks.language.tree import Arithmetic, Conditional, Loop, Node, Number
 Step = tuple[str, str]  # What is worked out, such as `12 + 30`, and its value.
 
 
-def _product(value: int, times: int) -> list[tuple[str, int]]:
+def _digits(left: int, right: int) -> Step:
+    """How the digits of two numbers compare, place by place."""
+    a, b = str(abs(left)), str(abs(right))
+    pairs = zip(a.zfill(len(b)), b.zfill(len(a)), strict=True)
+    return f"digits of {a}, {b}", "".join("<" if x < y else ">" if x > y else "=" for x, y in pairs)
+
+
+def _sum(left: int, symbol: str, right: int) -> list[Step]:
+    """If one magnitude is taken from the other, they are compared first, to find the sign."""
+    subtracts = (left < 0) ^ (right < 0) ^ (symbol == "-")
+    total = f"{left} {symbol} {right}", str(left - right if symbol == "-" else left + right)
+    return [_digits(left, right), total] if subtracts else [total]
+
+
+def _product(value: int, times: int) -> list[Step]:
     """As in long multiplication, the multiplier's last digit comes first."""
-    if times < 10:
-        return [(f"{value} * {times}", value * times)]
     units = times % 10
+    if times < 10:
+        return [(f"{value} * {times}", str(value * times))]
     rest = f"{value} * {times - units} + {value * units}"
-    return [(f"{value} * {units}", value * units), (rest, value * times)]
+    return [(f"{value} * {units}", str(value * units)), (rest, str(value * times))]
 
 
-def _own_steps(node: Node) -> list[tuple[str, int]]:
+def _own_steps(node: Node) -> list[Step]:
     match node:
         case Arithmetic(_, left, "*", right):  # The multiplier is the smaller literal.
             times, other = sorted((left, right), key=lambda x: (type(x) is not Number, x.value))
             return _product(other.value, times.value)
-        case Arithmetic(value, left, symbol, right):
-            return [(f"{left.value} {symbol} {right.value}", value)]
+        case Arithmetic(_, left, symbol, right):
+            return _sum(left.value, symbol, right.value)
         case Conditional(value, then, left, symbol, right, otherwise):
-            test = f"{left.value} {symbol} {right.value}"
             holds = left.value < right.value if symbol == "<" else left.value > right.value
-            return [(test, int(holds)), (f"{then.value} if {holds} else {otherwise.value}", value)]
+            return [
+                _digits(left.value, right.value),
+                (f"{left.value} {symbol} {right.value}", str(int(holds))),
+                (f"{then.value} if {holds} else {otherwise.value}", str(value)),
+            ]
         case Loop(value, _, start, count, symbol, step):
             product = _product(-step.value if symbol == "-" else step.value, count)
-            return [*product, (f"{start.value} + {value - start.value}", value)]
+            return [*product, *_sum(start.value, "+", value - start.value)]
     return []
 
 
 def steps(text: str) -> list[Step]:
-    """Each operation's value, after those of its operands.
-
-    A loop has its product first, and a conditional its comparison, as 1 or 0.
-    """
+    """Each operation's steps, after those of its operands."""
     program, seen, found = parse(text), set[Node](), list[Step]()
 
     def visit(node: Node) -> None:
@@ -49,7 +63,7 @@ def steps(text: str) -> list[Step]:
             seen.add(node)
             for operand in tree.operands(node):
                 visit(operand)
-            found.extend((label, str(value)) for label, value in _own_steps(node))
+            found.extend(_own_steps(node))
 
     for node in (*program.definitions, program.printed):
         visit(node)
