@@ -14,10 +14,10 @@ def full(config: ConfigDict) -> None:
 
 
 def quick(config: ConfigDict) -> None:
-    recipes.fast(config, cells=80, rows=7, window=142, steps=6000)
+    recipes.fast(config, cells=80, rows=7, window=142, steps=0)
     config.task.update(length=3, nesting=2)
     config.curriculum.deadline = 0.35
-    config.train.update(learning_rate=0.005, check_every=200, cooldown=0.4)
+    config.train.update(max_examples=120_000, learning_rate=0.005, check_every=200, cooldown=0.4)
 
 
 def smoke(config: ConfigDict) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from experiments import executor
 from experiments.allocation import figure as allocation
 from experiments.record import RESULTS, unpack
 from lte.commands.launcher import exit_status
@@ -115,6 +116,7 @@ DRAWINGS: dict[str, Callable[[], Figures]] = {
     "paper_config": _paper_config,
     "scramble": _scramble,
     "adaptive": _adaptive,
+    "executor": lambda: [("executor", executor.draw(RESULTS / "executor"))],
     "allocation": lambda: [("allocation", allocation.draw(RESULTS / "allocation.csv"))],
 }
 

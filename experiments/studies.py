@@ -35,6 +35,17 @@ STUDIES: dict[str, list[Sweep]] = {
             _SEEDS | {"train.max_steps": 2000, "sweep.task.scramble": (False, True)},
         )
     ],
+    "networks": [
+        (
+            "executor:quick",
+            _SEEDS
+            | {
+                "sweep.model.name": ("lstm_attention", "lstm", "gru", "transformer"),
+                "sweep.task.trace": (True, False),
+                "eval.test_examples": 2000,
+            },
+        )
+    ],
     "numerics": [
         ("program:quick", _NUMERICS | {"sweep.train.refresh": ("eigh", "jacobi")}),
         ("program:quick", _NUMERICS | {"sweep.model.dtype": ("float32", "bfloat16")}),
@@ -45,7 +56,8 @@ STUDIES: dict[str, list[Sweep]] = {
             {
                 "model.hidden_size": 400,
                 "train.learning_rate": 0.002,
-                "train.max_steps": 600,
+                "train.max_steps": 400,
+                "eval.test_examples": 2000,
                 "sweep.train.refresh": ("eigh", "jacobi"),
             },
         )

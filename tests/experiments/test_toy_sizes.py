@@ -1,8 +1,9 @@
 import csv
+import json
 
 import pytest
 
-from experiments import ablation
+from experiments import ablation, executor
 from experiments.benchmark import __main__ as benchmark
 from experiments.benchmark import measures
 
@@ -18,6 +19,16 @@ def test_each_measure_of_the_benchmark_runs(name, monkeypatch):
 def test_the_benchmark_plans_only_what_it_can_measure(on_cpu):
     names, sizes, _ = map(set, zip(*benchmark.plan(on_cpu), strict=True))
     assert names <= set(measures.MEASURES) and sizes <= set(measures.SIZES)
+
+
+def test_the_executors_scores_are_written_and_drawn(tmp_path, monkeypatch):
+    for name, value in {"LENGTHS": [2], "NESTINGS": [1], "INSIDE": 8, "TYPED": 8}.items():
+        monkeypatch.setattr(executor, name, value)
+    executor.main([f"--output={tmp_path}"])
+    typed = json.loads((tmp_path / "typed.json").read_text())
+    assert [true for true, _ in typed["figure_1"]] == ["25011", "12184"]
+    assert typed["uneven"]["examples"] == 8 and typed["uneven"]["exact_match"] > 0.8
+    assert all(len(axes.texts) == 1 for axes in executor.draw(tmp_path).axes[:2])
 
 
 def test_the_ablation_writes_a_row_for_each_variant(tmp_path, monkeypatch):

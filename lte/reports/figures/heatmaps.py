@@ -104,6 +104,12 @@ def heatmaps(panels: Mapping[str, Panel], title: str, caption: str, signed: bool
     return figure
 
 
+def outline(axes: Any, width: int, height: int) -> None:
+    """Marks so many grid cells, from the easiest, as the training range."""
+    box = Rectangle((-0.5, -0.5), width, height, fill=False, clip_on=False, zorder=5)
+    axes.add_patch(box).set(edgecolor="#e41a1c", linewidth=2.2)
+
+
 @style.styled
 def generalization(config: RunConfig, grid: Mapping[str, Any]) -> Figure:
     """The result of `evaluate_grid`, with the training range outlined."""
@@ -120,6 +126,5 @@ def generalization(config: RunConfig, grid: Mapping[str, Any]) -> Figure:
         for axis, trained in enumerate(config.task.target)
     )
     for axes in figure.axes[: len(panels)] if width and height else []:
-        outline = Rectangle((-0.5, -0.5), width, height, fill=False, clip_on=False, zorder=5)
-        axes.add_patch(outline).set(edgecolor="#e41a1c", linewidth=2.2)
+        outline(axes, width, height)
     return figure
