@@ -6,10 +6,10 @@ from lte.config import choose_preset, default_config, recipes
 
 
 def full(config: ConfigDict) -> None:
-    recipes.fast(config, cells=80, rows=7, window=266, steps=42_000)
+    recipes.fast(config, cells=80, rows=7, window=266, steps=31_500)
     config.model.num_layers = 3
     config.task.update(length=6, nesting=3)
-    config.curriculum.update(mix_fraction=0.4, variety=0.1, deadline=0.15)
+    config.curriculum.update(mix_fraction=0.4, variety=0.1, deadline=0.2)
     config.train.update(learning_rate=0.004, check_every=400, cooldown=0.5)
 
 

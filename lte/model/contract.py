@@ -48,7 +48,7 @@ def check_values(network: Network) -> None:
     def differ(one: jax.Array, other: jax.Array) -> bool:  # By more than bfloat16 rounds.
         return bool(abs(one - other).max() > 0.02 * abs(logits_TBV).max())
 
-    changed_TB = np.concatenate([tokens_TB[2:], tokens_TB[2:]])
+    changed_TB = np.concatenate([0 * tokens_TB[:2], tokens_TB[2:]])
     if differ(read(carry, changed_TB, _RESET_TB)[1][2:, 2], logits_TBV[2:, 2]):
         _refuse(network, "where reset_TB is true, a row must forget all that came before")
     middle, first_TBV = read(carry, tokens_TB[:2], _RESET_TB[:2])

@@ -16,7 +16,7 @@ def blocks(layout, count):
     settings |= {"train.layout": layout, "train.batch_size": 6, "train.check_every": 8}
     run, made = Run(resolve(lte.load_config("program", settings)), "unused"), []
     for _ in range(count):
-        run.look_ahead()
+        run.look_ahead(run.block_index, run.odds)
         made.append(run.block())
         run.took(8, 0.0)
     return np.array(list(run.feed.codec.vocabulary)), made

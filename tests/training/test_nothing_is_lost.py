@@ -16,6 +16,7 @@ from lte.errors import UserError
 from lte.runs import checkpoints, files, keeper
 from lte.runs.folder import RunFolder
 from lte.training import loop
+from lte.training.devices import usable_cores
 from lte.training.run import Run
 from tests.helpers import assert_same_run, contents, finish, start, wait_until
 
@@ -50,15 +51,8 @@ def test_signals_and_a_kill_during_a_save_change_nothing(left_alone, tmp_path):
         _, err = finish(process, -number if number == signal.SIGKILL else 128 + number)
         if number != signal.SIGKILL:
             assert f"saved at step {checkpoints.steps(folder.checkpoints)[0]};" in err
-    finish(
-        start(
-            "lte.main",
-            SMOKE,
-            f"--workdir={tmp_path}",
-            *flags(LONG),
-            env={"JAX_NUM_CPU_DEVICES": "3"},
-        )
-    )
+    devices = {"JAX_NUM_CPU_DEVICES": str(len(usable_cores()))}  # More would add threads.
+    finish(start("lte.main", SMOKE, f"--workdir={tmp_path}", *flags(LONG), env=devices))
     assert_same_run(tmp_path, left_alone)
 
 
@@ -153,7 +147,7 @@ def test_a_failed_save_gives_its_space_back(tmp_path, monkeypatch):
 
 
 def test_training_goes_on_during_a_slow_save_and_the_next_waits_longer(tmp_path, monkeypatch):
-    run = Run(resolve(lte.load_config("program:smoke", {"train.save_seconds": 1e-9})), tmp_path)
+    run = Run(resolve(lte.load_config("program:smoke")), tmp_path)
     saved, save, clock = [], checkpoints.save, SimpleNamespace(monotonic=lambda: run.progress.step)
 
     def slow(folder, arrays, progress):
@@ -168,6 +162,7 @@ def test_training_goes_on_during_a_slow_save_and_the_next_waits_longer(tmp_path,
 
     monkeypatch.setattr(checkpoints, "save", slow)
     monkeypatch.setattr(keeper, "time", clock)  # A save takes ten steps, so the next waits forty.
+    run.keeper = keeper.Keeper(run.folder, save_seconds=1)
     loop.train_stack([run], Patient())
     assert saved == sorted({10, run.progress.best_step, 40})
 
