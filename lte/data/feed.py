@@ -4,6 +4,7 @@ import concurrent.futures
 import dataclasses
 import functools
 import math
+import pickle
 from collections.abc import Callable
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from lte import curriculum
 from lte.data import batching, sampling
 from lte.data.codec import Codec, Sequences
+from lte.log import log
 from lte.tasks import Difficulty, Task
 
 _TRAINING, _LEVEL, _PROBES = 1, 2, 3  # Random streams, apart from that of the initial weights.
@@ -40,7 +42,11 @@ class Feed:
     def make_block(self, index: int, odds: np.ndarray, leftover: np.ndarray) -> batching.Block:
         if self.helpers:
             bare = dataclasses.replace(self, helpers=None, _made={}, _drawn={})
-            return self.helpers.submit(bare.make_block, index, odds, leftover).result()
+            try:
+                return self.helpers.submit(bare.make_block, index, odds, leftover).result()
+            except (concurrent.futures.BrokenExecutor, pickle.PicklingError) as error:
+                log.warning("warning: making data without helpers, which is slower: %s", error)
+                self.helpers = None
         rng = np.random.default_rng([self.seed, _TRAINING, index])
         target = Difficulty(*odds.shape)
 

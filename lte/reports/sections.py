@@ -163,7 +163,7 @@ def write_report(workdir: str | os.PathLike, titles: bool = True) -> Path:
       titles: Whether figures have their titles and captions.
     """
     with opened(workdir) as place:
-        place.pull()
+        place.pull(checkpoints_of=[place.folder])
         page = _write_report(files.local_path(place.folder), titles)
         place.push()
         return place.outside(page)

@@ -118,6 +118,7 @@ class Mirror(Workdir):
             raise
         self._stamps: dict[str, Any] = {}  # Of the local files, when they last matched the bucket.
         self._versions: dict[str, Any] = {}  # Of the objects, when they were last fetched.
+        self._half_done: set[str] = set()  # Cleared when their run next uploads a checkpoint.
 
     @property
     def lost(self) -> bool:
@@ -156,10 +157,12 @@ class Mirror(Workdir):
                     if name == "." or any(map(PurePosixPath(name).match, _READ)):
                         wanted.append(name)
                 elif (self.folder / checkpoint).parents[1] in runs:
+                    # If these are a user's own, the run must see that the name is taken.
+                    (self.folder / checkpoint).parent.mkdir(parents=True, exist_ok=True)
                     if f"{checkpoint}/progress.json" in listing:
                         wanted.append(name)
-                    else:  # A half-done upload, which the next push clears away.
-                        self._stamps[name] = None
+                    elif re.search(r"checkpoints/\d+/arrays/", name):
+                        self._half_done.add(name)
             _together(fetch, wanted)
 
     def _remove(self, names: Iterable[str]) -> None:
@@ -190,20 +193,31 @@ class Mirror(Workdir):
             for stage in (changed - arrays - results, arrays - marks, marks, results):
                 _together(upload, stage)
             self._remove(name for name in gone if name.endswith("/progress.json"))
-            self._remove(gone & self._stamps.keys())
+            saved = tuple(mark.rsplit("/", 2)[0] + "/" for mark in marks)
+            cleared = {name for name in self._half_done if name.startswith(saved)}
+            self._remove(gone & self._stamps.keys() | cleared - names)
+            self._half_done -= cleared
         self.unsaved = False
+
+    def _overlapping(self) -> list[str]:
+        """The sweep that this run is part of, or those of this sweep's runs that are locked."""
+        if inside := re.fullmatch(r"(gs://.+)/runs/[^/]+", self._url):
+            return [inside[1]]
+        keys = self._store.find(self._key("runs"))
+        return [f"gs://{key.removesuffix('/.lock')}" for key in keys if key.endswith("/.lock")]
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
         held = lease.Lease(self._store, self._url)
         with _reaching(self._url):
-            if inside := re.fullmatch(r"(gs://.+)/runs/[^/]+", self._url):  # A sweep's own run.
-                lease.Lease(self._store, inside[1]).wait_until_free()
             held.take()
         self._lease = held
-        log.info("Mirroring %s through %s", self._url, self.folder)
         try:
             with _repeating(held.renew, lease.RENEW_SECONDS, self._url):
+                with _reaching(self._url):
+                    for url in self._overlapping():
+                        lease.Lease(self._store, url).wait_until_free()
+                log.info("Mirroring %s through %s", self._url, self.folder)
                 yield
         finally:
             with contextlib.suppress(Exception):  # A lock that is left behind expires.

@@ -48,7 +48,7 @@ def from_arrays(arrays: Arrays, like: Any) -> Any:
 def checksum(arrays: Arrays, details: Any) -> int:
     total = zlib.crc32(json.dumps(details, sort_keys=True).encode())
     for name in sorted(arrays):
-        total = zlib.crc32(np.ascontiguousarray(arrays[name]).data, total)
+        total = zlib.crc32(arrays[name].tobytes(), total)
     return total
 
 

@@ -32,10 +32,9 @@ def exists(path: Path) -> bool:
 
     NFS remembers for a minute that a name was missing, until its folder is listed again.
     """
-    try:
-        return path.name in os.listdir(path.parent)
-    except OSError:  # There is no such folder, or it may be entered but not listed.
-        return os.path.exists(path)
+    with contextlib.suppress(OSError):
+        os.listdir(path.parent)
+    return os.path.exists(path)
 
 
 def look_again(path: Path) -> bool:

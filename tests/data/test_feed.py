@@ -24,3 +24,10 @@ def test_helper_processes_make_the_same_blocks_even_of_a_users_task():
         there.block()
     with helpers.start(1) as there.feed.helpers:
         np.testing.assert_equal(tuple(there.block()), tuple(here.block()))
+
+
+def test_a_run_outlives_its_helpers():
+    run = Run(resolve(lte.load_config("program:smoke")), "unused")
+    with helpers.start(1) as run.feed.helpers:
+        assert run.feed.helpers.submit(os._exit, 1).exception()
+        assert run.block().examples.all() and run.feed.helpers is None

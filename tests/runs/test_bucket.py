@@ -43,7 +43,8 @@ def test_a_run_stops_and_resumes_and_every_command_reads_it(
     assert command("report", f"--workdir={bucket}/").out == f"{bucket}/report.html\n"
     copy = download(store, bucket, tmp_path / "copy")
     assert_same_run(copy, smoke_run)
-    assert (copy / "report.html").exists() and not (copy / ".lock").exists()
+    assert "Not measured" not in (copy / "report.html").read_text()
+    assert not (copy / ".lock").exists()
     monkeypatch.chdir(tmp_path)
     for words in (["predict", "-c", "print(1+2)"], ["evaluate", "--lengths=1", "--count=8"]):
         there, here = (command(*words, "--json", f"--workdir={w}") for w in (bucket, smoke_run))
@@ -104,11 +105,19 @@ def test_a_half_done_checkpoint_is_passed_over_and_cleared(command, store, store
     assert store.cat_file(f"{stored_run}/notes.txt") == b"mine"
 
 
-@pytest.mark.parametrize("inside", ["", "/runs/one"])
-def test_a_second_writer_is_refused(command, bucket, inside):
-    with opened(bucket) as first, first.claimed():
-        done = command("train", SMOKE, f"--workdir={bucket}{inside}")
-    assert done.status == 2 and f"{bucket} is in use" in done.err
+@pytest.mark.parametrize("config", [None, b"{}"])
+def test_a_users_own_checkpoints_are_left_alone(command, store, bucket, config):
+    own = {f"{bucket}/checkpoints/{name}": b"mine" for name in ("last/model.pt", "5/arrays/x")}
+    store.pipe(own | ({f"{bucket}/config.json": config} if config else {}))
+    assert command("train", SMOKE, f"--workdir={bucket}").status == 2
+    assert {key: store.cat_file(key) for key in own} == own
+
+
+@pytest.mark.parametrize("held, asked", [("", ""), ("", "/runs/one"), ("/runs/one", "")])
+def test_a_second_writer_is_refused(command, bucket, held, asked):
+    with opened(bucket + held) as first, first.claimed():
+        done = command("train", SMOKE, f"--workdir={bucket}{asked}")
+    assert done.status == 2 and f"{bucket}{held} is in use" in done.err
 
 
 def test_a_dead_writers_lock_expires(command, store, stored_run):

@@ -87,7 +87,9 @@ def test_two_hosts_that_share_only_a_bucket_divide_the_runs(whole, store, bucket
 
 
 def test_running_out_of_time_is_status_3(command, tmp_path):
-    done = command("sweep", SMOKE, f"--workdir={tmp_path}", *ONE_CELL, "--max_minutes=1e-9")
+    done = command(
+        "sweep", SMOKE, f"--workdir={tmp_path}/../{tmp_path.name}", *ONE_CELL, "--max_minutes=1e-9"
+    )
     assert done.status == 3 and "0 failed, 2 unfinished" in done.out
 
 
