@@ -24,7 +24,6 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "no_redraw": {"curriculum.redraw": False},
     "no_cooldown": {"train.cooldown": 0},
     "no_cooldown_or_average": {"train.cooldown": 0, "train.average": 0},
-    "bfloat16": {"model.dtype": "bfloat16"},
 }
 # The paper's recipe at the same size, for about the same time.
 PAPER = SETTING | {"model.hidden_size": 64, "train.max_steps": 1000}
