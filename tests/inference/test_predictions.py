@@ -79,3 +79,11 @@ def test_a_model_warns_where_it_is_known_to_be_weak():
     short, long = lte.predict_programs(lte.load_model("addition"), programs)
     assert not short.correct and "this model is weak" in short.warnings[0]
     assert long.correct and not long.warnings
+
+
+def test_the_executor_shows_its_steps_and_warns_of_long_numbers(command):
+    done = command("predict", "--model=executor", "--json", "-c", "100-1", "-c", "12345678+1")
+    short, long = map(json.loads, done.out.splitlines())
+    assert (short["prediction"], short["warnings"]) == ("99", [])
+    assert short["steps"][-1] == {"step": "100 - 1", "true": "99", "model": "99"}
+    assert "8 digits" in long["warnings"][0]
