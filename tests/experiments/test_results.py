@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 import lte
-from experiments import draw, record, reproduce
+from experiments import controls, draw, record, reproduce
 from experiments.studies import STUDIES
 from lte.commands.launcher import exit_status
 from lte.reports import results
@@ -24,6 +24,13 @@ def test_the_recorded_runs_are_those_that_the_study_describes(name):
 def test_every_figure_is_redrawn_from_the_recorded_results():
     drawn = {stem for drawing in draw.DRAWINGS.values() for stem, _ in drawing()}
     assert drawn == {path.stem for path in record.RESULTS.with_name("figures").iterdir()}
+
+
+def test_the_docs_give_the_controls_as_they_are_recorded():
+    page = (record.RESULTS.parents[1] / "docs/results.md").read_text().replace("−", "-")
+    rows = controls.table(draw.recorded("controls")).rows
+    assert len(rows) == 9
+    assert all(f"| {scores} | {gain}" in page for _, _, _, scores, gain, *_ in rows)
 
 
 def test_a_recorded_sweep_keeps_its_scores_and_the_end_of_its_curves(smoke_run, tmp_path):
