@@ -38,10 +38,14 @@ def _speed(seconds: float) -> str:
     return f"Speed: about {seconds:.3g} s a step ({3600 / seconds:,.0f} steps an hour)"
 
 
-def _time(seconds: float | None) -> str:
-    if seconds is None:
+def _time(budgets: Mapping[RunConfig, float | None]) -> str:
+    unlimited = [config for config, seconds in budgets.items() if seconds is None]
+    if not unlimited:
+        total = sum(filter(None, budgets.values()))
+        return f"Time: about {naturaldelta(total)}, if the whole budget is used"
+    if all(config.ends_by_decay for config in unlimited):
         return "Time: no fixed budget; training ends when the rate has decayed"
-    return f"Time: about {naturaldelta(seconds)}, if the whole budget is used"
+    return "Time: no fixed budget and no stopping rule; training goes on until you stop it"
 
 
 def show_run(config: RunConfig, workdir: str | None) -> None:
@@ -54,7 +58,7 @@ def show_run(config: RunConfig, workdir: str | None) -> None:
     print(_memory(cost.bytes_per_run(config)), flush=True)
     cost.check_memory(config)
     pace = cost.time_steps(config)
-    print(_speed(pace.seconds), _time(cost.budget_seconds(config, pace)), sep="\n")
+    print(_speed(pace.seconds), _time({config: cost.budget_seconds(config, pace)}), sep="\n")
 
 
 def _work(config: RunConfig) -> int:
@@ -77,15 +81,15 @@ def _sweep_cost(configs: list[RunConfig], launch: Launch) -> str:
     seconds = [pace.core_seconds / cores if in_workers else pace.seconds for pace in paces]
     works = [_work(config) for config in timed]
     each = {Learner.of(c): float(np.interp(_work(c), works, seconds)) for c in shapes}
-    budgets = [
-        cost.budget_seconds(config, paces[-1]._replace(seconds=each[Learner.of(config)]))
+    budgets = {
+        config: cost.budget_seconds(config, paces[-1]._replace(seconds=each[Learner.of(config)]))
         for config in configs
-    ]
+    }
     lines = [
         f"Device: {describe_device()}, with {width} runs at once",
         _memory(width * cost.bytes_per_run(shapes[-1])),
         _speed(float(np.mean(list(each.values())))) + ", counting all runs' steps",
-        _time(None if None in budgets else sum(filter(None, budgets))),
+        _time(budgets),
     ]
     return "\n".join(lines)
 

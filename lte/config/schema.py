@@ -214,6 +214,12 @@ class RunConfig:
     train: TrainConfig = TrainConfig()
     eval: EvalConfig = EvalConfig()
 
+    @property
+    def ends_by_decay(self) -> bool:
+        """Whether the level rule can take the rate below `train.min_rate`, and so end the run."""
+        decays = self.curriculum.rule == "paper" and self.train.rate_decay < 1
+        return decays and self.train.min_rate > 0
+
 
 def _fields() -> dict[str, dataclasses.Field]:
     fields: dict[str, dataclasses.Field] = {}

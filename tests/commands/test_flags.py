@@ -4,7 +4,9 @@ import signal
 import pytest
 
 import lte
+from lte.config import resolve
 from lte.model import Network
+from lte.reports.figures import style
 from lte.sweeps.plan import make_plan
 from lte.training import cost, signals
 from tests.helpers import finish, start
@@ -130,6 +132,17 @@ def test_the_time_is_that_of_the_nearest_limit(resolved):
     assert "no fixed budget" in resolved("--config=program")["Time"]
     limits = "--config.train.max_steps=7200", "--config.train.max_examples=600"
     assert "10 minutes" in resolved("--config=program", *limits)["Time"]
+
+
+@pytest.mark.parametrize(
+    "overrides, ends",
+    [({}, True), ({"train.rate_decay": 1}, False), ({"train.min_rate": 0}, False)],
+)
+def test_a_stopping_rule_is_promised_only_where_it_can_fire(resolved, overrides, ends):
+    words = [f"--config.{key}={value}" for key, value in overrides.items()]
+    assert ("rate has decayed" in resolved("--config=program", *words)["Time"]) == ends
+    caption = style.describe(resolve(lte.load_config("program", overrides)))
+    assert ("until the rate falls" in caption) == ends
 
 
 def test_a_model_too_large_for_the_memory_is_refused(command, tmp_path):

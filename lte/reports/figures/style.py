@@ -47,7 +47,7 @@ def describe(config: RunConfig) -> str:
     """The model's size, the recipe and the budget."""
     model, train = config.model, config.train
     limits = amounts(steps=train.max_steps, examples=train.max_examples, seconds=train.max_seconds)
-    if config.curriculum.rule == "paper" and train.min_rate:
+    if config.ends_by_decay:
         limits.append(f"until the rate falls below {train.min_rate:g}")
     optimizer = _SPELLINGS.get(train.optimizer, train.optimizer.upper())
     network = _SPELLINGS.get(model.name, model.name)
