@@ -1,0 +1,49 @@
+from types import SimpleNamespace
+
+import pytest
+
+from experiments import gains
+from experiments.gains import CANNOT_TELL, NOT_REPRODUCED, REPRODUCED, Gain
+
+AHEAD, BEHIND, NOISY = Gain([2, 3, 2.5]), Gain([-2, -3, -2.5]), Gain([9, -4, 1])
+
+
+def runs(*seeds_and_scores):
+    return [SimpleNamespace(config=SimpleNamespace(seed=s), score=x) for s, x in seeds_and_scores]
+
+
+def test_runs_are_averaged_within_a_seed_and_paired_across_the_sides():
+    ours = runs((1, 0.9), (0, 0.5), (0, 0.7), (2, 0.3), (7, 1.0))
+    theirs = runs((0, 0.59), (1, 0.88), (2, 0.27))
+    gain = gains.gain(ours, theirs, lambda run: run.score)
+    assert gain.points == pytest.approx([1, 2, 3])
+    assert str(gain) == "+2.0 (-0.5 to +4.5)"  # Student's t is 4.303 for three values.
+    assert str(Gain([1.26])) == "+1.3 (one seed)"
+
+
+@pytest.mark.parametrize(
+    "found, always, sometimes_not",
+    [
+        ([AHEAD, AHEAD], REPRODUCED, NOT_REPRODUCED),
+        ([AHEAD, Gain([1])], REPRODUCED, NOT_REPRODUCED),
+        ([AHEAD, BEHIND, NOISY], NOT_REPRODUCED, REPRODUCED),
+        ([AHEAD, NOISY], CANNOT_TELL, CANNOT_TELL),
+        ([AHEAD, Gain([-30])], CANNOT_TELL, CANNOT_TELL),
+        ([Gain([30])], CANNOT_TELL, CANNOT_TELL),
+    ],
+)
+def test_only_an_interval_proves_or_refutes(found, always, sometimes_not):
+    assert (gains.always_ahead(found), gains.sometimes_behind(found)) == (always, sometimes_not)
+
+
+@pytest.mark.parametrize(
+    "found, verdict",
+    [
+        (Gain([0.1, -0.2, 0.2]), REPRODUCED),
+        (BEHIND, NOT_REPRODUCED),
+        (NOISY, CANNOT_TELL),
+        (Gain([0]), CANNOT_TELL),
+    ],
+)
+def test_no_difference_needs_a_narrow_interval(found, verdict):
+    assert gains.no_difference([found]) == verdict
