@@ -19,6 +19,17 @@ def cpu(config: ConfigDict) -> None:
     config.sweep.lengths = (2, 3, 4)
 
 
+def medium(config: ConfigDict) -> None:
+    """The whole grid on a CPU, with the paper's curricula under the fast optimizer.
+
+    The cooldown lowers the rate, alike for every strategy, so the level rule leaves it alone.
+    """
+    recipes.fast(config, cells=128, rows=12, window=130, steps=14_000)
+    config.curriculum.update(rule="paper", threshold=0.95, deadline=0.0, redraw=False)
+    config.train.update(rate_decay=1.0, check_every=20)
+    config.eval.validation_examples = 64
+
+
 def smoke(config: ConfigDict) -> None:
     recipes.smoke(config)
     config.model.num_layers = 1
@@ -36,5 +47,6 @@ def get_config(preset: str = "") -> ConfigDict:
             "seeds": (0,),
         }
     if preset:
-        choose_preset(preset, {"fast": fast, "cpu": cpu, "smoke": smoke})(config)
+        presets = {"fast": fast, "medium": medium, "cpu": cpu, "smoke": smoke}
+        choose_preset(preset, presets)(config)
     return config

@@ -5,6 +5,7 @@ import lte
 from lte.config import flatten, resolve
 from lte.config.schema import FIELDS
 from lte.sweeps.plan import make_plan
+from lte.training.step import Learner
 from tests.helpers import ROOT
 
 
@@ -26,6 +27,13 @@ def test_sweep_presets(name, runs):
         len(make_plan(lte.load_config(name + p)).jobs) for p in ("", ":fast", ":cpu", ":smoke")
     ]
     assert sizes[0] == sizes[1] == runs >= sizes[2] > sizes[3]
+
+
+def test_the_medium_grid_has_the_papers_curricula_and_equal_budgets():
+    runs = [job.config for job in make_plan(lte.load_config("figure4:medium")).jobs]
+    paper = [job.config for job in make_plan(lte.load_config("figure4")).jobs]
+    assert [(r.task, r.curriculum) for r in runs] == [(r.task, r.curriculum) for r in paper]
+    assert len({(Learner.of(run), run.train) for run in runs}) == 1
 
 
 def test_the_papers_settings():
