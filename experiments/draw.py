@@ -37,7 +37,7 @@ def recorded(study: str) -> list[Entry]:
 def _learning_curves(title: str, caption: str, panels: Mapping[str, Groups]) -> Figure:
     """A line for each run, coloured by its group, with its test score as a dot at the end."""
     caption += " Each line is one run on validation data, and its dot is the test."
-    figure, grid = style.new_figure(title, caption, len(panels), (4.6, 3))
+    figure, grid = style.new_figure(title, caption, len(panels), (4.6, 3), min(2, len(panels)))
     for axes, (name, groups) in zip(grid, panels.items(), strict=True):
         for (label, runs), spare in zip(groups.items(), style.COLOURS[3:], strict=False):
             colour = style.STRATEGY_COLOURS.get(label, spare)
@@ -49,7 +49,7 @@ def _learning_curves(title: str, caption: str, panels: Mapping[str, Groups]) -> 
             line.set_label(label)
         curves.frame(axes)
         axes.set(title=name, xlabel="training examples", ylabel="character accuracy (%)")
-        axes.legend(loc="lower right")
+    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside right center")
     return figure
 
 
@@ -63,6 +63,15 @@ def _paper_recipe() -> Figures:
     caption = f"{style.describe(runs[0].config)} Scaled down from the paper's 2 × 400 cells."
     title = "The paper's recipe on 2-digit addition, to its stopping rule"
     yield "paper_recipe", _learning_curves(title, caption, {"": by_strategy(runs)})
+
+
+def _paper_memorization() -> Figures:
+    runs = recorded("paper_memorization")
+    schemes = group(runs, results.scheme)
+    panels = {name: by_strategy(schemes[name]) for name in results.SCHEMES.values()}
+    caption = f"{style.describe(runs[0].config)} Scaled down from the paper's 2 × 400 cells."
+    title = "The paper's recipe on memorizing 12 digits: three seeds, at equal examples"
+    yield "paper_memorization", _learning_curves(title, caption, panels)
 
 
 @style.styled
@@ -113,6 +122,7 @@ def _adaptive() -> Figures:
 DRAWINGS: dict[str, Callable[[], Figures]] = {
     **{name: functools.partial(_of_the_paper, name) for name in ("figure4", "figure6", "figure7")},
     "paper_recipe": _paper_recipe,
+    "paper_memorization": _paper_memorization,
     "paper_config": _paper_config,
     "scramble": _scramble,
     "adaptive": _adaptive,

@@ -33,11 +33,24 @@ def _controls(rule: str, redraw: bool, strategies: str) -> Sweep:
     }
 
 
+def _grid(strategies: str, cell: tuple[int, int] | None = None, seeds: Any = 0) -> Sweep:
+    """Part of the paper's grid: one grid cell, or else all nine."""
+    where = {"sweep.lengths": cell[0], "sweep.nestings": cell[1]} if cell else {}
+    return "figure4:medium", where | {"sweep.strategies": strategies, "sweep.seeds": seeds}
+
+
+_DIAGONAL = (4, 1), (5, 2), (6, 3)
 _NUMERICS = _SEEDS | {"train.max_steps": 3000}
 
 # The sweeps of one study share a folder.
 STUDIES: dict[str, list[Sweep]] = {
     "figure4": [("figure4:cpu", {}), ("figure4:cpu", _SEEDS | {"sweep.lengths": (3, 4)})],
+    # Figure 4's two strategies come first, so that it is the first to be whole.
+    "grid": [
+        _grid("baseline,combined"),
+        _grid("naive,mix"),
+        *(_grid("baseline,combined", cell, seeds=(1, 2)) for cell in _DIAGONAL),
+    ],
     # Baseline and mix ignore the level, and baseline and naive the redraw.
     "controls": [
         _controls("mastery", True, "baseline,naive,mix,combined"),
@@ -51,6 +64,22 @@ STUDIES: dict[str, list[Sweep]] = {
         (
             "addition",
             {"task.length": 2, "model.hidden_size": 64, "sweep.strategies": "baseline,combined"},
+        )
+    ],
+    "paper_memorization": [
+        (
+            "figure7",
+            _SEEDS
+            | {
+                "sweep.lengths": 12,
+                "model.hidden_size": 32,
+                "train.batch_size": 16,
+                "train.max_examples": 800_000,
+                "train.min_rate": 0.0,
+                "eval.milestone_examples": 400_000,
+                "eval.validation_examples": 200,
+                "eval.test_examples": 2000,
+            },
         )
     ],
     "scramble": [

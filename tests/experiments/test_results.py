@@ -3,19 +3,25 @@ import shutil
 import pytest
 
 import lte
-from experiments import controls, draw, record, reproduce
+from experiments import controls, draw, record, reproduce, verdicts
 from experiments.studies import STUDIES
 from lte.commands.launcher import exit_status
 from lte.reports import results
 from lte.sweeps.plan import make_plan
 from tests import helpers
 
+PAGE = (helpers.ROOT / "docs/results.md").read_text().replace("−", "-")
+
 
 @pytest.mark.parametrize("name", STUDIES)
 def test_the_recorded_runs_are_those_that_the_study_describes(name):
     plans = (make_plan(lte.load_config(*sweep), "unused") for sweep in STUDIES[name])
     entries = draw.recorded(name)
-    assert {entry.config for entry in entries} == {job.config for p in plans for job in p.jobs}
+    planned = {job.config for plan in plans for job in plan.jobs}
+    assert {entry.config for entry in entries} <= planned
+    assert (
+        len(entries) == len(planned) or f"| `{name}` | {len(entries)} of {len(planned)} |" in PAGE
+    )
     assert all(entry.result for entry in entries)
     table = record.RESULTS / name / "results.csv"
     assert table.read_text() == results.to_csv(entries, entries[0].folder.path.parent)
@@ -27,10 +33,29 @@ def test_every_figure_is_redrawn_from_the_recorded_results():
 
 
 def test_the_docs_give_the_controls_as_they_are_recorded():
-    page = (record.RESULTS.parents[1] / "docs/results.md").read_text().replace("−", "-")
     rows = controls.table(draw.recorded("controls")).rows
     assert len(rows) == 9
-    assert all(f"| {scores} | {gain}" in page for _, _, _, scores, gain, *_ in rows)
+    assert all(f"| {scores} | {gain}" in PAGE for _, _, _, scores, gain, *_ in rows)
+
+
+def test_the_docs_give_the_verdicts_that_the_recorded_runs_support():
+    readme = (helpers.ROOT / "README.md").read_text()
+    claims = list(verdicts.claims())
+    assert len(claims) == 7
+    for claim in claims:
+        assert f"| {claim.text} | {claim.verdict} |" in PAGE
+        assert claim.text not in readme or f"| {claim.text} | **{claim.verdict}** |" in readme
+    memorization = [gain for claim in claims[-3:] for gain in claim.gains.values()]
+    assert all(f"| {gain} |" in PAGE for gain in memorization)
+
+
+def test_the_docs_give_every_recorded_run_of_the_grid():
+    section = PAGE.partition("### The paper's grid")[2].partition("\n#")[0]
+    for run in draw.recorded("grid"):
+        start = "| {}, {} |".format(*run.config.task.target)
+        [row] = (line for line in section.splitlines() if line.startswith(start))
+        column = 2 + results.strategy_order(run.config.curriculum.strategy)[0]
+        assert f"{100 * run.test['char_accuracy']:.1f}" in row.split("|")[column]
 
 
 def test_a_recorded_sweep_keeps_its_scores_and_the_end_of_its_curves(smoke_run, tmp_path):

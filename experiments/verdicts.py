@@ -1,0 +1,87 @@
+"""Prints a verdict on each of the paper's comparisons, from the recorded runs."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from experiments.draw import recorded
+from experiments.gains import Gain, Score, always_ahead, gain, no_difference, sometimes_behind
+from lte.reports.results import SCHEMES, Entry, by_strategy, group, scheme
+from lte.reports.tables import Table
+
+
+class Claim(NamedTuple):
+    text: str
+    judge: Callable[[Collection[Gain]], str]
+    gains: dict[str, Gain]
+
+    @property
+    def verdict(self) -> str:
+        return self.judge(self.gains.values())
+
+
+def _at_the_end(run: Entry) -> float:
+    return run.test["char_accuracy"]
+
+
+def _at_the_milestone(run: Entry) -> float:
+    return (run.milestone or {})["test"]["char_accuracy"]
+
+
+def _by_cell(runs: Sequence[Entry], strategy: str, other: str) -> dict[str, Gain]:
+    cells = {name: by_strategy(own) for name, own in group(runs, lambda run: run.setting).items()}
+    return {
+        f"{name}: {strategy} less {other}": gain(cell[strategy], cell[other], _at_the_end)
+        for name, cell in cells.items()
+    }
+
+
+def _programs(runs: Sequence[Entry]) -> Iterator[Claim]:
+    combined = _by_cell(runs, "combined", "baseline")
+    yield Claim("Combined beats baseline in every cell.", always_ahead, combined)
+    naive = _by_cell(runs, "naive", "baseline")
+    yield Claim("Naive is sometimes worse than baseline.", sometimes_behind, naive)
+    curricula = _by_cell(runs, "combined", "naive") | _by_cell(runs, "combined", "mix")
+    yield Claim("Combined beats the other curricula.", always_ahead, curricula)
+
+
+def _schemes(runs: Sequence[Entry], score: Score) -> dict[str, Gain]:
+    schemes = group(runs, scheme)
+    *others, both = SCHEMES.values()
+    return {f"{both} less {name}": gain(schemes[both], schemes[name], score) for name in others}
+
+
+def _strategies(runs: Sequence[Entry], score: Score) -> dict[str, Gain]:
+    strategies = by_strategy(runs)
+    return {
+        f"{name} less {other}": gain(strategies[name], strategies[other], score)
+        for name in ("mix", "combined")
+        for other in ("baseline", "naive")
+    }
+
+
+def _memorization(runs: Sequence[Entry]) -> Iterator[Claim]:
+    """A scheme's score is its mean over the strategies, and a strategy's over the schemes."""
+    schemes, strategies = _schemes(runs, _at_the_end), _strategies(runs, _at_the_end)
+    yield Claim("Reversed and doubled input is best.", always_ahead, schemes)
+    yield Claim("Mix and combined beat naive and baseline.", always_ahead, strategies)
+    early = _schemes(runs, _at_the_milestone) | _strategies(runs, _at_the_milestone)
+    yield Claim("Both hold when training stops early.", always_ahead, early)
+
+
+def _scrambling(runs: Sequence[Entry]) -> Iterator[Claim]:
+    scrambled = group(runs, lambda run: run.config.task.scramble)
+    gains = {"scrambled less plain": gain(scrambled[True], scrambled[False], _at_the_end)}
+    yield Claim("Scrambling the characters changes nothing.", no_difference, gains)
+
+
+def claims() -> Iterator[Claim]:
+    yield from _programs(recorded("figure4"))
+    yield from _scrambling(recorded("scramble"))
+    yield from _memorization(recorded("paper_memorization"))
+
+
+if __name__ == "__main__":
+    header = ["comparison", "points of test characters, with 95% interval"]
+    for claim in claims():
+        title = f"{claim.text} Verdict: {claim.verdict}."
+        print(Table(title, header, list(claim.gains.items())).as_text(), end="\n\n")
