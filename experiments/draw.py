@@ -1,7 +1,6 @@
 """Redraws the figures in experiments/figures/ from the files in experiments/results/."""
 
 import argparse
-import functools
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -53,9 +52,16 @@ def _learning_curves(title: str, caption: str, panels: Mapping[str, Groups]) -> 
     return figure
 
 
-def _of_the_paper(study: str) -> Figures:
-    runs = recorded(study)
+def _of_the_paper(runs: Sequence[Entry]) -> Figures:
     return paper_figures(runs, style.describe(runs[0].config))
+
+
+def _programs() -> Figures:
+    """Figure 5 needs all four strategies, which only the shorter programs have in every cell."""
+    grid = by_strategy(recorded("grid"))
+    sources = {"figure4": [*grid["baseline"], *grid["combined"]], "figure5": recorded("figure4")}
+    for name, runs in sources.items():
+        yield from ((stem, figure) for stem, figure in _of_the_paper(runs) if stem.startswith(name))
 
 
 def _paper_recipe() -> Figures:
@@ -120,7 +126,9 @@ def _adaptive() -> Figures:
 
 
 DRAWINGS: dict[str, Callable[[], Figures]] = {
-    **{name: functools.partial(_of_the_paper, name) for name in ("figure4", "figure6", "figure7")},
+    "figure4": _programs,
+    "figure6": lambda: _of_the_paper(recorded("figure6")),
+    "figure7": lambda: _of_the_paper(recorded("figure7")),
     "paper_recipe": _paper_recipe,
     "paper_memorization": _paper_memorization,
     "paper_config": _paper_config,
