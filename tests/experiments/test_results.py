@@ -49,13 +49,32 @@ def test_the_docs_give_the_verdicts_that_the_recorded_runs_support():
     assert all(f"| {gain} |" in PAGE for gain in memorization)
 
 
-def test_the_docs_give_every_recorded_run_of_the_grid():
-    section = PAGE.partition("### The paper's grid")[2].partition("\n#")[0]
-    for run in draw.recorded("grid"):
-        start = "| {}, {} |".format(*run.config.task.target)
-        [row] = (line for line in section.splitlines() if line.startswith(start))
-        column = 2 + results.strategy_order(run.config.curriculum.strategy)[0]
-        assert f"{100 * run.test['char_accuracy']:.1f}" in row.split("|")[column]
+@pytest.mark.parametrize(
+    "study, heading", [("grid", "The paper's grid"), ("figure4", "Four strategies")]
+)
+def test_the_docs_give_every_seed_of_every_grid_cell(study, heading):
+    section = PAGE.partition(f"### {heading}")[2].partition("\n#")[0]
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in section.splitlines()]
+    header, _, *body = filter(None, rows)
+    written = {
+        (place, strategy): scores.split(", ")
+        for place, *row in body
+        for strategy, scores in zip(header[1:], row, strict=True)
+        if scores
+    }
+    recorded = {}
+    for run in sorted(draw.recorded(study), key=lambda run: run.config.seed):
+        key = "{}, {}".format(*run.config.task.target), run.config.curriculum.strategy
+        recorded.setdefault(key, []).append(f"{100 * run.test['char_accuracy']:.1f}")
+    assert written == recorded
+
+
+def test_figure_4_has_a_score_in_every_cell_of_the_papers_grid():
+    baseline, combined, *_ = dict(draw.DRAWINGS["figure4"]())["figure4"].axes
+    assert (baseline.get_title(), combined.get_title()) == ("baseline", "combined")
+    for panel in baseline, combined:
+        assert [label.get_text() for label in panel.get_xticklabels()] == ["4", "5", "6"]
+        assert panel.collections[0].get_array().count() == 9
 
 
 def test_a_recorded_sweep_keeps_its_scores_and_the_end_of_its_curves(smoke_run, tmp_path):
