@@ -56,14 +56,6 @@ def _of_the_paper(runs: Sequence[Entry]) -> Figures:
     return paper_figures(runs, style.describe(runs[0].config))
 
 
-def _programs() -> Figures:
-    """Figure 5 needs all four strategies, which only the shorter programs have in every cell."""
-    grid = by_strategy(recorded("grid"))
-    sources = {"figure4": [*grid["baseline"], *grid["combined"]], "figure5": recorded("figure4")}
-    for name, runs in sources.items():
-        yield from ((stem, figure) for stem, figure in _of_the_paper(runs) if stem.startswith(name))
-
-
 def _paper_recipe() -> Figures:
     runs = recorded("paper_recipe")
     caption = f"{style.describe(runs[0].config)} Scaled down from the paper's 2 × 400 cells."
@@ -126,7 +118,7 @@ def _adaptive() -> Figures:
 
 
 DRAWINGS: dict[str, Callable[[], Figures]] = {
-    "figure4": _programs,
+    "figure4": lambda: _of_the_paper(recorded("grid")),
     "figure6": lambda: _of_the_paper(recorded("figure6")),
     "figure7": lambda: _of_the_paper(recorded("figure7")),
     "paper_recipe": _paper_recipe,

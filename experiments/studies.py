@@ -33,24 +33,21 @@ def _controls(rule: str, redraw: bool, strategies: str) -> Sweep:
     }
 
 
-def _grid(strategies: str, cell: tuple[int, int] | None = None, seeds: Any = 0) -> Sweep:
-    """Part of the paper's grid: one grid cell, or else all nine."""
-    where = {"sweep.lengths": cell[0], "sweep.nestings": cell[1]} if cell else {}
-    return "figure4:medium", where | {"sweep.strategies": strategies, "sweep.seeds": seeds}
+def _more_seeds(length: int, nesting: int) -> Sweep:
+    return "figure4:medium", {
+        "sweep.lengths": length,
+        "sweep.nestings": nesting,
+        "sweep.strategies": "baseline,combined",
+        "sweep.seeds": (1, 2),
+    }
 
 
-_DIAGONAL = (4, 1), (5, 2), (6, 3)
 _NUMERICS = _SEEDS | {"train.max_steps": 3000}
 
 # The sweeps of one study share a folder.
 STUDIES: dict[str, list[Sweep]] = {
     "figure4": [("figure4:cpu", {}), ("figure4:cpu", _SEEDS | {"sweep.lengths": (3, 4)})],
-    # Figure 4's two strategies come first, so that it is the first to be whole.
-    "grid": [
-        _grid("baseline,combined"),
-        _grid("naive,mix"),
-        *(_grid("baseline,combined", cell, seeds=(1, 2)) for cell in _DIAGONAL),
-    ],
+    "grid": [("figure4:medium", {}), _more_seeds(4, 1), _more_seeds(5, 2), _more_seeds(6, 3)],
     # Baseline and mix ignore the level, and baseline and naive the redraw.
     "controls": [
         _controls("mastery", True, "baseline,naive,mix,combined"),

@@ -35,12 +35,9 @@ def _by_cell(runs: Sequence[Entry], strategy: str, other: str) -> dict[str, Gain
     }
 
 
-def _figure_4(runs: Sequence[Entry]) -> Iterator[Claim]:
+def _programs(runs: Sequence[Entry]) -> Iterator[Claim]:
     combined = _by_cell(runs, "combined", "baseline")
     yield Claim("Combined beats baseline in every cell.", always_ahead, combined)
-
-
-def _figure_5(runs: Sequence[Entry]) -> Iterator[Claim]:
     naive = _by_cell(runs, "naive", "baseline")
     yield Claim("Naive is sometimes worse than baseline.", sometimes_behind, naive)
     curricula = _by_cell(runs, "combined", "naive") | _by_cell(runs, "combined", "mix")
@@ -78,8 +75,7 @@ def _scrambling(runs: Sequence[Entry]) -> Iterator[Claim]:
 
 
 def claims() -> Iterator[Claim]:
-    yield from _figure_4(recorded("grid"))
-    yield from _figure_5(recorded("figure4"))
+    yield from _programs(recorded("grid"))
     yield from _scrambling(recorded("scramble"))
     yield from _memorization(recorded("paper_memorization"))
 

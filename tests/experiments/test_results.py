@@ -45,12 +45,14 @@ def test_the_docs_give_the_verdicts_that_the_recorded_runs_support():
     for claim in claims:
         assert f"| {claim.text} | {claim.verdict} |" in PAGE
         assert claim.text not in readme or f"| {claim.text} | **{claim.verdict}** |" in readme
+    programs = [gain for gain in claims[0].gains.values() if len(gain.points) > 1]
+    assert len(programs) == 3 and all(str(gain) in PAGE for gain in programs)
     memorization = [gain for claim in claims[-3:] for gain in claim.gains.values()]
     assert all(f"| {gain} |" in PAGE for gain in memorization)
 
 
 @pytest.mark.parametrize(
-    "study, heading", [("grid", "The paper's grid"), ("figure4", "Four strategies")]
+    "study, heading", [("grid", "The paper's grid"), ("figure4", "Shorter programs")]
 )
 def test_the_docs_give_every_seed_of_every_grid_cell(study, heading):
     section = PAGE.partition(f"### {heading}")[2].partition("\n#")[0]
@@ -70,9 +72,9 @@ def test_the_docs_give_every_seed_of_every_grid_cell(study, heading):
 
 
 def test_figure_4_has_a_score_in_every_cell_of_the_papers_grid():
-    baseline, combined, *_ = dict(draw.DRAWINGS["figure4"]())["figure4"].axes
-    assert (baseline.get_title(), combined.get_title()) == ("baseline", "combined")
-    for panel in baseline, combined:
+    panels = dict(draw.DRAWINGS["figure4"]())["figure4"].axes[:4]
+    assert [panel.get_title() for panel in panels] == ["baseline", "naive", "mix", "combined"]
+    for panel in panels:
         assert [label.get_text() for label in panel.get_xticklabels()] == ["4", "5", "6"]
         assert panel.collections[0].get_array().count() == 9
 
