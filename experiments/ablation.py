@@ -1,12 +1,16 @@
 """What each ingredient of `:fast` contributes: the same small run, with one taken out at a time."""
 
 import argparse
-import csv
+import sys
 from pathlib import Path
 from typing import Any
 
 import lte
+from experiments.record import RESULTS, write_table
+from lte.commands.launcher import exit_status
 from lte.config import resolve
+from lte.errors import UserError
+from lte.log import log
 from lte.process import set_up_process
 from lte.reports.figures.style import METRICS
 from lte.sweeps.launchers.processes import train_in_workers
@@ -29,25 +33,29 @@ VARIANTS: dict[str, dict[str, Any]] = {
 PAPER = SETTING | {"model.hidden_size": 64, "train.max_steps": 1000}
 
 
+def _row(job: Job) -> dict[str, Any]:
+    name, result = job.folder.path.name, job.folder.result()
+    if result is None:
+        raise UserError(f"{name} failed: {job.folder.failure()}")
+    scores = {metric: round(result["test"][metric], 4) for metric in METRICS}
+    cost = {"examples_seen": result["examples_seen"], "seconds": round(result["seconds"])}
+    return {"variant": name} | scores | cost
+
+
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m experiments.ablation", description=__doc__)
     parser.add_argument("--workdir", type=Path, default="runs/ablation")
-    parser.add_argument("--output", type=Path, default="experiments/results/ablation.csv")
+    parser.add_argument("--output", type=Path, default=RESULTS / "ablation.csv")
     arguments = parser.parse_args(argv)
     set_up_process()
     configs = {name: lte.load_config("addition:quick", SETTING | v) for name, v in VARIANTS.items()}
     configs["paper"] = lte.load_config("addition", PAPER)
     jobs = [Job(resolve(config), arguments.workdir / name) for name, config in configs.items()]
+    log.info("Training %d variants in %s", len(jobs), arguments.workdir)
     train_in_workers(jobs, should_stop=lambda: False)
-    with arguments.output.open("w") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["variant", *METRICS, "examples_seen", "seconds"])
-        for name, job in zip(configs, jobs, strict=True):
-            if (result := job.folder.result()) is None:
-                raise SystemExit(f"{name} failed: {job.folder.failure()}")
-            scores = (round(result["test"][metric], 4) for metric in METRICS)
-            writer.writerow([name, *scores, result["examples_seen"], round(result["seconds"])])
+    write_table(arguments.output, [_row(job) for job in jobs])
+    print(arguments.output)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(exit_status(main))

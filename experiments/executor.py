@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import lte
-from experiments.record import RESULTS
+from experiments.record import RESULTS, write_table
 from lte.data.sampling import SPLITS, held_out, split_of
 from lte.inference.breakdown import evaluate_examples
 from lte.process import set_up_process
@@ -96,10 +96,8 @@ def main(argv: list[str] | None = None) -> None:
         inside = np.less_equal(cell, executor.config.task.target).all()
         scores = _cell(models[name], lte.Difficulty(*cell), INSIDE if inside else OUTSIDE)
         rows.append({"model": name} | scores)
-    with (folder / "grid.csv").open("w") as file:
-        writer = csv.DictWriter(file, rows[0], lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
+    write_table(folder / "grid.csv", rows)
+    print(folder)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,10 @@ thinned metrics, a line for each run.
 """
 
 import argparse
+import csv
+import io
 import json
+import math
 import sys
 import tempfile
 from pathlib import Path
@@ -21,12 +24,21 @@ from lte.runs import files
 from lte.runs.folder import RunFolder
 
 RESULTS = Path(__file__).parent / "results"
-POINTS, SWEEP_POINTS = 200, 25
+GAPS, SWEEP_GAPS = 200, 25
 _SWEEP_DETAILS = ("constant_guess", "by_operation", "samples")
 
 
 def _write_lines(path: Path, lines: list[dict[str, Any]]) -> None:
     files.write_whole(path, "".join(json.dumps(line) + "\n" for line in lines), durable=False)
+
+
+def write_table(path: Path, rows: list[dict[str, Any]]) -> None:
+    """For the experiments whose results are not runs."""
+    text = io.StringIO()
+    writer = csv.DictWriter(text, rows[0], lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    files.write_whole(path, text.getvalue())
 
 
 def _rounded(content: Any) -> Any:
@@ -40,11 +52,13 @@ def _brief(result: dict[str, Any]) -> dict[str, Any]:
     return result | {"test_details": details, "milestone": milestone and _brief(milestone)}
 
 
-def _curve(folder: RunFolder, points: int) -> dict[str, list]:
-    """A column for each metric, with at most so many checks, evenly spaced back from the last."""
+def _curve(folder: RunFolder, gaps: int) -> dict[str, list]:
+    """A column for each metric. Its checks are evenly spaced back from the last, with at most so
+    many gaps, so a curve that was thinned once stays as it is."""
     seconds = {line["step"]: line["seconds"] for line in files.read_lines(folder.timing_file)}
     lines = [flatten(line) for line in folder.metrics()]
-    thinned = lines[:: -(1 + len(lines) // (points + 1))][::-1]
+    stride = max(1, math.ceil((len(lines) - 1) / gaps))
+    thinned = lines[::-stride][::-1]
     columns = {key: [line[key] for line in thinned] for key in (lines[0] if lines else ())}
     if seconds:
         columns["seconds"] = [seconds[step] for step in columns["step"]]
@@ -77,7 +91,7 @@ def record(source: Path, study: Path, unfinished: bool = False) -> None:
             settings = {k: v for k, v in entry.settings.items() if v != DEFAULTS.get(k)}
             result = entry.result if alone or not entry.result else _brief(entry.result)
             runs[name] = {"run": name, "settings": settings, "result": result}
-            curves[name] = {"run": name} | _curve(entry.folder, POINTS if alone else SWEEP_POINTS)
+            curves[name] = {"run": name} | _curve(entry.folder, GAPS if alone else SWEEP_GAPS)
     if not runs:
         raise UserError(f"there is no finished run in {source}")
     _write_lines(study / "runs.jsonl", [runs[name] for name in sorted(runs)])

@@ -1,18 +1,15 @@
 """Runs the hidden state allocation experiment, and writes its measures at every check."""
 
 import argparse
-import csv
-import io
 import itertools
 import sys
 from pathlib import Path
 
 from experiments.allocation import training
-from experiments.record import RESULTS
+from experiments.record import RESULTS, write_table
 from lte.commands.launcher import exit_status
 from lte.log import log
 from lte.process import set_up_process
-from lte.runs import files
 
 SEEDS = 0, 1, 2
 
@@ -28,11 +25,7 @@ def main(argv: list[str] | None = None) -> None:
     for (strategy, rises), seed in itertools.product(training.ARMS, SEEDS):
         log.info("%s, %s, seed %d", strategy, "rising" if rises else "no level change", seed)
         rows += training.observe(training.configure(strategy, seed), rises)
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
-    files.write_whole(output, text.getvalue())
+    write_table(output, rows)
     print(output)
 
 

@@ -89,6 +89,14 @@ def test_a_recorded_sweep_keeps_its_scores_and_the_end_of_its_curves(smoke_run, 
     assert helpers.results(tmp_path / "study")[0]["status"] == "finished"
 
 
+@pytest.mark.parametrize("name", ["grid", "paper_recipe"])
+def test_a_study_that_is_unpacked_and_recorded_again_loses_nothing(name, tmp_path):
+    record.unpack(record.RESULTS / name, tmp_path / "runs")
+    record.record(tmp_path / "runs", tmp_path / "study")
+    for recorded in (record.RESULTS / name).iterdir():
+        assert (tmp_path / "study" / recorded.name).read_text() == recorded.read_text()
+
+
 @pytest.mark.parametrize("module", [draw, reproduce])
 def test_an_unknown_name_is_a_short_error(module, capsys):
     assert exit_status(lambda: module.main(["figure44"])) == 2

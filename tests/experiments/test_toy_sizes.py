@@ -6,6 +6,7 @@ import pytest
 from experiments import ablation, executor
 from experiments.benchmark import __main__ as benchmark
 from experiments.benchmark import measures
+from lte.commands.launcher import exit_status
 
 
 @pytest.mark.parametrize("name", [name for name in measures.MEASURES if name != "PyTorch"])
@@ -29,6 +30,14 @@ def test_the_executors_scores_are_written_and_drawn(tmp_path, monkeypatch):
     assert [true for true, _ in typed["figure_1"]] == ["25011", "12184"]
     assert typed["uneven"]["examples"] == 8 and typed["uneven"]["exact_match"] > 0.8
     assert all(len(axes.texts) == 1 for axes in executor.draw(tmp_path).axes[:2])
+
+
+def test_a_failed_ablation_leaves_the_recorded_table_alone(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(ablation, "train_in_workers", lambda jobs, should_stop: None)
+    table = tmp_path / "table.csv"
+    table.write_text("recorded")
+    assert exit_status(lambda: ablation.main([f"--workdir={tmp_path}", f"--output={table}"])) == 2
+    assert "fast failed" in capsys.readouterr().err and table.read_text() == "recorded"
 
 
 def test_the_ablation_writes_a_row_for_each_variant(tmp_path, monkeypatch):
