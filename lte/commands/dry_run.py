@@ -22,6 +22,7 @@ from lte.training import cost
 from lte.training.devices import describe_device, device_bytes, usable_cores
 from lte.training.origin import starting_weights
 from lte.training.step import Learner
+from lte.wording import counted
 
 _MOST_TIMED = 3  # Shapes of a sweep. The others are interpolated by their arithmetic.
 
@@ -86,7 +87,7 @@ def _sweep_cost(configs: list[RunConfig], launch: Launch) -> str:
         for config in configs
     }
     lines = [
-        f"Device: {describe_device()}, with {width} runs at once",
+        f"Device: {describe_device()}, with {counted(width, 'run')} at once",
         _memory(width * cost.bytes_per_run(shapes[-1])),
         _speed(float(np.mean(list(each.values())))) + ", counting all runs' steps",
         _time(budgets),
@@ -104,6 +105,7 @@ def show_sweep(plan: Plan, place: Workdir, launch: Launch) -> None:
         print(f"{status:8}{job.path.name}  {plan.extra_axes(job)}".rstrip(), flush=True)
     print(_settings(DEFAULTS | plan.shared | plan.axes), file=sys.stderr)
     counts = ", ".join(f"{n} {status}" for status, n in collections.Counter(statuses).items())
-    print(f"\n{len(statuses)} runs in {place.outside(plan.root)}: {counts}", file=sys.stderr)
+    total = counted(len(statuses), "run")
+    print(f"\n{total} in {place.outside(plan.root)}: {counts}", file=sys.stderr)
     if todo := [job.config for job, s in zip(plan.jobs, statuses, strict=True) if s != Status.DONE]:
         print(_sweep_cost(todo, launch), file=sys.stderr)

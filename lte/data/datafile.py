@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TextIO
 
 from lte.errors import UserError
 from lte.tasks import Reading
+from lte.wording import counted
 
 MAX_LINE_CHARS = 1_000_000
 MAX_ARRAY_CHARS = 200_000_000
@@ -146,7 +147,8 @@ def _table_rows(
                 cell.replace("\\n", "\n").replace("\\t", "\t").replace("\\r", "") for cell in cells
             ]
         if any(cell.strip() for cell in cells[len(header) :]):
-            yield Row(number, problem=f"it has {len(cells)} cells, and the header {len(header)}")
+            problem = f"it has {counted(len(cells), 'cell')}, and the header {len(header)}"
+            yield Row(number, problem=problem)
         elif any(cell.strip() for cell in cells) and cells != header:
             yield _row(number, header, cells, columns)
 

@@ -14,6 +14,7 @@ from lte.data.text_files import open_text
 from lte.errors import UserError
 from lte.log import log
 from lte.tasks import Difficulty, Task
+from lte.wording import counted
 
 MAX_ROWS = 5_000_000
 HELD_OUT = 0.05  # Of the distinct programs, for each held-out split that the file does not have.
@@ -60,8 +61,8 @@ def _read(path: str, columns: Columns, task: Task, target: Difficulty) -> list[_
     if not 0 < len(examples) <= MAX_ROWS:
         raise UserError(f"{path} must have 1 to {MAX_ROWS:,} examples")
     if mistaken:
-        note = "warning: %s has %d wrong targets, and the true values are used; %s"
-        log.warning(note, path, len(mistaken), mistaken[0])
+        note = "warning: %s has %s, and the true values are used; %s"
+        log.warning(note, path, counted(len(mistaken), "wrong target"), mistaken[0])
     return examples
 
 
@@ -75,7 +76,8 @@ def _hold_out(programs: np.ndarray, splits: np.ndarray, path: str) -> np.ndarray
     if len(set(splits.tolist())) < 3:
         raise UserError(f"{path} has too few different training examples to fill three splits")
     if leaked := len(np.intersect1d(programs[splits == 0], programs[splits > 0])):
-        log.warning("warning: %s has %d programs both in training and held out", path, leaked)
+        note = "warning: %s has %s both in training and held out"
+        log.warning(note, path, counted(leaked, "program"))
     return splits
 
 

@@ -21,6 +21,7 @@ from lte.runs import files
 from lte.runs.exporting import load_model
 from lte.runs.status import STALE, Status, stale_scores
 from lte.runs.workdir import opened
+from lte.wording import counted
 
 MAX_VARIANTS = 6  # Sets of figures, when a sweep varies more than the figures plot.
 MAX_SETTINGS = 28  # With curves and samples, in each set.
@@ -78,7 +79,7 @@ def _variant_sections(page: Page, entries: Sequence[Entry], label: str, suffix: 
     if following := [key for key in results.varying_keys(entries) if key not in plotted]:
         caption += f" These follow the axes, and differ between runs: {', '.join(following)}."
     if changed := sum(bool(e.result and e.result.get("budget_changed_at")) for e in entries):
-        caption += f" {changed} runs began under another budget's schedule."
+        caption += f" {counted(changed, 'run')} began under another budget's schedule."
     settings = list(group(entries, lambda entry: entry.setting).items())
     if not label or len(settings) > 1 or len(by_strategy(entries)) > 1:  # Else it is one number.
         for name, figure in paper_figures(entries, caption):

@@ -10,6 +10,7 @@ from lte.config.values import differences, nest
 from lte.errors import UserError
 from lte.log import log
 from lte.runs import files
+from lte.wording import counted
 
 
 class RunFolder:
@@ -86,8 +87,8 @@ class RunFolder:
         kept = step - step % check_every  # A run that ended between checks logged its end too.
         logged = {record["step"] for record in self.metrics()}
         if lost := sorted(set(range(check_every, kept + 1, check_every)) - logged):
-            note = "warning: %s lacks %d checks, from step %d to %d. Its curve will have a gap."
-            log.warning(note, self.metrics_file, len(lost), lost[0], lost[-1])
+            note = "warning: %s lacks %s, from step %d to %d. Its curve will have a gap."
+            log.warning(note, self.metrics_file, counted(len(lost), "check"), lost[0], lost[-1])
         for path in (self.metrics_file, self.timing_file):
             records = [record for record in files.read_lines(path) if record["step"] <= kept]
             files.write_whole(path, "".join(json.dumps(record) + "\n" for record in records))

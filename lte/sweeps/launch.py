@@ -23,6 +23,7 @@ from lte.sweeps.launchers.in_process import train_stacked
 from lte.sweeps.launchers.processes import train_in_workers
 from lte.sweeps.plan import Job, Plan, make_plan
 from lte.training import signals
+from lte.wording import counted
 
 LAUNCHERS = ("auto", "stack", "workers", "slurm")
 
@@ -149,7 +150,8 @@ def _sweep(
         place.pull(checkpoints_of=[job.path for job in mine])
         hosts.meet("listed")  # Every host has the same list before any run can finish.
         if hosts.count > 1:
-            log.info("This is host %d of %d: %d runs", hosts.index + 1, hosts.count, len(mine))
+            share = counted(len(mine), "run")
+            log.info("This is host %d of %d: %s", hosts.index + 1, hosts.count, share)
         unwatched = nullcontext(lambda: False)
         with progress.following(plan.jobs, callback) if leads else unwatched as has_failed:
             with place.pushing():

@@ -5,6 +5,8 @@ import os
 import jax
 import psutil
 
+from lte.wording import counted
+
 
 def usable_cores() -> list[int]:
     if hasattr(os, "sched_getaffinity"):
@@ -16,7 +18,7 @@ def describe_device() -> str:
     device, cores = jax.local_devices()[0], len(usable_cores())
     if device.platform != "cpu":
         return device.device_kind
-    return f"CPU ({cores} cores)" if cores > 1 else "CPU (1 core)"
+    return f"CPU ({counted(cores, 'core')})"
 
 
 def device_bytes() -> int:
