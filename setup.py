@@ -38,10 +38,10 @@ setup(
         "tqdm>=4.66",
     ],
     extras_require={
-        "cuda": ["jax[cuda12]"],
-        "cuda13": ["jax[cuda13]"],
+        "cuda": ["jax[cuda12]>=0.10"],
+        "cuda13": ["jax[cuda13]>=0.10"],
         "gcs": ["gcsfs>=2025.1"],
-        "tpu": ["jax[tpu]"],
+        "tpu": ["jax[tpu]>=0.10"],
         "slurm": ["submitit>=1.5"],
         "benchmark": ["torch>=2.4"],
         "dev": [

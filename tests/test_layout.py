@@ -47,3 +47,9 @@ print(logging.root.handlers, logging.root.level)
     cache = {"JAX_COMPILATION_CACHE_DIR": os.environ["XDG_CACHE_HOME"] + "/lte"}
     printed = subprocess.check_output([sys.executable, "-c", script], env=os.environ | cache)
     assert printed == b"[] 30\n"
+
+
+def test_every_extra_asks_for_the_same_jax_as_the_package():
+    # Without a floor, pip tries every release of JAX when an accelerator's wheel is missing.
+    floors = re.findall(r'"jax(?:\[\w+\])?([^"]*)"', (ROOT / "setup.py").read_text())
+    assert len(floors) > 1 and set(floors) == {floors[0]} and floors[0].startswith(">=")
