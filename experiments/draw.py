@@ -75,7 +75,7 @@ def _paper_memorization() -> Figures:
 @style.styled
 def _paper_config() -> Figures:
     runs = {run.config.train.optimizer: run for run in recorded("paper_config")}
-    caption = f"{style.describe(runs['sgd'].config)} One core, seed 0. Both runs are unfinished."
+    caption = f"{style.describe(runs['sgd'].config)} Seed 0. It has two cores, and :fast has one."
     title = "Programs of length 4, nesting 1: the paper's config beside :fast"
     figure, (axes,) = style.new_figure(title, caption, 1, (6.5, 3))
     for run, section, label, line, colour in (
