@@ -1,4 +1,8 @@
+import concurrent.futures
+import gc
 import random
+import time
+import warnings
 
 import pytest
 
@@ -6,6 +10,7 @@ from lte import Difficulty, UserError
 from lte.config.schema import TaskConfig
 from lte.data.sampling import held_out
 from lte.tasks import get_task
+from lte.tasks.language.parse import parse
 from tests.helpers import printed_by
 
 PROGRAM = TaskConfig(length=4, nesting=3)
@@ -133,3 +138,24 @@ def test_refusals_give_the_reason(text, message):
 def test_programs_unlike_training_are_pointed_out(text, task, warning):
     [only] = read(text, task).warnings
     assert warning in only
+
+
+def test_threads_can_parse_at_once():
+    def hand_over(phase, details):
+        time.sleep(1e-4)  # JAX has such a callback too, so a collection can switch threads.
+
+    def parse_from(depth):
+        return parse_from(depth - 1) if depth else parse(text)
+
+    text = "print(" + "+".join(["12"] * 60) + ")"
+    filters, threshold = list(warnings.filters), gc.get_threshold()
+    gc.callbacks.append(hand_over)
+    gc.set_threshold(50, 10**6)
+    try:
+        with concurrent.futures.ThreadPoolExecutor(4) as pool:
+            programs = list(pool.map(parse_from, range(40)))
+    finally:
+        gc.set_threshold(*threshold)
+        gc.callbacks.remove(hand_over)
+    assert [program.printed.value for program in programs] == [720] * 40
+    assert warnings.filters == filters

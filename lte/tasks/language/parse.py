@@ -4,6 +4,7 @@ import ast
 import operator
 import re
 import textwrap
+import threading
 import warnings
 from typing import NoReturn, TypeVar
 
@@ -16,6 +17,9 @@ MAX_DEPTH = 100  # Of operations on operations, through variables too.
 MAX_DIGITS = 100
 MAX_LOOP_COUNT = 1_000_000
 
+# Threads that make traces take turns: the warning filters are global, and so is the depth counter
+# of `ast.parse` in early releases of Python 3.11.
+_PARSING = threading.Lock()
 _TOO_LARGE = 10**MAX_DIGITS
 _SYMBOLS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*"}
 _APPLY = {
@@ -233,7 +237,7 @@ def parse(text: str) -> Program:
     text = re.sub(r"""(?m)^[ \t]*#(?!.*("{3}|'{3})).*$""", "", text.removeprefix("\ufeff"))
     text = re.sub(r"(?<=[\d)])[ \t]*=\s*\Z", "", text)  # A sum as a question: `12+30=`.
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _PARSING, warnings.catch_warnings(action="ignore"):
             module = ast.parse(textwrap.dedent(text).lstrip(" \t").rstrip())
         statements = [statement for statement in module.body if not _does_nothing(statement)]
         if not statements:
