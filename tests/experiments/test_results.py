@@ -38,6 +38,18 @@ def test_the_docs_give_the_controls_as_they_are_recorded():
     assert all(f"| {scores} | {gain}" in PAGE for _, _, _, scores, gain, *_ in rows)
 
 
+def test_the_docs_give_the_best_check_of_the_papers_config_and_when_fast_passes_it():
+    def score(check):
+        return check["validation"]["char_accuracy"]
+
+    runs = {run.config.train.optimizer: run for run in draw.recorded("paper_config")}
+    best = max(runs["sgd"].folder.metrics(), key=score)
+    passing = next(check for check in runs["soap"].folder.metrics() if score(check) > score(best))
+    for check in (best, passing):
+        amounts = f"{check['step']:,} | {round(check['examples_seen'], -3):,}"
+        assert f"| {amounts} | {check['seconds'] / 60:.1f} | {score(check):.1%} |" in PAGE
+
+
 def test_the_docs_give_the_verdicts_that_the_recorded_runs_support():
     readme = (helpers.ROOT / "README.md").read_text()
     claims = list(verdicts.claims())
