@@ -1,16 +1,26 @@
 """Two ways to bring SOAP's bases up to date with covariances, both shaped [block, N, N]."""
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.custom_batching import sequential_vmap
 
 _PASSES = 2
+
+
+def _eigenvectors(matrices: Array) -> Array:
+    return jnp.linalg.eigh(matrices)[1]
 
 
 def eigh(covariance: Array, old: Array) -> Array:
     """The exact eigenvectors. Accelerators solve for large ones a matrix at a time."""
     trace = jnp.trace(covariance, axis1=1, axis2=2)[:, None, None]
     # A diverged run must not hand NaN to a solver that the rest of its stack is waiting for.
-    return jnp.linalg.eigh(jnp.nan_to_num(covariance / trace, posinf=0, neginf=0))[1]
+    scaled = jnp.nan_to_num(covariance / trace, posinf=0, neginf=0)
+    # On a CPU, jaxlib shares a batch out to its threads, and blocks one of them until it is solved.
+    # With as many batches at once as there are threads, none is left to work, and the run hangs.
+    one_by_one = jax.vmap(sequential_vmap(_eigenvectors))
+    return lax.platform_dependent(scaled, cpu=one_by_one, default=_eigenvectors)
 
 
 def _angles(rotated: Array) -> Array:

@@ -1,3 +1,5 @@
+import re
+
 import jax
 import numpy as np
 import optax
@@ -42,3 +44,14 @@ def test_jacobi_finds_an_orthogonal_eigenbasis_at_400_cells():
 def test_jacobi_leaves_the_basis_alone_before_any_gradient():
     identity = np.eye(4, dtype="f")[None]
     np.testing.assert_array_equal(bases.jacobi(0 * identity, identity), identity)
+
+
+def test_a_cpu_hands_lapack_one_matrix_at_a_time_even_in_a_stack():
+    """Batches can deadlock, but only now and then, so this reads the program that would run."""
+    factors = np.random.default_rng(0).normal(size=(4, 3, 16, 32)).astype("f")
+    covariances, refresh = factors @ factors.mT, jax.jit(jax.vmap(bases.eigh))
+    program = refresh.lower(covariances, covariances).as_text()
+    assert re.findall(r"@lapack.* : \(tensor<(\w+)>\)", program) == ["16x16xf32"]
+    basis = np.asarray(refresh(covariances, covariances))
+    diagonal = np.linalg.eigvalsh(covariances)[..., None] * np.eye(16)
+    np.testing.assert_allclose(basis.mT @ covariances @ basis, diagonal, atol=1e-3)
