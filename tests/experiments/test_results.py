@@ -50,6 +50,20 @@ def test_the_docs_give_the_best_check_of_the_papers_config_and_when_fast_passes_
         assert f"| {amounts} | {check['seconds'] / 60:.1f} | {score(check):.1%} |" in PAGE
 
 
+def test_the_docs_give_the_limit_and_the_test_score_of_the_papers_config():
+    (run,) = (run for run in draw.recorded("paper_config") if run.config.train.optimizer == "sgd")
+    result, last = run.result, run.folder.metrics()[-1]
+    text = " ".join(PAGE.split())
+    assert result["stop_reason"] == "max_seconds"
+    assert f"--config.train.max_seconds={run.config.train.max_seconds:.0f} " in text
+    assert f"after {result['step']:,} steps and {result['seconds'] / 60:.0f} minutes" in text
+    assert f"{result['test']['char_accuracy']:.1%} of test characters" in text
+    assert f"{result['test']['exact_match']:.1%} of answers" in text
+    assert (
+        f"length {last['level']['length']}, and its rate is still {last['learning_rate']}" in text
+    )
+
+
 def test_the_docs_give_the_verdicts_that_the_recorded_runs_support():
     readme = (helpers.ROOT / "README.md").read_text()
     claims = list(verdicts.claims())
