@@ -16,6 +16,8 @@ MAX_CHARS = 20_000
 MAX_DEPTH = 100  # Of operations on operations, through variables too.
 MAX_DIGITS = 100
 MAX_LOOP_COUNT = 1_000_000
+# For `str.translate`: what word processors put in place of `*`, `-` and a space.
+PLAIN_SIGNS = str.maketrans("×−–\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "*--  ")
 
 # Threads that make traces take turns: the warning filters are global, and so is the depth counter
 # of `ast.parse` in early releases of Python 3.11.
@@ -232,7 +234,8 @@ def parse(text: str) -> Program:
     """Reads a program. A `UserError` gives the line and the reason if it is refused."""
     if len(text) > MAX_CHARS:
         raise UserError(f"the program has {len(text):,} characters; the limit is {MAX_CHARS:,}")
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\N{NO-BREAK SPACE}", " ")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").translate(PLAIN_SIGNS)
+    text = re.sub(r"(?<![\w.])0+(?=\d)", "", text)  # Padding, which Python refuses: `031+008`.
     # Comment lines go first, since they need not share the code's indentation.
     text = re.sub(r"""(?m)^[ \t]*#(?!.*("{3}|'{3})).*$""", "", text.removeprefix("\ufeff"))
     text = re.sub(r"(?<=[\d)])[ \t]*=\s*\Z", "", text)  # A sum as a question: `12+30=`.
