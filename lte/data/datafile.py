@@ -1,28 +1,35 @@
-"""Reads programs, with or without targets, from a user's file, a row at a time."""
+"""Reads examples from a user's file: each format gives records of cells, and each record a row."""
 
 import csv
 import decimal
-import itertools
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from itertools import chain, count, dropwhile, islice
 from typing import Any, NamedTuple, TextIO
 
 from lte.errors import UserError
 from lte.tasks import Reading
-from lte.wording import counted
+from lte.tasks.language.parse import PLAIN_SIGNS
 
 MAX_LINE_CHARS = 1_000_000
-MAX_ARRAY_CHARS = 200_000_000
-_ARRAY = re.compile(r'\s*\[\s*([{"\]]|$)')
+MAX_JSON_CHARS = 200_000_000
+_HEAD = 50  # The lines that decide the format, and the records that decide the columns.
 _FLAG = "--program_column or task.program_column"
-_HEADER_LINES = 50  # A title or notes may stand above the header.
-_DELIMITERS = ",\t;|"
-# A line of a file without a header, such as `12+7=19`, `23+58 _81` or `9*12,108`.
-_SUM = re.compile(
-    r' ?"?((?:print)?[- (]*\d[\d )]*[-+*][-+*()\d ]*)=? ?"?'  # The expression.
-    r'(?:[=_,;|\t] ?"?(-?\d+)?"?)?[\s,;]*'  # Its answer.
+# An array, an object that goes on past its first line, or an object that is the only line.
+_DOCUMENT = re.compile(r'\s*(\[\s*([{"\]]|$)|\{(.*[\[{,])? *\n|\{.*\s*\Z)')
+_SUM = re.compile(  # Such as `12+7=19`, `23+58 _81` or `9*12,108`.
+    r'"?(?P<program>(?:print)?[- (]*\d[\d )]*[-+*][-+*()\d ]*)=? ?"?'
+    r'(?:[=_,;|\t] ?"?(?P<target>-?\d+(?:[,. ]\d{3})*(?:\.\d+)?-?)?"?)?[\s,;]*'
 )
+_TITLE = re.compile(r"(?!.*(=|print\()).*[^\W\d]{2}|20\d\d-\d\d-\d\d$")  # Words, or a date.
+_SOLVED = re.compile(r"[\W\d]*\d *= *[-\d]")  # A sum with its answer, which no table has.
+_BLANK = re.compile(r"[\s,;]*(#.*\n?)?")  # Or only a comment.
+_NOTE = re.compile(r"\s*#[^,\t;|]|[^,\t;|]*[\s,;|]*$")  # A comment, or a title in one cell.
+_Records = Iterator[tuple[int, dict[str, Any] | str]]  # A line, and its cells or its problem.
+_Read = Callable[[str], Reading]
 
 
 class Columns(NamedTuple):
@@ -32,16 +39,12 @@ class Columns(NamedTuple):
     target: tuple[str, ...] = (
         "target", "targets", "answer", "output", "expected", "result", "label", "value", "response",
     )  # fmt: skip
-    insist: bool = False  # That there is a target column.
 
     @classmethod
     def named(cls, program: str | None, target: str | None) -> "Columns":
-        usual = cls()
-        return cls(
-            (program.strip().lower(),) if program else usual.program,
-            (target.strip().lower(),) if target else usual.target,
-            bool(target),
-        )
+        """Takes the names that a user gave, and the usual ones for a column with none."""
+        given = {"program": program, "target": target}
+        return cls(**{key: (name.strip().lower(),) for key, name in given.items() if name})
 
 
 class Row(NamedTuple):
@@ -52,145 +55,135 @@ class Row(NamedTuple):
     more: Mapping[str, str] = {}  # Its `split`, `length` and `nesting`, if it has them.
 
 
-def _find(names: Iterable[str], wanted: Iterable[str]) -> int | None:
-    plain = [name.strip().lower() for name in names]
-    return next((plain.index(name) for name in wanted if name in plain), None)
+def _flat(cells: dict[str, Any]) -> dict[str, Any]:
+    """The cells by lower-case name, and what is nested in them by dotted name."""
+    flat: dict = {key.strip().lower(): "" if cell is None else cell for key, cell in cells.items()}
+    nested = [name for name in flat if isinstance(flat[name], dict)]
+    return flat | {f"{name}.{key}": cell for name in nested for key, cell in flat[name].items()}
 
 
-def _row(line: int, names: list[str], values: list[Any], columns: Columns) -> Row:
-    def cell(*wanted: str) -> Any:
-        index = _find(names, wanted)
-        return values[index] if index is not None and index < len(values) else None
-
-    def text(*wanted: str) -> str:
-        return "" if cell(*wanted) is None else str(cell(*wanted)).strip()
-
-    among = f"among {', '.join(names)[:100]}"
-    if _find(names, columns.program) is None:
-        return Row(line, problem=f"it has no program {among}: name its column with {_FLAG}")
-    if columns.insist and _find(names, columns.target) is None:
-        return Row(line, problem=f"it has no {columns.target[0]!r} {among}")
-    if not isinstance(program := cell(*columns.program), str) or not program.strip():
-        return Row(line, problem="it has no program")
-    more = {name: text(name) for name in ("split", "length", "nesting") if text(name)}
-    return Row(line, program, text(*columns.target) or None, more=more)
+def _unwrap(content: Any, program: str) -> list[Any]:
+    """The rows of a JSON document: an array, an object around one, or a single row."""
+    if isinstance(content, list):
+        return [{program: item} if isinstance(item, str) else item for item in content]
+    arrays = [name for name, cell in content.items() if repr(cell).startswith("[{")]
+    if len(arrays) > 1 and program not in content:
+        raise UserError(f"the file has several arrays of rows ({', '.join(arrays)}): keep one")
+    return content[arrays[0]] if arrays and program not in content else [content]
 
 
-def _fraction(text: str) -> str:
-    """A JSON number with a point, in a form that `agrees` cannot take for grouped thousands."""
-    return re.sub(r"(\.\d{3})$", r"\g<1>0", text)
-
-
-def _json_rows(texts: Iterable[str], columns: Columns) -> Iterator[Row]:
-    """Each text is an object, or an array of objects or programs."""
+def _json_records(texts: Iterable[str], rows: Callable[[Any], list[Any]]) -> _Records:
+    fraction = partial(re.sub, r"(\.\d{3})$", r"\g<1>0")  # 1.234 must not pass for thousands.
+    decode = json.JSONDecoder(object_hook=_flat, parse_int=str, parse_float=fraction).decode
     for number, text in enumerate(texts, 1):
-        if not text.strip():
-            continue
         try:  # Numbers stay text, so that none is ever rounded.
-            content = json.loads(text.lstrip("\ufeff"), parse_int=str, parse_float=_fraction)
-        except (ValueError, RecursionError) as error:
-            line = number + text.rstrip()[: getattr(error, "pos", 0)].count("\n")
-            yield Row(line, problem=f"not valid JSON ({getattr(error, 'msg', 'too deep')})")
-            continue
-        is_array = isinstance(texts, list)
-        for place, record in enumerate(content if is_array else [content], number):
-            if isinstance(record, dict):
-                yield _row(place, list(record), list(record.values()), columns)
-            elif is_array and isinstance(record, str):
-                yield Row(place, record)
-            else:
-                yield Row(place, problem="not a JSON object")
+            items = [] if _BLANK.fullmatch(text) else rows(decode(text.lstrip("\ufeff").rstrip()))
+            for place, item in enumerate(items, number):
+                yield place, item if isinstance(item, dict) else "not a JSON object"
+        except (json.JSONDecodeError, RecursionError) as error:
+            line = number + getattr(error, "lineno", 1) - 1
+            yield line, f"not valid JSON ({getattr(error, 'msg', 'too deep')})"
 
 
 def _as_sum(line: str) -> re.Match | None:
-    line = re.sub(" +", " ", line)  # Matching would be slow on wide padding, or on a long line.
-    return _SUM.fullmatch(line) if len(line) <= 1000 else None
+    line = re.sub(" +", " ", line.translate(PLAIN_SIGNS))  # Wide padding would be slow to match.
+    return _SUM.fullmatch(line.partition("#")[0].strip("$ \n")) if len(line) <= 1000 else None
 
 
-def _sum_rows(lines: Iterable[str]) -> Iterator[Row]:
-    for number, line in enumerate(lines, 1):
-        if found := _as_sum(line):
-            yield Row(number, found[1].strip(), found[2])
-        elif line.strip(" \t\n,;"):
-            yield Row(number, problem=f"{line.strip()[:80]!r} is not a sum and its answer")
-
-
-def _cells(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
+def _sum_records(lines: Iterable[str]) -> _Records:
+    filled = (pair for pair in enumerate(lines, 1) if not _BLANK.fullmatch(pair[1]))
+    for number, line in dropwhile(lambda pair: _TITLE.match(pair[1]), filled):
+        found = _as_sum(line)
+        yield number, found.groupdict("") if found else f"{line.strip()[:80]!r} is not a sum"
 
 
 def _header(line: str, columns: Columns) -> tuple[list[str], str] | None:
     """The line's cells and their delimiter, if one of them names the program column."""
-    splits = ((_cells(line, delimiter), delimiter) for delimiter in _DELIMITERS)
-    return next((split for split in splits if _find(split[0], columns.program) is not None), None)
+    for delimiter in ",\t;|":
+        cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
+        if any(cell.strip().lower() in columns.program for cell in cells):
+            return cells, delimiter
+    return None
 
 
-def _table_rows(
-    lines: Iterable[str], header: list[str], delimiter: str, skip: int, columns: Columns
-) -> Iterator[Row]:
-    body = itertools.islice(lines, skip, None)
-    reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True)
+def _table_records(lines: Iterable[str], header: list[str], delimiter: str, skip: int) -> _Records:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     while True:
-        number = skip + reader.line_num + 1
+        line = skip + reader.line_num + 1
         try:
             cells = next(reader)
         except StopIteration:
             return
         except csv.Error as error:
-            last = skip + reader.line_num
-            yield Row(
-                number, problem=f"not valid CSV up to line {last} ({error}): check its quotes"
-            )
+            yield line, f"not valid CSV up to line {skip + reader.line_num} ({error}): check quotes"
             continue
         if delimiter == "\t":  # Databases and jq escape what spreadsheets quote.
-            cells = [
-                cell.replace("\\n", "\n").replace("\\t", "\t").replace("\\r", "") for cell in cells
-            ]
-        if any(cell.strip() for cell in cells[len(header) :]):
-            problem = f"it has {counted(len(cells), 'cell')}, and the header {len(header)}"
-            yield Row(number, problem=problem)
-        elif any(cell.strip() for cell in cells) and cells != header:
-            yield _row(number, header, cells, columns)
+            cells = [c.replace("\\n", "\n").replace("\\t", "\t").replace("\\r", "") for c in cells]
+        padded = cells + [""] * len(header)
+        if "".join(cells[len(header) :]).strip():
+            yield line, f"it has {len(cells)} cells, and the header {len(header)}"
+        elif cells != header and ("".join(cells[1:]).strip() or not _BLANK.fullmatch(padded[0])):
+            yield line, _flat({name: padded[header.index(name)] for name in header})
 
 
-def _lines(first: str, file: TextIO) -> Iterator[str]:
-    rest = iter(lambda: file.readline(MAX_LINE_CHARS + 1), "")
-    for number, line in enumerate(itertools.chain([first], rest), 1):
-        if len(line) > MAX_LINE_CHARS:
-            raise UserError(f"line {number} is longer than {MAX_LINE_CHARS:,} characters")
-        yield line
+def _short(line: str, number: int) -> str:
+    if len(line) > MAX_LINE_CHARS:
+        raise UserError(f"line {number} is longer than {MAX_LINE_CHARS:,} characters")
+    return line
+
+
+def _records(file: TextIO, name: str, columns: Columns) -> _Records:
+    pieces = iter(lambda: file.readline(MAX_LINE_CHARS + 1), "")
+    head = list(islice(pieces, _HEAD))
+    if _DOCUMENT.match(start := "".join(head)):
+        if len(text := start + file.read(MAX_JSON_CHARS)) > MAX_JSON_CHARS:
+            raise UserError(f"{name} is too large for one JSON array: write one object a line")
+        return _json_records([text], lambda content: _unwrap(content, columns.program[0]))
+    lines = map(_short, chain(head, pieces), count(1))
+    for number, line in enumerate(head, 1):
+        if line.lstrip().startswith("{"):
+            return _json_records(lines, lambda content: [content])
+        below = (_header(o, columns) or _SOLVED.match(o) for o in head[number:] if o != line)
+        if (header := _header(line, columns)) and not (_NOTE.match(line) and any(below)):
+            return _table_records(islice(lines, number, None), *header, number)
+    if columns == Columns() and any(map(_as_sum, head)):
+        return _sum_records(lines)
+    forms = f"JSON, sums, or a table with a `{columns.program[0]}` column or one named by {_FLAG}"
+    raise UserError(f"{name} has no examples: expected {forms}. It starts {start[:80]!r}.")
+
+
+def _check_columns(records: list[dict[str, Any]], name: str, columns: Columns) -> None:
+    cells = {key: str(cell) for record in records for key, cell in record.items()}
+    among = f"among {', '.join(cells)[:200]}"
+    if not (program := next((key for key in columns.program if key in cells), None)):
+        raise UserError(f"{name} has no {columns.program[0]!r} {among}: name it with {_FLAG}")
+    if columns.target != Columns().target and columns.target[0] not in cells:
+        raise UserError(f"{name} has no {columns.target[0]!r} {among}")
+    rivals = [key for key in cells if key in columns.program or _as_sum(cells[key])]
+    ids = all(re.fullmatch(r"[\w .-]*", str(record.get(program, ""))) for record in records)
+    if ids and set(rivals) - {program} and columns.program == Columns().program:
+        raise UserError(f"in {name}, {program!r} may hold ids: choose {among} with {_FLAG}")
 
 
 def read_rows(file: TextIO, name: str, columns: Columns = Columns()) -> Iterator[Row]:  # noqa: B008
-    """The file's rows. Its first lines decide the format, whatever its name."""
-    first = file.readline(MAX_LINE_CHARS + 1)
-    rest = iter([first]) if _ARRAY.match(first) else _lines(first, file)
-    head = list(itertools.islice(rest, _HEADER_LINES))
-    lines = itertools.chain(head, rest)
-    if _ARRAY.match("".join(head)):
-        if len(text := "".join(head) + file.read(MAX_ARRAY_CHARS)) > MAX_ARRAY_CHARS:
-            raise UserError(f"{name} is too large for one JSON array: write one object a line")
-        return _json_rows([text], columns)
-    for number, line in enumerate(head, 1):
-        if line.lstrip().startswith("{"):
-            return _json_rows(lines, columns)
-        if header := _header(line, columns):
-            below = (_header(other, columns) for other in head[number : number + 5])
-            if not (sum(map(bool, header[0])) == 1 and any(below)):  # That would be a title.
-                return _table_rows(lines, *header, number, columns)
-    if columns == Columns() and any(map(_as_sum, head)):
-        return _sum_rows(lines)
-    start = next((f" It starts {line.strip()[:80]!r}." for line in head if line.strip()), "")
-    raise UserError(
-        f"{name} has no examples: expected JSON, lines such as 12+7=19, or a table with a "
-        f"`{columns.program[0]}` column (for another name, use {_FLAG}).{start}"
-    )
+    """Reads a file of examples a row at a time. Its first lines decide the format, not its name."""
+    records = _records(file, name, columns)
+    head = list(islice(records, _HEAD))
+    if sample := [record for _, record in head if isinstance(record, dict)]:
+        _check_columns(sample, name, columns)
+    for line, record in chain(head, records):
+        if isinstance(record, str):
+            yield Row(line, problem=record)
+            continue
+        program, target = (next((record[n] for n in ns if n in record), "") for ns in columns)
+        more = {n: str(record[n]).strip() for n in record if n in ("split", "length", "nesting")}
+        if more.get("split") == "":
+            raise UserError(f"{name}, line {line}: the split is blank (a merged cell?): fill it in")
+        yield Row(line, str(program), str(target).strip() or None, more=more)
 
 
-def true_example(
-    row: Row, read: Callable[[str], Reading], alphabet: str
-) -> tuple[str, str, list[str]]:
-    """The row's program as a model reads it, its true answer, and any warnings."""
+def true_example(row: Row, read: _Read, alphabet: str) -> tuple[str, str, list[str]]:
+    """Returns a row's program as a model reads it, its true answer, and any warnings."""
     if row.problem:
         raise UserError(row.problem)
     try:
@@ -205,14 +198,27 @@ def true_example(
 
 
 def mismatch(row: Row, target: str) -> str | None:
+    """Says how a row's stated target differs from the true one, if it does."""
     if row.target is None or agrees(row.target, target):
         return None
     return f"the stated target is {row.target[:120]!r}, but the program prints {target}"
 
 
+def reversed_digits(wrong: list[tuple[Row, str]], read: _Read) -> bool:
+    """Tells whether most wrong targets are just reversed, and refuses reversed programs too."""
+    reverse, targets, programs = partial(re.sub, r"\d+", lambda digits: digits[0][::-1]), 0, 0
+    for row, value in wrong:
+        targets += agrees(reverse(row.target), value)
+        with suppress(UserError):
+            programs += agrees(reverse(row.target), read(reverse(row.program)).target or "")
+    if programs > max(targets, len(wrong) / 2, 1):
+        raise UserError("the file's operands and targets have reversed digits: write them forwards")
+    return targets > max(len(wrong) / 2, 1)
+
+
 def agrees(stated: str, value: str) -> bool:
-    """Whether a stated target is the value, written in any way that spreadsheets write numbers."""
-    text = stated.strip("='\" ").replace("\N{MINUS SIGN}", "-")
+    """Tells whether a stated target is the value, in any way that spreadsheets write numbers."""
+    text = stated.translate(PLAIN_SIGNS).strip("='\" ")
     text = re.sub(r"^\((.*)\)$|^(.+)-$", lambda found: f"-{found[1] or found[2]}", text)
     grouped = re.fullmatch(r"([-+]?\d{1,3}(?:[,.\s'’_]\d{2,3})*[,.\s'’_]\d{3})(?:[.,]0*)?", text)
     try:

@@ -8,27 +8,21 @@ import chardet
 
 from lte.errors import UserError
 
-_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"
-_SAMPLE_BYTES = 65_536
+_ENCODINGS = "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"
+_SAMPLE_BYTES = 16_000_000
 
 
 def open_text(name: str) -> TextIO:
-    """A file, or stdin for `-`. The encoding is judged by the first part that is not ASCII."""
+    """Opens a file as text, or stdin for `-`. One that starts as ASCII is read as UTF-8."""
     try:
-        source = sys.stdin.fileno() if name == "-" else name
-        raw = open(source, "rb", _SAMPLE_BYTES, closefd=name != "-")  # noqa: SIM115
-        assert isinstance(raw, io.BufferedReader)
-        sample = raw.peek()
-        if raw.seekable():
-            start, parts = raw.tell(), iter(lambda: raw.read(_SAMPLE_BYTES), b"")
-            sample = next((part for part in parts if not part.isascii()), sample)
-            sample += raw.read(4)  # The rest of a character that was cut in two.
-            raw.seek(start)
+        source = io.FileIO(sys.stdin.fileno() if name == "-" else name, closefd=name != "-")
     except OSError as error:
         raise UserError(f"cannot read {name}: {error.strerror}") from error
-    if not (
-        encoding := chardet.detect(sample.rstrip(b"\x1a"), include_encodings=_ENCODINGS)["encoding"]
-    ):
-        raw.close()
-        raise UserError(f"{name} is a spreadsheet or an archive: save it as plain text or CSV")
-    return io.TextIOWrapper(raw, encoding, errors="replace")
+    raw = io.BufferedReader(source, _SAMPLE_BYTES)
+    found = chardet.detect(raw.peek(), max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)
+    if encoding := found["encoding"]:
+        return io.TextIOWrapper(raw, encoding.replace("ascii", "utf-8"), errors="replace")
+    raw.close()
+    if found["mime_type"] == "application/octet-stream":  # No format that chardet knows.
+        raise UserError(f"{name} has colour codes or other control bytes: save it as plain text")
+    raise UserError(f"{name} is a spreadsheet or an archive: save it as plain text or CSV")

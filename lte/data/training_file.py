@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lte.data import sampling
-from lte.data.datafile import Columns, Row, mismatch, read_rows, true_example
+from lte.data.datafile import Columns, Row, mismatch, read_rows, reversed_digits, true_example
 from lte.data.text_files import open_text
 from lte.errors import UserError
 from lte.log import log
@@ -21,6 +21,7 @@ HELD_OUT = 0.05  # Of the distinct programs, for each held-out split that the fi
 _SPLITS = {"train": 0, "training": 0, "test": 2, "testing": 2}
 _SPLITS |= dict.fromkeys(("validation", "valid", "val", "dev"), 1)
 _SHOWN = 5  # Lines with a problem.
+_JUDGED = 1000  # Wrong targets that are tried with their digits reversed.
 
 
 class _Example(NamedTuple):
@@ -36,7 +37,7 @@ def _example(row: Row, task: Task, target: Difficulty) -> _Example:
     split = row.more.get("split", "train")
     if split.lower() not in _SPLITS:
         raise UserError(f"its split is {split!r}, not train, validation or test")
-    sizes = [row.more.get(name, "0").removesuffix(".0") for name in Difficulty._fields]
+    sizes = [(row.more.get(name) or "0").removesuffix(".0") for name in Difficulty._fields]
     if not all(size.isdecimal() for size in sizes):
         raise UserError("its length and nesting must be whole numbers")
     return _Example(program.encode(), answer.encode(), _SPLITS[split.lower()], *map(int, sizes))
@@ -44,7 +45,7 @@ def _example(row: Row, task: Task, target: Difficulty) -> _Example:
 
 def _read(path: str, columns: Columns, task: Task, target: Difficulty) -> list[_Example]:
     """A bad row stops the run, so that no part of a file is left out unnoticed."""
-    examples, bad, mistaken = list[_Example](), list[str](), list[str]()
+    examples, bad, mistaken = list[_Example](), list[str](), list[tuple[Row, str]]()
     with open_text(path) as file:
         for row in read_rows(file, path, columns):
             try:
@@ -52,8 +53,8 @@ def _read(path: str, columns: Columns, task: Task, target: Difficulty) -> list[_
             except UserError as error:
                 bad.append(f"line {row.line}: {error}")
             else:
-                if message := mismatch(row, examples[-1].target.decode()):
-                    mistaken.append(f"line {row.line}: {message}")
+                if mismatch(row, answer := examples[-1].target.decode()):
+                    mistaken.append((row, answer))
             if len(examples) > MAX_ROWS or len(bad) == _SHOWN:
                 break
     if bad:
@@ -61,8 +62,11 @@ def _read(path: str, columns: Columns, task: Task, target: Difficulty) -> list[_
     if not 0 < len(examples) <= MAX_ROWS:
         raise UserError(f"{path} must have 1 to {MAX_ROWS:,} examples")
     if mistaken:
+        cause = f"line {mistaken[0][0].line}: {mismatch(*mistaken[0])}"
+        if reversed_digits(mistaken[:_JUDGED], lambda text: task.read(text, target)):
+            cause = "their digits are reversed"
         note = "warning: %s has %s, and the true values are used; %s"
-        log.warning(note, path, counted(len(mistaken), "wrong target"), mistaken[0])
+        log.warning(note, path, counted(len(mistaken), "wrong target"), cause)
     return examples
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from lte.data.datafile import Columns, Row, mismatch, read_rows, true_example
+from lte.data.datafile import Columns, Row, mismatch, read_rows, reversed_digits, true_example
 from lte.data.text_files import open_text
 from lte.errors import UserError
 from lte.inference.breakdown import Breakdown
@@ -15,7 +15,7 @@ from lte.inference.trained import Model
 from lte.log import log
 
 _CHUNK_ROWS = 2048
-_LISTED = 1000  # Problems of each kind in the summary. All of them are logged.
+_LISTED = 1000  # Problems of each kind in the summary.
 
 
 class _Audit:
@@ -26,17 +26,29 @@ class _Audit:
         self.counts = {"bad_rows": 0, "target_mismatches": 0, "unlike_training": 0}
         self.counts["stated_targets"] = 0
         self.problems: list[dict[str, Any]] = []
+        self.wrong: list[tuple[Row, str]] = []  # Not yet logged, since they may share a cause.
+        self.is_reversed = False
 
     def note(self, kind: str, line: int, message: str) -> None:
         self.counts[kind] += 1
-        log.warning("%s, line %d: %s", self.name, line, message)
         if self.counts[kind] <= _LISTED:
             self.problems.append({"line": line, "kind": kind, "message": message})
+
+    def log_wrong_targets(self) -> None:
+        """Names each wrong target since the last call, or says once that they are reversed."""
+        if not reversed_digits(self.wrong, self.model.read):
+            for row, target in self.wrong:
+                log.warning("%s, line %d: %s", self.name, row.line, mismatch(row, target))
+        elif not self.is_reversed:
+            self.is_reversed = True
+            log.warning("%s: the stated targets have their digits reversed.", self.name)
+        self.wrong.clear()
 
     def _read(self, row: Row) -> tuple[str, str]:
         program, target, warnings = true_example(row, self.model.read, self.model.codec.alphabet)
         if message := mismatch(row, target):
             self.note("target_mismatches", row.line, message)
+            self.wrong.append((row, target))
         self.counts["stated_targets"] += row.target is not None
         self.counts["unlike_training"] += bool(warnings)
         return program, target
@@ -46,6 +58,7 @@ class _Audit:
             return self._read(row)
         except UserError as error:
             self.note("bad_rows", row.line, f"not scored: {error}")
+            log.warning("%s, line %d: not scored: %s", self.name, row.line, error)
             return None
 
 
@@ -54,6 +67,7 @@ def _evaluate_rows(model: Model, rows: Iterable[Row], name: str) -> dict[str, An
     with tqdm(rows, unit=" rows", delay=3, disable=None) as progress:
         examples = filter(None, map(audit.example, progress))
         while chunk := list(itertools.islice(examples, _CHUNK_ROWS)):
+            audit.log_wrong_targets()
             breakdown.add(*zip(*chunk, strict=True))
             scored += len(chunk)
     if not scored:

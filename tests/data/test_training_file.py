@@ -6,6 +6,7 @@ import pytest
 import lte
 from lte.config import resolve
 from lte.data.sampling import draw
+from lte.log import log
 from lte.sweeps.plan import make_plan
 from lte.training.run import Run
 
@@ -55,12 +56,25 @@ def test_the_files_own_splits_and_difficulties_are_kept(tmp_path):
         ("1+1=2\n2+2=4\nthree\n", "line 3: 'three'"),
         ("1+1=2\n2+2=4\n", "too few"),
         ("program,split\n1+1,later", "line 2: its split is 'later'"),
+        ("program,split\n1+1,test\n2+2,", "line 3: the split is blank"),
+        ("91+8=72\n52+71=24\n", "operands and targets have reversed digits"),
+        ("code,expression\n700,1+1\n701,2+2", "'code' may hold ids"),
     ],
 )
 def test_a_file_that_cannot_be_used_whole_is_refused(tmp_path, text, message):
     (tmp_path / "f").write_text(text)
     with pytest.raises(lte.UserError, match=message):
         resolve(config(tmp_path / "f"))
+
+
+def test_reversed_targets_are_named_and_the_true_values_are_used(sums, tmp_path, monkeypatch):
+    warnings = []
+    monkeypatch.setattr(log, "warning", lambda note, *values: warnings.append(note % values))
+    pairs = (line.split("=") for line in sums.read_text().split())
+    (tmp_path / "f").write_text("\n".join(f"{left}={right[::-1]}" for left, right in pairs))
+    forwards, backwards = (resolve(config(path)).task.source for path in (sums, tmp_path / "f"))
+    assert forwards.checksum == backwards.checksum
+    assert len(warnings) == 1 and "their digits are reversed" in warnings[0]
 
 
 def test_the_test_is_the_held_out_rows_and_a_changed_file_is_noticed(sums, tmp_path):

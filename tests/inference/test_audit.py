@@ -1,69 +1,36 @@
-import gzip
-import io
 import json
 
 import pytest
 
 import lte
-from lte.data.datafile import Row, agrees, read_rows
-from lte.data.text_files import open_text
-
-BIG = "12345678901234567891"
-FILES = {
-    "jsonl": f'{{"program": "a=1;\\nprint(a+2)", "target": 3}}\n\n'
-    f'{{"program": "print({BIG})", "target": {BIG}}}',
-    "csv": f'program,target\r\n"a=1;\nprint(a+2)",3\r\nprint({BIG}),{BIG}\r\n,\r\n',
-    "semicolons": f"sep=;\nMy programs\n\nid;Target ; Program\n"
-    f'1;3;"a=1;\nprint(a+2)"\n2;{BIG};print({BIG})',
-    "escaped": f"program\ttarget\na=1;\\nprint(a+2)\t3\nprint({BIG})\t{BIG}",
-    "tsv": f'program\ttarget\t\n"a=1;\nprint(a+2)"\t3\t\nprint({BIG})\t{BIG}\t\n',
-}
-
-
-@pytest.mark.parametrize("kind", FILES)
-def test_formats(kind):
-    rows = [row[1:4] for row in read_rows(io.StringIO(FILES[kind]), kind)]
-    assert rows == [("a=1;\nprint(a+2)", "3", None), (f"print({BIG})", BIG, None)]
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_an_accent_far_into_a_file_decides_its_encoding(tmp_path, encoding):
-    text = "print(1)\n".ljust(2 * 65_536 - 1) + "été = 1\n" * 30_000
-    (tmp_path / "data").write_text(text, encoding)
-    with open_text(str(tmp_path / "data")) as file:
-        assert file.read() == text
-
-
-def test_an_archive_is_named(tmp_path):
-    (tmp_path / "data").write_bytes(gzip.compress(b"program\nprint(1)\n"))
-    with pytest.raises(lte.UserError, match="spreadsheet or an archive"):
-        open_text(str(tmp_path / "data"))
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "20+3=23\r\n\r\n4 - 9 = -5\r\n",
-        "20+3   _23  \n4-9    _-5  \n",
-        '"20+3=",23\n"4-9=",-5\n',
-        "20+3\t23\nprint(4-9)\t-5",
-        '{"query": "20+3=", "response": "23"}\n{"query": "4-9=", "response": "-5"}',
-        '[{"program": "20+3", "target": 23}, {"program": "4-9", "target": " -5"}]',
-        '\n[\n {"program": "20+3", "target": 23},\n {"program": "4-9", "target": -5}\n]\n',
-    ],
-)
-def test_plain_sums(text):
-    rows = list(read_rows(io.StringIO(text, newline=None), "f"))
-    read = [lte.load_model().read(row.program)[:2] for row in rows]
-    assert read == [("print((20+3))", "23"), ("print((4-9))", "-5")]
-    assert [row.target for row in rows] == ["23", "-5"]
 
 
 def test_columns_are_named_by_flag(command, tmp_path):
     (tmp_path / "f.csv").write_text("id,Sum,Total\n1,20+3,24\n")
     words = "evaluate", f"--data={tmp_path}/f.csv", "--json", "--program_column=sum"
     assert json.loads(command(*words, "--target_column=Total").out)["target_mismatches"] == 1
-    assert "no 'totl' among id, Sum, Total" in command(*words, "--target_column=totl").err
+    assert "no 'totl' among id, sum, total" in command(*words, "--target_column=totl").err
+
+
+def test_reversed_targets_are_named_once_and_the_true_values_are_scored(command, tmp_path):
+    (tmp_path / "f").write_text("".join(f"${a}+7={str(a + 7)[::-1]}$\n" for a in range(3000)))
+    done = command("evaluate", f"--data={tmp_path}/f", "--json")
+    assert done.status == 0 and json.loads(done.out)["examples"] == 3000
+    assert done.err.count("digits reversed") == 1 and "line" not in done.err
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("91+8=72\n52+71=24\n1+2=3\n", "operands and targets have reversed digits"),
+        ("split,program\ntest,2+9\n,4+6\n", "line 3: the split is blank"),
+    ],
+)
+def test_a_file_that_would_give_a_false_score_gets_none(command, tmp_path, text, message):
+    (tmp_path / "f").write_text(text)
+    done = command("evaluate", f"--data={tmp_path}/f")
+    assert (done.status, done.out) == (2, "") and message in done.err
+    assert "stated target" not in done.err
 
 
 def test_copies_of_an_example_do_not_narrow_the_interval():
@@ -72,28 +39,6 @@ def test_copies_of_an_example_do_not_narrow_the_interval():
     assert (often["examples"], often["distinct_examples"]) == (1000, 20)
     for name, interval in once["intervals"].items():
         assert often["intervals"][name] == pytest.approx(interval)
-
-
-def test_one_column_keeps_its_semicolons():
-    assert list(read_rows(io.StringIO("program\na=1;print(a)\n"), "f")) == [Row(2, "a=1;print(a)")]
-
-
-@pytest.mark.parametrize(
-    "stated", ["-1234", "-1,234", "-1.234", "−1 234", "-1234.00", "(1,234)", "'-1234"]
-)
-def test_spreadsheet_numbers(stated):
-    assert agrees(stated, "-1234") and not agrees(stated, "1234") and not agrees(stated, "-1235")
-
-
-def test_an_open_quote_swallows_no_row_in_silence():
-    [row] = read_rows(io.StringIO('program,note\nprint(1),"odd\nprint(3),\n'), "f")
-    assert row.line == 2 and "up to line 3" in row.problem
-
-
-def test_a_rounded_or_fractional_target_does_not_agree():
-    [row] = read_rows(io.StringIO('{"program": "print(1234)", "target": 1.234}'), "f")
-    assert not agrees(row.target, "1234") and not agrees("1,000", "1")
-    assert not agrees("1.23457E+19", BIG) and not agrees(BIG[:-1] + "0", BIG)
 
 
 def test_bad_rows_and_wrong_targets_are_named_by_line(command, tmp_path):
@@ -113,8 +58,8 @@ def test_bad_rows_and_wrong_targets_are_named_by_line(command, tmp_path):
     [
         ("", "no examples"),
         ("a,b\n1,2", "`program` column"),
-        ("[\n{}]", "no row"),
-        ("question\nWhat is 2 plus 2?", "It starts 'question'"),
+        ("[\n]", "no row"),
+        ("question\nWhat is 2 plus 2?", "It starts 'question"),
     ],
 )
 def test_files_without_rows(command, tmp_path, text, message):

@@ -1,0 +1,223 @@
+import gzip
+import io
+import json
+import os
+
+import pytest
+
+import lte
+from lte.data.datafile import (
+    Columns,
+    Row,
+    agrees,
+    mismatch,
+    read_rows,
+    reversed_digits,
+    true_example,
+)
+from lte.data.text_files import open_text
+from lte.tasks import Difficulty, get_task
+
+TASK = get_task("program")
+BIG = "12345678901234567891"
+FILES = {
+    "jsonl": f'{{"program": "a=1;\\nprint(a+2)", "target": 3}}\n\n'
+    f'{{"program": "print({BIG})", "target": {BIG}}}',
+    "csv": f'program,target\r\n"a=1;\nprint(a+2)",3\r\nprint({BIG}),{BIG}\r\n,\r\n',
+    "semicolons": f"sep=;\nMy programs\n\nid;Target ; Program\n"
+    f'1;3;"a=1;\nprint(a+2)"\n2;{BIG};print({BIG})',
+    "escaped": f"program\ttarget\na=1;\\nprint(a+2)\t3\nprint({BIG})\t{BIG}",
+    "tsv": f'program\ttarget\t\n"a=1;\nprint(a+2)"\t3\t\nprint({BIG})\t{BIG}\t\n',
+}
+
+
+def read(text):
+    return TASK.read(text, Difficulty(4, 2))
+
+
+def rows_of(text, program=None, target=None):
+    return list(read_rows(io.StringIO(text, newline=None), "f", Columns.named(program, target)))
+
+
+def check(rows):
+    """The rows are 20+3 and 4-9, with targets that agree."""
+    examples = [true_example(row, read, TASK.alphabet)[:2] for row in rows]
+    assert examples == [("print((20+3))", "23"), ("print((4-9))", "-5")]
+    assert agrees(rows[0].target, "23") and agrees(rows[1].target, "-5")
+
+
+@pytest.mark.parametrize("kind", FILES)
+def test_formats(kind):
+    rows = [row[1:4] for row in read_rows(io.StringIO(FILES[kind]), kind)]
+    assert rows == [("a=1;\nprint(a+2)", "3", None), (f"print({BIG})", BIG, None)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_an_accent_far_into_a_file_decides_its_encoding(tmp_path, encoding):
+    text = "print(1)\n".ljust(2 * 65_536 - 1) + "été = 1\n" * 30_000
+    (tmp_path / "data").write_text(text, encoding)
+    with open_text(str(tmp_path / "data")) as file:
+        assert file.read() == text
+
+
+def test_an_archive_is_named(tmp_path):
+    (tmp_path / "data").write_bytes(gzip.compress(b"program\nprint(1)\n"))
+    with pytest.raises(lte.UserError, match="spreadsheet or an archive"):
+        open_text(str(tmp_path / "data"))
+
+
+def test_colour_codes_are_named(tmp_path):
+    (tmp_path / "data").write_text("\x1b[1mprogram\x1b[0m,target\n20+3,\x1b[32m23\x1b[0m\n")
+    with pytest.raises(lte.UserError, match="colour codes"):
+        open_text(str(tmp_path / "data"))
+
+
+def test_a_pipe_is_read_as_it_arrives_and_may_turn_out_to_be_utf8(monkeypatch):
+    source, sink = os.pipe()
+    with open(source) as stdin:
+        monkeypatch.setattr("sys.stdin", stdin)
+        os.write(sink, b"Week drill, the answers\n")
+        with open_text("-") as file:
+            os.write(sink, "6 × 7\n".encode())
+            os.close(sink)
+            assert file.read() == "Week drill, the answers\n6 × 7\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "20+3=23\r\n\r\n4 - 9 = -5\r\n",
+        "20+3   _23  \n4-9    _-5  \n",
+        '"20+3=",23\n"4-9=",-5\n',
+        "20+3\t23\nprint(4-9)\t-5",
+        '{"query": "20+3=", "response": "23"}\n{"query": "4-9=", "response": "-5"}',
+        '[{"program": "20+3", "target": 23}, {"program": "4-9", "target": " -5"}]',
+        '\n[\n {"program": "20+3", "target": 23},\n {"program": "4-9", "target": -5}\n]\n',
+        "$20+3=23$\n$4-9=-5$\n",
+        "020+003=0023\n004-009=-005\n",
+        "Drill, days 3-4\n\n# 1+1=2\n20 + 3 = 23.0  # easy\n# harder\n4 – 9 = −5\n",
+        "2031-04-09\n20+3=23\n4-9=-5\n",
+        "Expression\n20+3=23\n4-9=-5\n",
+        "# day, expression, answer\n20+3=23\n4-9=-5\n",
+        "# has: id, program, target\nprogram,target\n20+3,23\n# harder\n4-9,-5\n",
+        "Programs,\nprogram,target\n20+3,23\nprogram,target\n4-9,-5\n",
+        "#,program,target,kind\n#1,20+3,23,code\n#2,4-9,-5,code\n",
+        "# id,program,target\n1,20+3,23\n2,4-9,-5\n",
+        "program,code,target\n20+3,100,23\n4-9,101,-5\n",
+        '# made up\n{"Program": "20+3", "label": 23}\n\n{"code": "4-9", "target": -5}\n',
+    ],
+)
+def test_ways_to_write_two_sums(text):
+    check(rows_of(text))
+
+
+def test_a_typed_product_may_have_grouped_thousands():
+    [row] = rows_of("250 × 12 = 3,000\n")
+    assert read(row.program)[:2] == ("print((250*12))", "3000") and not mismatch(row, "3000")
+
+
+@pytest.mark.parametrize("text", ["8/2=4\n1+1=2", "print(8/2)\n1+1=2", "1+1=2\nPart two"])
+def test_a_line_that_is_no_title_is_not_skipped(text):
+    assert sorted(bool(row.problem) for row in rows_of(text)) == [False, True]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_rows_may_be_wrapped_in_an_object(indent):
+    rows = [{"input": "20+3", "target": 23}, {"input": "4-9", "target": -5}]
+    text = json.dumps({"code": 200, "tags": ["sums"], "data": {"rows": rows}}, indent=indent)
+    check(rows_of(text, "input"))
+    with pytest.raises(lte.UserError, match="no 'program' among input, target: .*--program_column"):
+        rows_of(text)
+
+
+def test_a_wrapped_file_may_be_one_long_line():
+    text = json.dumps({"note": "n" * 1_500_000, "rows": [{"program": "20+3"}]})
+    assert rows_of(text) == [Row(1, "20+3")]
+
+
+def test_dotted_names_reach_into_nested_json():
+    pairs = ("20+3", 23), ("4-9", -5)
+    text = "\n".join(json.dumps({"Meta": {"sum": p, "is": {"n": n}}}) for p, n in pairs)
+    check(rows_of(text, "meta.Sum", "Meta.is.n"))
+    with pytest.raises(lte.UserError, match="among meta, meta.sum"):
+        rows_of(text)
+
+
+@pytest.mark.parametrize("column", ["expression", "sum"])
+def test_ids_are_not_taken_for_programs(column):
+    text = f"code,{column},target\n700,20+3,23\n701,4-9,-5\n"
+    with pytest.raises(lte.UserError, match=f"'code' may hold ids: choose among code, {column}"):
+        rows_of(text)
+    check(rows_of(text, column))
+    assert [row.program for row in rows_of(text, "code")] == ["700", "701"]
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("split,program\ntest,20+3\n,4-9\n", "line 3: the split is blank"),
+        ("program,split\n20+3,test\n4-9\n", "line 3: the split is blank"),
+        ('{"program": "20+3", "split": null}', "line 1: the split is blank"),
+        ('{"train": [{"program": "1"}], "test": [{"program": "2"}]}', r"several .*\(train, test\)"),
+        ("1+1=2\n" + "1" * 1_000_001, "line 2 is longer than 1,000,000"),
+    ],
+    ids=lambda value: value[:24],
+)
+def test_refusals_name_the_cause(text, message):
+    with pytest.raises(lte.UserError, match=message):
+        rows_of(text)
+
+
+def test_a_mistake_in_an_array_is_named_by_its_line():
+    [row] = rows_of('\n[\n{"program": "4-9"},\n{"program": 4-9}\n]')
+    assert row.line == 4 and "not valid JSON" in row.problem
+
+
+def test_a_broken_line_of_json_spoils_only_itself():
+    rows = rows_of('{"program": "1+\n{"program": "4-9"}\n[1]\n')
+    assert [(row.line, bool(row.problem)) for row in rows] == [(1, True), (2, False), (3, True)]
+
+
+def wrong_targets(text):
+    pairs = [(row, read(row.program).target) for row in rows_of(text)]
+    return [pair for pair in pairs if mismatch(*pair)]
+
+
+@pytest.mark.parametrize(
+    "text, expected",
+    [
+        ("20+3=32\n15+15=03\n4-29=52-\n4-39=-53\n1+1=2", True),
+        ("20+3=32\n15+16=31", False),
+        ("20+3=32\n20+4=42\n1+1=3\n1+2=4\n1+3=5", False),
+    ],
+)
+def test_reversed_targets_are_told_from_slips(text, expected):
+    assert reversed_digits(wrong_targets(text), read) == expected
+
+
+@pytest.mark.parametrize("text", ["91+8=72\n52+71=24\n5+7=21", "910+800=7200\n520+710=2400"])
+def test_reversed_operands_are_refused(text):
+    with pytest.raises(lte.UserError, match="operands and targets have reversed digits"):
+        reversed_digits(wrong_targets(text), read)
+
+
+def test_one_column_keeps_its_semicolons():
+    assert list(read_rows(io.StringIO("program\na=1;print(a)\n"), "f")) == [Row(2, "a=1;print(a)")]
+
+
+@pytest.mark.parametrize(
+    "stated", ["-1234", "-1,234", "-1.234", "−1 234", "-1234.00", "(1,234)", "'-1234"]
+)
+def test_spreadsheet_numbers(stated):
+    assert agrees(stated, "-1234") and not agrees(stated, "1234") and not agrees(stated, "-1235")
+
+
+def test_an_open_quote_swallows_no_row_in_silence():
+    [row] = read_rows(io.StringIO('program,note\nprint(1),"odd\nprint(3),\n'), "f")
+    assert row.line == 2 and "up to line 3" in row.problem
+
+
+def test_a_rounded_or_fractional_target_does_not_agree():
+    [row] = read_rows(io.StringIO('{"program": "print(1234)", "target": 1.234}'), "f")
+    assert not agrees(row.target, "1234") and not agrees("1,000", "1")
+    assert not agrees("1.23457E+19", BIG) and not agrees(BIG[:-1] + "0", BIG)
