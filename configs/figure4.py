@@ -9,9 +9,21 @@ from ml_collections import ConfigDict
 from lte.config import choose_preset, default_config, recipes
 
 
+def use_the_papers_curricula(config: ConfigDict, check_every: int) -> None:
+    """Puts the paper's sampling and level rule back, under the fast optimizer.
+
+    The rule takes six checks to see a plateau, and (6, 3) has 18 levels, so checks are frequent.
+    The cooldown lowers the rate, alike for every strategy, so the rule leaves it alone.
+    """
+    config.curriculum.update(rule="paper", threshold=0.95, deadline=0.0, redraw=False)
+    config.train.update(rate_decay=1.0, check_every=check_every)
+    config.eval.validation_examples = 64
+
+
 def fast(config: ConfigDict) -> None:
     """The paper's model size, for an accelerator. One window suits every cell, so all stack."""
     recipes.accelerator(config, window=136, steps=15_000)
+    use_the_papers_curricula(config, check_every=10)  # Larger batches hide a plateau for longer.
 
 
 def cpu(config: ConfigDict) -> None:
@@ -20,14 +32,9 @@ def cpu(config: ConfigDict) -> None:
 
 
 def medium(config: ConfigDict) -> None:
-    """The whole grid on a CPU, with the paper's curricula under the fast optimizer.
-
-    The cooldown lowers the rate, alike for every strategy, so the level rule leaves it alone.
-    """
+    """The same grid with a smaller model, for a CPU."""
     recipes.fast(config, cells=128, rows=12, window=130, steps=14_000)
-    config.curriculum.update(rule="paper", threshold=0.95, deadline=0.0, redraw=False)
-    config.train.update(rate_decay=1.0, check_every=20)
-    config.eval.validation_examples = 64
+    use_the_papers_curricula(config, check_every=20)
 
 
 def smoke(config: ConfigDict) -> None:

@@ -1,17 +1,16 @@
 """What each ingredient of `:fast` contributes: the same small run, with one taken out at a time."""
 
-import argparse
-import sys
 from pathlib import Path
 from typing import Any
 
+from absl import flags
+
 import lte
 from experiments.record import RESULTS, write_table
-from lte.commands.launcher import exit_status
+from lte.commands import launcher
 from lte.config import resolve
 from lte.errors import UserError
 from lte.log import log
-from lte.process import set_up_process
 from lte.reports.figures.style import METRICS
 from lte.sweeps.launchers.processes import train_in_workers
 from lte.sweeps.plan import Job
@@ -42,20 +41,21 @@ def _row(job: Job) -> dict[str, Any]:
     return {"variant": name} | scores | cost
 
 
-def main(argv: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="python -m experiments.ablation", description=__doc__)
-    parser.add_argument("--workdir", type=Path, default="runs/ablation")
-    parser.add_argument("--output", type=Path, default=RESULTS / "ablation.csv")
-    arguments = parser.parse_args(argv)
-    set_up_process()
+def define_flags() -> None:
+    flags.DEFINE_string("workdir", "runs/ablation", "For the run folders.")
+    flags.DEFINE_string("output", str(RESULTS / "ablation.csv"), "The table to write.")
+
+
+def main(argv: list[str]) -> None:
+    workdir, output = Path(flags.FLAGS.workdir), Path(flags.FLAGS.output)
     configs = {name: lte.load_config("addition:quick", SETTING | v) for name, v in VARIANTS.items()}
     configs["paper"] = lte.load_config("addition", PAPER)
-    jobs = [Job(resolve(config), arguments.workdir / name) for name, config in configs.items()]
-    log.info("Training %d variants in %s", len(jobs), arguments.workdir)
+    jobs = [Job(resolve(config), workdir / name) for name, config in configs.items()]
+    log.info("Training %d variants in %s", len(jobs), workdir)
     train_in_workers(jobs, should_stop=lambda: False)
-    write_table(arguments.output, [_row(job) for job in jobs])
-    print(arguments.output)
+    write_table(output, [_row(job) for job in jobs])
+    print(output)
 
 
 if __name__ == "__main__":
-    sys.exit(exit_status(main))
+    launcher.run(main, define_flags)

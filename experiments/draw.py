@@ -1,17 +1,19 @@
-"""Redraws the figures in experiments/figures/ from the files in experiments/results/."""
+"""Redraws the figures in experiments/figures/ from the files in experiments/results/.
 
-import argparse
-import sys
+python -m experiments.draw [NAME...]
+"""
+
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
+from absl import flags
 from matplotlib.figure import Figure
 
 from experiments import executor
 from experiments.allocation import figure as allocation
 from experiments.record import RESULTS, unpack
-from lte.commands.launcher import exit_status
+from lte.commands import launcher
 from lte.errors import UserError, unknown
 from lte.reports import results
 from lte.reports.figures import curves, shares, style
@@ -21,13 +23,14 @@ from lte.reports.results import Entry, by_strategy, group
 Figures = Iterable[tuple[str, Figure]]
 Groups = Mapping[str, Sequence[Entry]]
 
-
+FIGURES = RESULTS.with_name("figures")
 _UNPACKED = tempfile.TemporaryDirectory()
 
 
-def recorded(study: str) -> list[Entry]:
-    unpack(RESULTS / study, Path(_UNPACKED.name, study))
-    if not (entries := results.gather(Path(_UNPACKED.name, study))):
+def recorded(study: str, root: Path = RESULTS) -> list[Entry]:
+    """Reads a study's runs."""
+    unpack(root / study, folder := Path(tempfile.mkdtemp(dir=_UNPACKED.name)))
+    if not (entries := results.gather(folder)):
         raise UserError(f"{study} has no results: run python -m experiments.reproduce {study}")
     return entries
 
@@ -117,8 +120,26 @@ def _adaptive() -> Figures:
     yield "adaptive_shares", shares.over_time(longest, caption, 3)
 
 
+def accelerator(root: Path = RESULTS) -> Figures:
+    """Draws what `make accelerator` has recorded, in a folder for each device."""
+    for folder in sorted(root.glob("accelerator/*")):
+        if (folder / "paper").exists() and (runs := recorded("paper", folder))[0].result:
+            title, caption = (
+                f"The paper's config on {runs[0].result['device']}",
+                style.describe(runs[0].config),
+            )
+            yield (
+                f"{folder.name}/paper_config",
+                _learning_curves(title, caption, {"": by_strategy(runs)}),
+            )
+        if (folder / "figure4").exists():
+            for stem, figure in _of_the_paper(recorded("figure4", folder)):
+                yield f"{folder.name}/{stem}", figure
+
+
 DRAWINGS: dict[str, Callable[[], Figures]] = {
     "figure4": lambda: _of_the_paper(recorded("grid")),
+    "accelerator": accelerator,
     "figure6": lambda: _of_the_paper(recorded("figure6")),
     "figure7": lambda: _of_the_paper(recorded("figure7")),
     "paper_recipe": _paper_recipe,
@@ -131,17 +152,22 @@ DRAWINGS: dict[str, Callable[[], Figures]] = {
 }
 
 
-def main(argv: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="python -m experiments.draw", description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"{', '.join(DRAWINGS)} (default: all)")
-    parser.add_argument("--output", type=Path, default=RESULTS.with_name("figures"), metavar="DIR")
-    arguments = parser.parse_args(argv)
-    for name in arguments.names or DRAWINGS:
+def save(figure: Figure, stem: Path) -> None:
+    """Writes a figure as a PNG, and prints where."""
+    print(style.save(figure, stem, ["png"], may_be_old=True))
+
+
+def define_flags() -> None:
+    flags.DEFINE_string("output", str(FIGURES), "The folder to write.")
+
+
+def main(argv: list[str]) -> None:
+    for name in argv[1:] or DRAWINGS:
         if name not in DRAWINGS:
             raise unknown("figure", name, DRAWINGS)
         for stem, figure in DRAWINGS[name]():
-            print(style.save(figure, arguments.output / stem, ["png"], may_be_old=True))
+            save(figure, Path(flags.FLAGS.output, stem))
 
 
 if __name__ == "__main__":
-    sys.exit(exit_status(main))
+    launcher.run(main, define_flags, takes_arguments=True)

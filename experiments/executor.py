@@ -1,6 +1,5 @@
 """Scores the bundled executor over a grid, beside the plain LSTM, and on sums as people type."""
 
-import argparse
 import csv
 import itertools
 import json
@@ -8,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from absl import flags
 from matplotlib.figure import Figure
 
 import lte
 from experiments.record import RESULTS, write_table
+from lte.commands import launcher
 from lte.data.sampling import SPLITS, held_out, split_of
 from lte.inference.breakdown import evaluate_examples
-from lte.process import set_up_process
 from lte.reports.figures import heatmaps, style
 
 MODELS = {"executor": "executor: attention and a trace", "program": "program: the plain LSTM"}
@@ -55,7 +55,7 @@ def _typed_scores(model: lte.Model) -> dict[str, Any]:
 
 
 def _cell(model: lte.Model, cell: lte.Difficulty, count: int) -> dict[str, Any]:
-    scores = evaluate_examples(model, held_out("program", cell, "test", count).rows())
+    scores = evaluate_examples(model, held_out("program", cell, "test", count))
     return cell._asdict() | {name: round(scores[name], 4) for name in ("examples", *style.METRICS)}
 
 
@@ -81,12 +81,13 @@ def draw(folder: Path) -> Figure:
     return figure
 
 
-def main(argv: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="python -m experiments.executor", description=__doc__)
-    parser.add_argument("--output", type=Path, default=RESULTS / "executor", metavar="DIR")
-    folder = parser.parse_args(argv).output
+def define_flags() -> None:
+    flags.DEFINE_string("output", str(RESULTS / "executor"), "The folder to write.")
+
+
+def main(argv: list[str]) -> None:
+    folder = Path(flags.FLAGS.output)
     folder.mkdir(parents=True, exist_ok=True)
-    set_up_process()
     models = {name: lte.load_model(name) for name in MODELS}
     executor, rows = models["executor"], []
     answers = lte.predict_programs(executor, FIGURE_1)
@@ -101,4 +102,4 @@ def main(argv: list[str] | None = None) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    launcher.run(main, define_flags)

@@ -2,19 +2,21 @@
 
 `results.csv` is the table. `runs.jsonl` has each run's settings and result, and `curves.jsonl` its
 thinned metrics, a line for each run.
+
+python -m experiments.record WORKDIR STUDY
 """
 
-import argparse
 import csv
 import io
 import json
 import math
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from lte.commands.launcher import exit_status
+from absl import flags
+
+from lte.commands import launcher
 from lte.config import flatten, read_config
 from lte.config.schema import DEFAULTS
 from lte.config.values import nest
@@ -60,7 +62,7 @@ def _curve(folder: RunFolder, gaps: int) -> dict[str, list]:
     stride = max(1, math.ceil((len(lines) - 1) / gaps))
     thinned = lines[::-stride][::-1]
     columns = {key: [line[key] for line in thinned] for key in (lines[0] if lines else ())}
-    if seconds:
+    if seconds and lines:
         columns["seconds"] = [seconds[step] for step in columns["step"]]
     return _rounded(columns)
 
@@ -102,21 +104,22 @@ def record(source: Path, study: Path, unfinished: bool = False) -> None:
     files.write_whole(study / "results.csv", table)
 
 
-def main(argv: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="python -m experiments.record", description=__doc__)
-    parser.add_argument("workdir", type=files.local_path, help="a run or a sweep")
-    parser.add_argument("name", help="of the study")
-    parser.add_argument("--unfinished", action="store_true", help="record unfinished runs too")
-    parser.add_argument("--unpack", action="store_true", help="write the study into a new workdir")
-    arguments = parser.parse_args(argv)
-    study = RESULTS / arguments.name
-    if not arguments.unpack:
-        record(arguments.workdir, study, arguments.unfinished)
-    elif arguments.workdir.exists() or not study.is_dir():
+def define_flags() -> None:
+    flags.DEFINE_bool("unfinished", False, "Record unfinished runs too.")
+    flags.DEFINE_bool("unpack", False, "Write the study into a new workdir.")
+
+
+def main(argv: list[str]) -> None:
+    if len(argv) != 3:
+        raise UserError("give a run's or a sweep's folder, and then the name of the study")
+    workdir, study = files.local_path(argv[1]), RESULTS / argv[2]
+    if not flags.FLAGS.unpack:
+        record(workdir, study, flags.FLAGS.unfinished)
+    elif workdir.exists() or not study.is_dir():
         raise UserError("--unpack needs the name of a recorded study, and a new workdir")
     else:
-        unpack(study, arguments.workdir)
+        unpack(study, workdir)
 
 
 if __name__ == "__main__":
-    sys.exit(exit_status(main))
+    launcher.run(main, define_flags, takes_arguments=True)

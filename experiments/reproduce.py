@@ -1,16 +1,18 @@
-"""Trains studies, and records their results in experiments/results/. The same command resumes."""
+"""Trains studies, and records their results in experiments/results/. The same command resumes.
 
-import argparse
-import sys
+python -m experiments.reproduce STUDY...
+"""
+
 from pathlib import Path
+
+from absl import flags
 
 import lte
 from experiments.record import RESULTS, record
 from experiments.studies import STUDIES
-from lte.commands.launcher import exit_status
+from lte.commands import launcher
 from lte.config import read_config
 from lte.errors import UserError, unknown
-from lte.process import set_up_process
 from lte.runs import files
 from lte.sweeps.plan import make_plan
 
@@ -38,20 +40,21 @@ def reproduce(name: str, workdir: Path, copy: Path) -> None:
             raise UserError("\n".join(f"{p} failed: {why}" for p, why in outcome.failed.items()))
 
 
-def main(argv: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="python -m experiments.reproduce", description=__doc__)
-    parser.add_argument("studies", nargs="+", metavar="STUDY", help=", ".join(STUDIES))
-    parser.add_argument("--workdir", type=Path, default="runs", help="for the whole run folders")
-    parser.add_argument("--results", type=Path, default=RESULTS, help="for the small copies")
-    arguments = parser.parse_args(argv)
-    for name in arguments.studies:
+def define_flags() -> None:
+    flags.DEFINE_string("workdir", "runs", "For the whole run folders.")
+    flags.DEFINE_string("results", str(RESULTS), "For the small copies.")
+
+
+def main(argv: list[str]) -> None:
+    if not argv[1:]:
+        raise UserError(f"name at least one study: {', '.join(STUDIES)}")
+    for name in argv[1:]:
         if name not in STUDIES:
             raise unknown("study", name, STUDIES)
-    set_up_process()
-    for name in arguments.studies:
-        reproduce(name, arguments.workdir / name, arguments.results / name)
-        print(arguments.results / name / "results.csv")
+    for name in argv[1:]:
+        reproduce(name, Path(flags.FLAGS.workdir, name), Path(flags.FLAGS.results, name))
+        print(Path(flags.FLAGS.results, name, "results.csv"))
 
 
 if __name__ == "__main__":
-    sys.exit(exit_status(main))
+    launcher.run(main, define_flags, takes_arguments=True)

@@ -1,12 +1,9 @@
-from .commands.single_run import train as train
 from .config import default_config as default_config
 from .config import load_config as load_config
 from .curriculum import Check as Check
 from .curriculum import Curriculum as Curriculum
 from .curriculum import register_curriculum as register_curriculum
 from .errors import UserError as UserError
-from .inference.audit import evaluate_data as evaluate_data
-from .inference.examples import sample as sample
 from .inference.grid import evaluate_grid as evaluate_grid
 from .inference.predictions import Prediction as Prediction
 from .inference.predictions import predict_programs as predict_programs
@@ -25,3 +22,6 @@ from .tasks import one_at_a_time as one_at_a_time
 from .tasks import register_task as register_task
 from .tasks.operation import Operation as Operation
 from .tasks.program import register_operation as register_operation
+from .training.examples import sample as sample
+from .training.train import train as train
+from .user_data.scoring import evaluate_data as evaluate_data

@@ -4,7 +4,7 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 
 import pytest
 from absl.testing import flagsaver
@@ -24,6 +24,7 @@ import fsspec
 from gcp_storage_emulator.server import create_server
 
 import lte
+from lte import __main__ as commands
 from lte.commands import launcher
 from lte.process import set_up_process
 from lte.sweeps import plugins
@@ -34,12 +35,15 @@ set_up_process()
 
 @pytest.fixture
 def command(capsys, monkeypatch):
-    """Runs `lte ...` in this process."""
+    """Runs `lte ...` in this process; or, given a module first, that program."""
 
     def run(*words):
-        monkeypatch.setattr(sys, "argv", ["lte", *map(str, words)])
+        module = words[0] if isinstance(words[0], ModuleType) else None
+        monkeypatch.setattr(sys, "argv", ["lte", *map(str, words[bool(module) :])])
         with flagsaver.flagsaver(), pytest.raises(SystemExit) as stopped:
-            launcher.run()
+            if module:
+                launcher.run(module.main, module.define_flags, takes_arguments=True)
+            commands.main()
         set_up_process()
         out, err = capsys.readouterr()
         return SimpleNamespace(status=stopped.value.code, out=out, err=err)

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -10,9 +11,20 @@ from pathlib import Path
 
 import numpy as np
 
+import lte
+from lte.config import resolve
 from lte.runs import checkpoints
+from lte.training.run import Run
 
 ROOT = Path(__file__).parents[1]
+
+
+def loaded_run(spec, overrides=None):
+    """A run with its first block, and no folder."""
+    run = Run(resolve(lte.load_config(spec, overrides)), "unused")
+    run.request_block()
+    run.load_block()
+    return run
 
 
 def free_port():
@@ -83,3 +95,16 @@ def results(folder):
     """The rows of results.csv, times aside."""
     with (folder / "results.csv").open() as file:
         return [row | {"seconds": None} for row in csv.DictReader(file)]
+
+
+def python_blocks(page):
+    return "".join(re.findall(r"```python\n.*?```\n", page, re.DOTALL))
+
+
+def run_python_blocks(page):
+    """A block that starts with a file's name is saved as that file, and the others are run."""
+    for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        if named := re.match(r"# (\w+\.py)\n", block):
+            Path(named[1]).write_text(block)
+        else:
+            exec(block, {})

@@ -5,17 +5,11 @@ from pathlib import Path
 import lte
 from lte.model import NETWORKS
 from lte.runs.folder import RunFolder
-from tests.helpers import ROOT
+from tests.helpers import ROOT, run_python_blocks
 
 
 def run_page(name):
-    """A block that starts with a file's name is saved as that file, and the others are run."""
-    page = (ROOT / "docs" / name).read_text()
-    for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        if named := re.match(r"# (\w+\.py)\n", block):
-            Path(named[1]).write_text(block)
-        else:
-            exec(block, {})
+    run_python_blocks(page := (ROOT / "docs" / name).read_text())
     return page
 
 
@@ -51,7 +45,7 @@ def anchors(page):
 
 
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for link, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text()):
             target = page.parent / link if link else page
             assert target.exists(), f"{page.name}: {link}"
@@ -67,6 +61,7 @@ def test_the_tutorial_runs(command, tmp_path, monkeypatch):
         "--config.eval.validation_examples=10",
     }
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
+    said, sizes = "", []
     for line in "".join(blocks).replace("\\\n", "").splitlines():
         line, _, output = line.partition(" > ")
         _, name, *words = line.split()
@@ -74,7 +69,10 @@ def test_the_tutorial_runs(command, tmp_path, monkeypatch):
         assert done.status == 0, done.err
         if output:
             Path(output).write_text(done.out)
-    assert re.search(r"Chosen: train.learning_rate=.* gets [\d.]+% \([\d.]+-[\d.]+\)", done.err)
+        said += done.err
+        sizes += re.findall(r"(?m)^  model +(\d+) ", done.out)
+    assert re.search(r"Chosen: train.learning_rate=.* gets [\d.]+% \([\d.]+-[\d.]+\)", said)
+    assert sizes == ["10"] and "over 10 distinct examples" in said  # Before and after.
     results = [RunFolder(path).result() for path in Path("runs/tuning/runs").iterdir()]
     assert [result["init_from"]["source"] for result in results] == ["program"] * 6
     assert min(result["test"]["char_accuracy"] for result in results) > 0.35  # Chance is 0.15.

@@ -1,8 +1,12 @@
 import ast
+import graphlib
+import importlib.metadata
 import os
 import re
 import subprocess
 import sys
+
+import pytest
 
 from tests.helpers import ROOT
 
@@ -21,7 +25,7 @@ def imports(path):
 def test_no_import_runs_against_the_order_that_the_docs_give():
     page = (ROOT / "docs/architecture.md").read_text()
     order = re.findall(r"`(\w+)", " ".join(re.findall(r"(?m)^\| (`[^|]*)\|", page)))
-    assert order.index("tasks") < order.index("training") < order.index("reports")
+    assert order.index("tasks") < order.index("training") < order.index("commands")
     for path in PACKAGE.rglob("*.py"):
         own = path.relative_to(PACKAGE).with_suffix("").parts[0]
         assert own in order or path.parent == PACKAGE
@@ -53,3 +57,52 @@ def test_every_extra_asks_for_the_same_jax_as_the_package():
     # Without a floor, pip tries every release of JAX when an accelerator's wheel is missing.
     floors = re.findall(r'"jax(?:\[\w+\])?([^"]*)"', (ROOT / "setup.py").read_text())
     assert len(floors) > 1 and set(floors) == {floors[0]} and floors[0].startswith(">=")
+
+
+def test_every_import_is_a_declared_requirement():
+    def plain(name):
+        return name.lower().replace("_", "-")
+
+    declared = re.findall(
+        r'"([\w-]+)(?:\[\w+\])?>=', (ROOT / "setup.py").read_text().partition('"dev"')[0]
+    )
+    providers = importlib.metadata.packages_distributions()
+    for path in [*PACKAGE.rglob("*.py"), *ROOT.glob("configs/*.py")]:
+        for name in {name.partition(".")[0] for name in imports(path)} - {
+            "lte",
+            *sys.stdlib_module_names,
+        }:
+            assert {*map(plain, providers[name])} & {*map(plain, declared)}, (
+                f"{path} imports {name}"
+            )
+
+
+def test_no_two_modules_import_each_other():
+    graph = {}
+    for path in PACKAGE.rglob("*.py"):
+        own = ".".join(path.relative_to(ROOT).with_suffix("").parts)
+        graph[own] = {
+            module for name in imports(path) for module in (name, name.rpartition(".")[0])
+        }
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+@pytest.mark.parametrize("folder", [None, "", "elsewhere"])
+def test_xla_keeps_no_cache_of_its_own_and_off_means_off(tmp_path, folder):
+    script = """
+from lte.process import set_up_process
+set_up_process()
+import jax
+from jax._src import compiler
+jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+jax.jit(lambda x: x + 1)(1)
+options = compiler.get_compile_options(1, 1).executable_build_options.debug_options
+assert not options.xla_gpu_per_fusion_autotune_cache_dir
+"""
+    env = {name: value for name, value in os.environ.items() if "CACHE" not in name}
+    env["XDG_CACHE_HOME"] = str(tmp_path / "usual")
+    env |= {} if folder is None else {"JAX_COMPILATION_CACHE_DIR": folder}
+    subprocess.run([sys.executable, "-c", script], env=env, cwd=tmp_path, check=True)
+    assert [path.name for path in tmp_path.iterdir()] == {None: ["usual"], "": []}.get(
+        folder, [folder]
+    )

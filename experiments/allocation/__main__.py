@@ -1,26 +1,27 @@
 """Runs the hidden state allocation experiment, and writes its measures at every check."""
 
-import argparse
 import itertools
-import sys
 from pathlib import Path
+
+from absl import flags
 
 from experiments.allocation import training
 from experiments.record import RESULTS, write_table
-from lte.commands.launcher import exit_status
+from lte.commands import launcher
+from lte.errors import UserError
 from lte.log import log
-from lte.process import set_up_process
 
 SEEDS = 0, 1, 2
 
 
-def main(argv: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="python -m experiments.allocation", description=__doc__)
-    parser.add_argument("--output", type=Path, default=RESULTS / "allocation.csv")
-    output = parser.parse_args(argv).output
+def define_flags() -> None:
+    flags.DEFINE_string("output", str(RESULTS / "allocation.csv"), "The table to write.")
+
+
+def main(argv: list[str]) -> None:
+    output = Path(flags.FLAGS.output)
     if not output.parent.is_dir():
-        parser.error(f"there is no folder {output.parent}")
-    set_up_process()
+        raise UserError(f"there is no folder {output.parent}")
     rows = []
     for (strategy, rises), seed in itertools.product(training.ARMS, SEEDS):
         log.info("%s, %s, seed %d", strategy, "rising" if rises else "no level change", seed)
@@ -30,4 +31,4 @@ def main(argv: list[str] | None = None) -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(exit_status(main))
+    launcher.run(main, define_flags)

@@ -14,10 +14,8 @@ from lte.config import RunConfig, override, resolve
 from lte.data.sampling import held_out
 from lte.model import Network
 from lte.tasks import text
-from lte.training.loop import train_stack
-from lte.training.roster import Watcher
 from lte.training.run import Run
-from lte.training.step import State
+from lte.training.train import Hooks, train_runs
 
 EASY, HARD = 4, 16  # Digits to memorize.
 CHECK_EVERY, RISE, STEPS = 40, 600, 1600
@@ -60,17 +58,6 @@ class Timetable(lte.Curriculum):
         return self.strategy(lte.Difficulty(self.length(state), 1), target, mix_fraction)
 
 
-class _Observer(Watcher):
-    """Keeps the metrics and the weights of every check."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.checks: list[tuple[Row, dict]] = []
-
-    def checked(self, run: Run, record: Row, state: State) -> None:
-        self.checks.append((record, state.weights))
-
-
 def configure(strategy: str, seed: int) -> RunConfig:
     """`memorize:quick` at a constant rate, so that a control drifts as freely as its run."""
     return resolve(lte.load_config("memorize:quick", {
@@ -98,20 +85,22 @@ def _memory(network: Network, weights: dict, tokens_TB: jax.Array) -> jax.Array:
 def observe(config: RunConfig, rises: bool, rise: int = RISE) -> list[Row]:
     """Trains one run. The read-out is fitted at the step `rise`, and then left as it is."""
     strategy, every = curriculum.STRATEGIES[config.curriculum.strategy], config.train.check_every
-    timetable, observer = Timetable(strategy, rise if rises else np.inf, every), _Observer()
+    assert callable(strategy)
+    timetable, checks = Timetable(strategy, rise if rises else np.inf, every), []
+    hooks = Hooks(on_check=lambda run, metrics: checks.append((metrics, run.state.weights)))
     lte.register_curriculum("timetable", timetable)
     timed = resolve(override(config, {"curriculum.strategy": "timetable"}))
     with tempfile.TemporaryDirectory() as folder:
-        train_stack([run := Run(timed, folder)], observer)
+        train_runs([run := Run(timed, folder)], hooks)
 
     def code(weights: dict, split: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        return np.asarray(_memory(run.learner.network, weights, split[0])), split[1]
+        return np.asarray(_memory(run.step_config.network, weights, split[0])), split[1]
 
     fitting, scoring = (_easy_examples(config, split) for split in ("validation", "test"))
-    [before] = (weights for record, weights in observer.checks if record["step"] == rise)
+    [before] = (weights for record, weights in checks if record["step"] == rise)
     old_readout = measures.fit_readout(*code(before, fitting))
     rows = []
-    for record, weights in observer.checks:
+    for record, weights in checks:
         new_readout, now = measures.fit_readout(*code(weights, fitting)), code(weights, scoring)
         rows.append({
             "strategy": config.curriculum.strategy, "rises": rises, "seed": config.seed,

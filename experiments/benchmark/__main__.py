@@ -1,29 +1,22 @@
 """Measures training speed beside stock Flax and PyTorch. On an accelerator, checks it too."""
 
-import argparse
-import concurrent.futures
 import importlib.util
 import json
-import multiprocessing
-import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from experiments.benchmark import measures
+from absl import flags
 
-_TOLERANCE = 0.01  # Of the loss: accelerators round the inputs of their products.
+from experiments.benchmark import measures
+from lte.commands import launcher
+from lte.errors import UserError
+
+FLAGS = flags.FLAGS
 _WITH_A_SAVE_SECONDS = 100  # Runs save after a minute.
 
 
-def _apart(function: Callable[..., measures.Result], *arguments: Any) -> measures.Result:
-    context = multiprocessing.get_context("spawn")
-    with concurrent.futures.ProcessPoolExecutor(1, context) as pool:
-        return pool.submit(function, *arguments).result()
-
-
 def plan(on_cpu: bool) -> list[tuple[str, str, int]]:
-    """What to measure: (measure, size, runs in the stack)."""
+    """Lists what to measure: (measure, size, runs in the stack)."""
     peers = ["stock Flax", *(["PyTorch"] if importlib.util.find_spec("torch") else [])]
     compared = ["ceiling", "our step", "our loop", *peers]
     rows = [("data supply", "paper", 1), *((name, "paper", 1) for name in compared)]
@@ -38,31 +31,31 @@ def plan(on_cpu: bool) -> list[tuple[str, str, int]]:
     return checks + rows + stacks
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m experiments.benchmark", description=__doc__)
-    parser.add_argument("--output", type=Path, default="benchmark.json", help="the JSON to write")
-    parser.add_argument(
-        "--seconds", type=float, help="of each timing (default: 8 on a CPU, else 2; 100 with saves)"
+def define_flags() -> None:
+    flags.DEFINE_string("output", "benchmark.json", "The JSON to write.")
+    flags.DEFINE_float(
+        "seconds", None, "Of a timing (default: 8 on a CPU, else 2; 100 with saves)."
     )
-    parser.add_argument("--only", default="", help="run the rows whose label contains this text")
-    arguments = parser.parse_args()
-    report: dict[str, Any] = _apart(measures.device) | {"rows": []}
+    flags.DEFINE_string("only", "", "Run the rows whose label contains this text.")
+
+
+def main(argv: list[str]) -> None:
+    report: dict[str, Any] = measures.in_own_process(measures.device) | {"rows": []}
     on_cpu = report["backend"] == "cpu"
     for name, size, width in plan(on_cpu):
-        if arguments.only not in (label := f"{name}, {size}, x{width}"):
+        if FLAGS.only not in (label := f"{name}, {size}, x{width}"):
             continue
-        seconds = arguments.seconds or (8 if on_cpu else 2)
+        seconds = FLAGS.seconds or (8 if on_cpu else 2)
         if size == "figure 4" and name != "our step":
-            seconds = arguments.seconds or _WITH_A_SAVE_SECONDS
-        result = _apart(measures.measure, name, size, width, seconds)
+            seconds = FLAGS.seconds or _WITH_A_SAVE_SECONDS
+        arguments = name, measures.SIZES[size], width, seconds
+        result = measures.in_own_process(measures.measure, *arguments)
         report["rows"].append({"measure": name, "size": size, "runs": width} | result)
         print(f"{label:36}", *(f"{key}={value:,.6g}" for key, value in result.items()), flush=True)
-        arguments.output.write_text(json.dumps(report, indent=1) + "\n")
-    if any(not row.get("relative_error", 0) < _TOLERANCE for row in report["rows"]):
-        print("error: this device's loss differs from the CPU's", file=sys.stderr)
-        return 1
-    return 0
+        Path(FLAGS.output).write_text(json.dumps(report, indent=1) + "\n")
+    if any(not row.get("relative_error", 0) < measures.TOLERANCE for row in report["rows"]):
+        raise UserError("this device's loss differs from the CPU's")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    launcher.run(main, define_flags)

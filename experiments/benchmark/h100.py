@@ -3,7 +3,6 @@
 It needs JAX's CUDA plugin: pip install ".[cuda]".
 """
 
-import argparse
 import json
 import os
 from pathlib import Path
@@ -11,33 +10,37 @@ from typing import Any
 
 import jax
 import numpy as np
+from absl import flags
 from jax.experimental import topologies
 from jax.sharding import Mesh, Sharding, SingleDeviceSharding
 
 import lte
 from experiments.benchmark.traffic import traffic
+from lte.commands import launcher
 from lte.config import RunConfig, resolve
+from lte.errors import UserError
 from lte.sweeps.plan import make_plan
 from lte.training.run import Run
-from lte.training.stack import advance_all
-from lte.training.step import Learner
+from lte.training.stack import scored_bound, train_steps
+from lte.training.step import StepConfig, init_state
 
 _BYTES_PER_SECOND = 3e12
-Call = tuple[Learner, int | None, tuple]  # What `advance_all` takes, with shapes for arrays.
+Call = tuple[StepConfig, int | None, tuple]  # What `train_steps` takes, with shapes for arrays.
 
 
 def _call(configs: list[RunConfig], sharding: Sharding | None) -> Call:
     """For the first block of these runs. The smallest programs have the most scored positions."""
     run = Run(configs[0], "unused")
-    learner, steps = run.learner, run.next_steps()
+    run.request_block()
+    run.load_block()
+    config, steps = run.step_config.on("gpu"), run.steps()
 
     def stacked(x: Any) -> jax.ShapeDtypeStruct:
         return jax.ShapeDtypeStruct((len(configs), *x.shape), x.dtype, sharding=sharding)
 
-    state = jax.eval_shape(learner.init, learner.network.shapes())
+    state = jax.eval_shape(lambda params: init_state(config, params), config.network.shapes())
     span = jax.ShapeDtypeStruct((2,), np.int32, sharding=sharding)
-    places = learner.places_for(steps.batch.scored.sum(axis=(1, 2)).max())
-    return learner, places, (*jax.tree.map(stacked, (state, steps)), span)
+    return config, scored_bound([steps]), (*jax.tree.map(stacked, (state, steps)), span)
 
 
 def figure4_stack(sharding: Sharding | None = None) -> Call:
@@ -45,13 +48,13 @@ def figure4_stack(sharding: Sharding | None = None) -> Call:
 
 
 def _estimate(call: Call, device: jax.Device) -> tuple[dict[str, Any], str]:
-    learner, places, arguments = call
+    config, max_scored, arguments = call
     mesh = Mesh(np.array([device]), ("runs",))
-    compiled = advance_all.lower(learner, mesh, places, *arguments).compile()
+    compiled = train_steps.lower(config, mesh, max_scored, *arguments).compile()
     text, memory = compiled.as_text(), compiled.memory_analysis()
     assert text and memory
-    counts = traffic(text, learner.window)
-    characters = arguments[1].active.shape[0] * learner.rows * learner.window
+    counts = traffic(text, config.window)
+    characters = arguments[1].active.shape[0] * config.rows * config.window
     return {
         "characters_per_step": characters,
         "kernels_per_step": counts.kernels,
@@ -62,26 +65,27 @@ def _estimate(call: Call, device: jax.Device) -> tuple[dict[str, Any], str]:
     }, text
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m experiments.benchmark.h100")
-    parser.description = __doc__
-    parser.add_argument("--hlo", type=Path, help="where to write the stack's compiled program")
-    arguments = parser.parse_args()
+def define_flags() -> None:
+    flags.DEFINE_string("hlo", None, "Where to write the stack's compiled program.")
+
+
+def main(argv: list[str]) -> None:
     os.environ["JAX_SKIP_CUDA_CONSTRAINTS_CHECK"] = "1"
     jax.config.update("jax_platforms", "cpu")
+    jax.config.update("jax_enable_compilation_cache", False)
     target = Path(__file__).with_suffix(".txtpb").read_text()
     try:
         topology = topologies.get_topology_desc("", "cuda", topology="1x1x1", target_config=target)
     except NotImplementedError:
-        parser.error('this needs JAX\'s CUDA plugin: pip install ".[cuda]"')
+        raise UserError('this needs JAX\'s CUDA plugin: pip install ".[cuda]"') from None
     [device] = topology.devices
     sharding = SingleDeviceSharding(device)
     stack, text = _estimate(figure4_stack(sharding), device)
     paper, _ = _estimate(_call([resolve(lte.load_config("program"))], sharding), device)
-    if arguments.hlo:
-        arguments.hlo.write_text(text)
+    if flags.FLAGS.hlo:
+        Path(flags.FLAGS.hlo).write_text(text)
     print(json.dumps(stack | {"paper_config": paper}, indent=1))
 
 
 if __name__ == "__main__":
-    main()
+    launcher.run(main, define_flags)

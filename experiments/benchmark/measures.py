@@ -1,31 +1,35 @@
 """The measurements. Each runs in a process of its own, so that it has the device to itself."""
 
 import dataclasses
+import functools
+import os
 import resource
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
+import loky
 import numpy as np
 
 import lte
 from experiments.benchmark import host, peers
-from lte.config import RunConfig, resolve
+from lte.config import RunConfig, override, resolve
 from lte.optimizers import soap
+from lte.process import set_up_logging
 from lte.sweeps.plan import make_plan
-from lte.training.checks import Record
+from lte.training.cost import loaded_stack
 from lte.training.devices import describe_device
-from lte.training.loop import train_stack
-from lte.training.roster import Watcher
 from lte.training.run import Run
-from lte.training.stack import Stack
-from lte.training.step import State
+from lte.training.train import Hooks, train_runs
 
+TOLERANCE = 0.01  # Of a device's loss: accelerators round the inputs of their products.
+Size = tuple[str, dict[str, Any]]  # A config and its overrides.
+Configs = Sequence[RunConfig]  # Those of a stack.
 _HARD = {"task.length": 6, "task.nesting": 3, "curriculum.strategy": "baseline"}
-SIZES: dict[str, tuple[str, dict[str, Any]]] = {
+SIZES: dict[str, Size] = {
     "paper": ("program", _HARD),
     "paper, bfloat16": ("program", _HARD | {"model.dtype": "bfloat16"}),
     "128 cells": ("program", _HARD | {"model.hidden_size": 128}),
@@ -35,23 +39,16 @@ SIZES: dict[str, tuple[str, dict[str, Any]]] = {
 Result = dict[str, Any]
 
 
-def _configs(size: str, count: int) -> list[RunConfig]:
-    """The first runs of a sweep, or so many seeds of a single run."""
-    config = lte.load_config(*SIZES[size])
-    if "sweep" in config:
-        return [job.config for job in make_plan(config).jobs[:count]]
-    return [dataclasses.replace(resolve(config), seed=seed) for seed in range(count)]
+def _runs(configs: Configs, folder: str = "unused") -> list[Run]:
+    return [Run(config, f"{folder}/{index}") for index, config in enumerate(configs)]
 
 
-def _runs(size: str, count: int, folder: str) -> list[Run]:
-    return [Run(config, f"{folder}/{index}") for index, config in enumerate(_configs(size, count))]
-
-
-def _stack(runs: list[Run], device: jax.Device) -> tuple[Stack, Any]:
-    learner = runs[0].learner
-    states = [learner.init(learner.network.init_params(run.config.seed)) for run in runs]
-    stack = Stack(learner, states, len(runs), [device])
-    return stack, stack.load([run.next_steps() for run in runs])
+def _first_block(config: RunConfig) -> Run:
+    run = Run(config, "unused")
+    run.request_block()
+    run.load_block()
+    run.close()
+    return run
 
 
 def _time(call: Callable[[], object], chars: float, seconds: float) -> Result:
@@ -66,60 +63,47 @@ def _time(call: Callable[[], object], chars: float, seconds: float) -> Result:
     return {"chars_per_second": chars * calls / spent, "compile_seconds": first}
 
 
-def our_step(size: str, width: int, seconds: float) -> Result:
-    """Steps on data that is already on the device. SOAP's come 20 at a time, with one refresh."""
-    runs = _runs(size, width, "unused")
-    stack, data = _stack(runs, jax.devices()[0])
-    is_slow = jax.default_backend() == "cpu" and runs[0].learner.optimizer != "soap"
-    steps = 1 if is_slow else soap.REFRESH_EVERY
-
-    def call() -> None:
-        stack.advance(data, 0, steps)
-        stack.wait()
-
-    return _time(call, sum(int(run.block().chars[:steps].sum()) for run in runs), seconds)
+def our_step(configs: Configs, seconds: float) -> Result:
+    """Times steps on data that is already on the device. SOAP's include their refreshes."""
+    runs, train = _runs(configs), configs[0].train
+    stack = loaded_stack(runs, jax.devices()[:1])
+    is_slow = jax.default_backend() == "cpu" and train.optimizer != "soap"
+    steps = 1 if is_slow else min(soap.REFRESH_EVERY, train.check_every)
+    for run in runs:
+        run.close()
+    chars = sum(int(run.data.block.chars[:steps].sum()) for run in runs)
+    return _time(lambda: stack.train(0, steps), chars, seconds)
 
 
-def our_loop(size: str, width: int, seconds: float) -> Result:
-    """Blocks of real training: data, steps, checks, logs and saves. The first only compiles."""
+def our_loop(configs: Configs, seconds: float) -> Result:
+    """Times blocks of real training: data, steps, checks, logs and saves. The first compiles."""
     marks: list[tuple[float, int]] = []
 
-    class Clock(Watcher):
-        chars = 0
+    def on_check(run: Run, metrics: dict) -> None:
+        if run is runs[-1]:
+            marks.append((time.perf_counter(), sum(run.chars for run in runs)))
 
-        def advanced(self, run: Run, chars: int) -> None:
-            self.chars += chars
-
-        def checked(self, run: Run, record: Record, state: State) -> None:
-            if run is runs[-1]:
-                marks.append((time.perf_counter(), self.chars))
+    def should_stop() -> bool:
+        return bool(marks) and marks[-1][0] - marks[0][0] > seconds
 
     with tempfile.TemporaryDirectory() as folder:
-        runs = _runs(size, width, folder)
+        runs = _runs(configs, folder)
         for run in runs:  # Start one step before a check, so that warming up takes one step.
-            run.note(step=run.learner.check_every - 1)
-        train_stack(
-            runs, Clock(lambda: bool(marks) and marks[-1][0] - marks[0][0] > seconds), width
-        )
+            run.update(step=run.config.train.check_every - 1)
+        train_runs(runs, Hooks(should_stop, on_check=on_check), len(runs))
     return {"chars_per_second": (marks[-1][1] - marks[0][1]) / (marks[-1][0] - marks[0][0])}
 
 
-def _peer(make: Callable[..., peers.Step]) -> Callable[[str, int, float], Result]:
-    def measure(size: str, width: int, seconds: float) -> Result:
-        [run] = _runs(size, 1, "unused")
-        block, network = run.block(), run.learner.network
-        batch = type(block.batches)(*(column[0] for column in block.batches))
-        step = make(batch, network.vocabulary_size, network.config.hidden_size)
-        return _time(step, int(block.chars[0]), seconds)
-
-    return measure
+def _peer(make: Callable[..., peers.Step], configs: Configs, seconds: float) -> Result:
+    run = _first_block(configs[0])
+    block, network = run.data.block, run.step_config.network
+    batch = type(block.batches)(*(column[0] for column in block.batches))
+    return _time(make(batch, network.vocabulary_size, network.config), int(block.chars[0]), seconds)
 
 
-def ceiling(size: str, width: int, seconds: float) -> Result:
-    """The speed if the step were only its LSTM products, each as fast as one large product."""
-    model, side = _runs(size, 1, "unused")[0].config.model, 2048
-    if jax.default_backend() != "cpu":
-        side = 8192
+def ceiling(configs: Configs, seconds: float) -> Result:
+    """Times one large product, and gives the speed if the LSTM's products were as fast."""
+    model, side = configs[0].model, 2048 if jax.default_backend() == "cpu" else 8192
     matrix = jax.numpy.ones((side, side), model.dtype)
     multiply = jax.jit(lambda a, b: jax.numpy.matmul(a, b, precision=model.precision))
     # Per character: a product of H x 4H forward and two backward, for every input that is no table.
@@ -130,52 +114,72 @@ def ceiling(size: str, width: int, seconds: float) -> Result:
     return result | {"gflops": result["chars_per_second"] * flops / 1e9}
 
 
-def data_supply(size: str, width: int, seconds: float) -> Result:
-    """Generating, splitting, encoding and packing programs of length 6, nesting 3, on one core."""
-    packed = _HARD | {"train.layout": "packed", "train.window": 128}
-    run = Run(resolve(lte.load_config("program", packed)), "unused")
-    feed, chars = run.feed, int(run.block().chars.sum())
-    return _time(lambda: feed.make_block(0, run.odds, feed.leftover), chars, seconds / 4)
+def data_supply(configs: Configs, seconds: float) -> Result:
+    """Times generating, splitting, encoding and packing programs, on one core."""
+    run = _first_block(
+        resolve(override(configs[0], {"train.layout": "packed", "train.window": 128}))
+    )
+    arguments = 0, run.level, run.probabilities, run.leftover
+    chars = int(run.data.block.chars.sum())
+    return _time(lambda: run.source.make_block(*arguments), chars, seconds / 4)
 
 
-def host_beside(speed: float) -> Callable[[str, int, float], Result]:
-    return lambda size, width, seconds: host.keeping_up(_configs(size, width), speed, seconds)
+def agreement(configs: Configs, seconds: float) -> Result:
+    """Measures how far the loss on this device is from the CPU's, as a share of it.
 
-
-def agreement(size: str, width: int, seconds: float) -> Result:
-    """How far the loss on this device is from the CPU's, as a share of it.
-
-    It takes steps until SOAP has used bases that come from real gradients.
+    It takes ten steps twice, so that SOAP uses bases that come from real gradients.
     """
     losses = []
     for device in (jax.devices()[0], jax.devices("cpu")[0]):
-        stack, data = _stack(_runs(size, width, "unused"), device)
-        stack.advance(data, 0, min(soap.REFRESH_EVERY + 5, data.active.shape[1]))
-        losses.append(np.array([tally.loss for tally in stack.tallies()]))
+        stack = loaded_stack(_runs(configs), [device])
+        for _ in range(2):
+            stack.train(0, min(10, configs[0].train.check_every))
+        losses.append(np.array([stack.state(index).tally.loss for index in range(len(configs))]))
     return {"relative_error": float(np.abs(losses[0] / losses[1] - 1).max())}
 
 
-MEASURES = {
+MEASURES: dict[str, Callable[[Configs, float], Result]] = {
     "agreement": agreement,
     "data supply": data_supply,
-    "host at 10M": host_beside(10e6),
-    "host at 2M": host_beside(2e6),
+    "host at 10M": functools.partial(host.keeping_up, speed=10e6),
+    "host at 2M": functools.partial(host.keeping_up, speed=2e6),
     "ceiling": ceiling,
     "our step": our_step,
     "our loop": our_loop,
-    "stock Flax": _peer(peers.stock_flax),
-    "PyTorch": _peer(peers.pytorch),
+    "stock Flax": functools.partial(_peer, peers.stock_flax),
+    "PyTorch": functools.partial(_peer, peers.pytorch),
 }
 
 
 def device() -> Result:
+    """Names the device, and JAX's release."""
     return {"device": describe_device(), "backend": jax.default_backend(), "jax": jax.__version__}
 
 
-def measure(name: str, size: str, width: int, seconds: float) -> Result:
-    result = MEASURES[name](size, width, seconds)
+def measure(name: str, size: Size, width: int, seconds: float, unroll: int = 1) -> Result:
+    """Takes a measurement on the first runs of a sweep, or on so many seeds of a single run."""
+    config = lte.load_config(size[0], size[1] | {"train.unroll": unroll})
+    if "sweep" in config:
+        configs = [job.config for job in make_plan(config).jobs[:width]]
+    else:
+        configs = [dataclasses.replace(resolve(config), seed=seed) for seed in range(width)]
+    result = MEASURES[name](configs, seconds)
     unit = 1 if sys.platform == "darwin" else 1024
     result["peak_host_bytes"] = unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     if name != "PyTorch" and (stats := jax.devices()[0].memory_stats()):
         result["peak_device_bytes"] = stats.get("peak_bytes_in_use")
     return result
+
+
+def with_xla_flags(more: str) -> dict[str, str]:
+    """Returns the environment variable that adds these flags to the user's own."""
+    return {"XLA_FLAGS": f"{os.environ.get('XLA_FLAGS', '')} {more}".strip()}
+
+
+def in_own_process(function: Callable[..., Result], *arguments: Any, xla_flags: str = "") -> Result:
+    """Calls a function in a new process, which has the device to itself and then gives it back."""
+    # JAX must leave the GPU's memory to PyTorch, where that is measured.
+    env = with_xla_flags(xla_flags) | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    env["JAX_ENABLE_COMPILATION_CACHE"] = "false"  # Compilation is timed too.
+    with loky.ProcessPoolExecutor(1, initializer=set_up_logging, env=env) as pool:
+        return pool.submit(function, *arguments).result()

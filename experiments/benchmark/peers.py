@@ -5,15 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from lte.config.schema import ModelConfig
 from lte.data.batching import Batch
 
 Step = Callable[[], object]  # Takes one step, and returns when it is done.
 
 
-def stock_flax(batch: Batch, vocabulary: int, cells: int) -> Step:
+def stock_flax(batch: Batch, vocabulary: int, config: ModelConfig) -> Step:
+    """`nn.RNN` over `OptimizedLSTMCell`, in float32."""
     import flax.linen as nn
     import jax
     import optax
+
+    cells = config.hidden_size
 
     class Stock(nn.Module):
         @nn.compact
@@ -47,16 +51,17 @@ def stock_flax(batch: Batch, vocabulary: int, cells: int) -> Step:
     return step
 
 
-def pytorch(batch: Batch, vocabulary: int, cells: int) -> Step:
+def pytorch(batch: Batch, vocabulary: int, config: ModelConfig) -> Step:
     """`nn.LSTM` runs on oneDNN on a CPU, and on cuDNN on a GPU."""
     import torch
 
     torch.set_flush_denormal(True)  # As XLA does.
     torch.backends.cudnn.allow_tf32 = False  # float32 means float32, as it does for us.
     device = "cuda" if torch.cuda.is_available() else "cpu"
+    cells, dtype = config.hidden_size, torch.bfloat16 if config.dtype == "bfloat16" else None
     embed, output = torch.nn.Embedding(vocabulary, cells), torch.nn.Linear(cells, vocabulary)
     lstm = torch.nn.LSTM(cells, cells, num_layers=2)
-    parameters = list(torch.nn.ModuleList([embed, lstm, output]).to(device).parameters())
+    parameters = list(torch.nn.ModuleList([embed, lstm, output]).to(device, dtype).parameters())
     optimizer = torch.optim.SGD(parameters, lr=0.5)
     inputs, targets, scored = (torch.tensor(x.astype(np.int64), device=device) for x in batch[:3])
 

@@ -1,1 +1,1 @@
-"""The commands: their flags, what they show on a console, and the set-up of their process."""
+"""The commands other than `main.py` and `sweep.py`, and what all of them share."""

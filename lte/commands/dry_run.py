@@ -9,20 +9,22 @@ import jax
 import numpy as np
 from humanize import naturaldelta, naturalsize
 
-from lte.commands.single_run import default_workdir
-from lte.config import RunConfig, flatten
+from lte.config import RunConfig, flatten, resolve
 from lte.config.schema import DEFAULTS
+from lte.config.values import AnyConfig
 from lte.runs import files
+from lte.runs.bucket import bucket_url, open_workdir
+from lte.runs.folder import default_workdir
 from lte.runs.status import Status
-from lte.runs.workdir import Workdir, bucket_url
 from lte.sweeps.launch import Launch
 from lte.sweeps.launchers.in_process import fitting_width
-from lte.sweeps.plan import Plan
+from lte.sweeps.plan import make_plan
 from lte.training import cost
-from lte.training.devices import describe_device, device_bytes, usable_cores
-from lte.training.origin import starting_weights
-from lte.training.step import Learner
+from lte.training.devices import describe_device, device_bytes
+from lte.training.origin import starting_model
+from lte.training.step import StepConfig
 from lte.wording import counted
+from lte.workers import usable_cores
 
 _MOST_TIMED = 3  # Shapes of a sweep. The others are interpolated by their arithmetic.
 
@@ -49,13 +51,15 @@ def _time(budgets: Mapping[RunConfig, float | None]) -> str:
     return "Time: no fixed budget and no stopping rule; training goes on until you stop it"
 
 
-def show_run(config: RunConfig, workdir: str | None) -> None:
+def show_run(settings: AnyConfig, workdir: str | None) -> None:
+    """Prints a run's settings, its folder and its expected cost."""
+    config = resolve(settings)
     if config.train.init_from:
-        starting_weights(config)
+        starting_model(config)
     print(_settings(flatten(config)))
     folder = bucket_url(workdir) or files.local_path(workdir or default_workdir(config))
     print(f"\nRun folder: {folder}")
-    print(f"Device: {describe_device()}\nParameters: {Learner.of(config).network.size():,}")
+    print(f"Device: {describe_device()}\nParameters: {StepConfig.of(config).network.size():,}")
     print(_memory(cost.bytes_per_run(config)), flush=True)
     cost.check_memory(config)
     pace = cost.time_steps(config)
@@ -63,27 +67,28 @@ def show_run(config: RunConfig, workdir: str | None) -> None:
 
 
 def _work(config: RunConfig) -> int:
-    learner = Learner.of(config)
-    return learner.network.size() * learner.rows * learner.window
+    step = StepConfig.of(config)
+    return step.network.size() * step.rows * step.window
 
 
 def _sweep_cost(configs: list[RunConfig], launch: Launch) -> str:
     """Workers on a CPU have a core each, and the runs of a stack share its time."""
-    shapes = sorted({Learner.of(config): config for config in configs}.values(), key=_work)
+    shapes = sorted({StepConfig.of(config): config for config in configs}.values(), key=_work)
     cost.check_memory(shapes[-1])
     in_workers = launch.launcher == "workers" or (
         launch.launcher == "auto" and jax.default_backend() == "cpu"
     )
     usual = len(usable_cores()) if in_workers else fitting_width(shapes[-1], len(configs))
     width = min(len(configs), launch.width or (1 if launch.launcher == "slurm" else usual))
-    timed = shapes[:: -max(1, len(shapes) // _MOST_TIMED)][::-1]
+    evenly_spaced = np.linspace(0, len(shapes) - 1, min(len(shapes), _MOST_TIMED), dtype=int)
+    timed = [shapes[index] for index in evenly_spaced]
     paces = [cost.time_steps(config, 1 if in_workers else width) for config in timed]
     cores = min(width, len(usable_cores()))
     seconds = [pace.core_seconds / cores if in_workers else pace.seconds for pace in paces]
     works = [_work(config) for config in timed]
-    each = {Learner.of(c): float(np.interp(_work(c), works, seconds)) for c in shapes}
+    each = {StepConfig.of(c): float(np.interp(_work(c), works, seconds)) for c in shapes}
     budgets = {
-        config: cost.budget_seconds(config, paces[-1]._replace(seconds=each[Learner.of(config)]))
+        config: cost.budget_seconds(config, paces[-1]._replace(seconds=each[StepConfig.of(config)]))
         for config in configs
     }
     lines = [
@@ -95,17 +100,19 @@ def _sweep_cost(configs: list[RunConfig], launch: Launch) -> str:
     return "\n".join(lines)
 
 
-def show_sweep(plan: Plan, place: Workdir, launch: Launch) -> None:
-    """The runs go to stdout, a line each, and the rest to stderr."""
-    place.pull()
-    plan.check_folder()
-    plan.check_origins()
-    statuses = [job.status for job in plan.jobs]
+def show_sweep(config: AnyConfig, workdir: str | None, launch: Launch) -> None:
+    """Prints a sweep's runs to stdout, a line each, and its settings and cost to stderr."""
+    with open_workdir(workdir) as storage:
+        storage.pull()
+        plan = make_plan(config, storage.folder)
+        plan.check_folder()
+        plan.check_origins()
+        statuses = [job.status for job in plan.jobs]
     for job, status in zip(plan.jobs, statuses, strict=True):
         print(f"{status:8}{job.path.name}  {plan.extra_axes(job)}".rstrip(), flush=True)
     print(_settings(DEFAULTS | plan.shared | plan.axes), file=sys.stderr)
     counts = ", ".join(f"{n} {status}" for status, n in collections.Counter(statuses).items())
     total = counted(len(statuses), "run")
-    print(f"\n{total} in {place.outside(plan.root)}: {counts}", file=sys.stderr)
+    print(f"\n{total} in {storage.outside(plan.root)}: {counts}", file=sys.stderr)
     if todo := [job.config for job, s in zip(plan.jobs, statuses, strict=True) if s != Status.DONE]:
         print(_sweep_cost(todo, launch), file=sys.stderr)

@@ -1,16 +1,16 @@
 """Writes a run's model as one safetensors file, which predict and evaluate accept."""
 
+from absl import flags
+
 import lte
-from lte.commands.flags import Flags
-from lte.process import cache_compilations
+from lte.commands.flags import define_model, read_model
 
 
-def define(flags: Flags) -> None:
-    flags.add_model()
-    flags.add("output", ..., "the file to write")
+def define_flags() -> None:
+    define_model()
+    flags.DEFINE_string("output", None, "The file to write.", required=True)
 
 
-def main(flags: Flags) -> None:
-    cache_compilations()
-    lte.export_model(flags.load_model(), flags.output)
-    print(flags.output)
+def main(argv: list[str]) -> None:
+    lte.export_model(read_model(), flags.FLAGS.output)
+    print(flags.FLAGS.output)

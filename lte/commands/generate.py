@@ -2,16 +2,18 @@
 
 import json
 
-from lte.commands.flags import Flags
-from lte.inference import examples
+from absl import flags
+
+from lte.commands.flags import define_config, read_config
+from lte.training import examples
 
 
-def define(flags: Flags) -> None:
-    flags.add_config("configs/program.py or program")
-    flags.add("count", ..., "how many", "integer")
-    flags.add("split", "train", "train, validation or test")
+def define_flags() -> None:
+    define_config("configs/program.py or program")
+    flags.DEFINE_integer("count", None, "How many.", required=True)
+    flags.DEFINE_string("split", "train", "train (the default), validation or test.")
 
 
-def main(flags: Flags) -> None:
-    for example in examples.stream(flags.load_config(), flags.count, flags.split):
+def main(argv: list[str]) -> None:
+    for example in examples.stream(read_config(), flags.FLAGS.count, flags.FLAGS.split):
         print(json.dumps(example))

@@ -1,30 +1,19 @@
-"""Runs a command under `absl.app`, and turns its errors into exit statuses.
+"""Runs a program under `absl.app`, with short help and with errors that have no traceback."""
 
-A command is a module of this package with `define(flags)` and `main(flags)`.
-"""
-
-import importlib
-import importlib.metadata
+import functools
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NoReturn
 
-from absl import app
+from absl import app, flags
 
-from lte.commands.flags import Flags
+from lte.commands.flags import spell_overrides
+from lte.config import load_config
 from lte.errors import UserError, unknown
-from lte.process import set_up_logging
+from lte.process import cache_compilations, set_up_logging
 
-COMMANDS = {
-    "train": "train one model, or resume it",
-    "sweep": "train a grid of models, then write its report",
-    "report": "draw the figures and tables of a run or a sweep",
-    "generate": "print examples as JSON Lines",
-    "predict": "show a model's answers to your programs",
-    "evaluate": "score a model on a data file or over a grid",
-    "export": "write a run's model as one small file",
-}
+FLAGS = flags.FLAGS
 
 
 def _drop_stdout() -> None:
@@ -36,7 +25,7 @@ def _drop_stdout() -> None:
 
 
 def exit_status(main: Callable[[], int | None]) -> int:
-    """Calls `main`. What a user can mend becomes a short message, with no traceback."""
+    """Calls `main`, and returns its exit status. What a user can mend becomes a short message."""
     try:
         status = main() or 0
         sys.stdout.flush()
@@ -48,38 +37,73 @@ def exit_status(main: Callable[[], int | None]) -> int:
         _drop_stdout()
         return 141
     except (UserError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        _drop_stdout()
-        return 2
+        message = str(error)
     except (MemoryError, RuntimeError) as error:
-        if isinstance(error, RuntimeError) and "RESOURCE_EXHAUSTED" not in str(error):
+        if "Unable to initialize backend" in str(error):
+            message = f"the accelerator is busy or missing. JAX says: {error}"
+        elif isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in str(error):
+            message = "out of memory: use a smaller model, batch or --width"
+        else:
             raise
-        print("error: out of memory: use a smaller model, batch or --width", file=sys.stderr)
-        return 2
+    print(f"error: {message}", file=sys.stderr)
+    _drop_stdout()
+    return 2
 
 
-def dispatch(words: Sequence[str]) -> int | None:
-    """Does what `lte WORDS...` asks. As always under absl, a command ends in `SystemExit`."""
-    if "--version" in words[:2]:
-        print("lte", importlib.metadata.version("lte"))
-        return 0
-    if not words or words[0] in ("-h", "--help", "--helpfull"):
-        lines = (f"  {name:10}{job}" for name, job in COMMANDS.items())
-        print("usage: lte COMMAND [--help] ...", "       lte --version", "", *lines, sep="\n")
-        return 0 if words else 2
-    if words[0] not in COMMANDS:
-        raise unknown("command", words[0], COMMANDS)
-    command = importlib.import_module(f"lte.commands.{words[0]}")
-    flags = Flags(f"lte {words[0]}", command.__doc__ or "")
-    command.define(flags)
+def _parse(argv: list[str], own: list[str], description: str) -> list[str]:
+    """Parses the flags, and returns the other arguments. `own` are those that --help shows."""
+    try:
+        words = spell_overrides(FLAGS.read_flags_from_files(argv[1:]))
+        if {"-h", "--help"} & set(words):
+            lines = (f"--{name}: {FLAGS[name].help}" for name in own)
+            text = "\n".join(flags.text_wrap(line, 100, "      ", "  ") for line in lines)
+            print(description.strip(), text, "--helpfull adds absl's and JAX's flags.", sep="\n\n")
+            sys.exit(0)
+        if any(word.startswith(("--jax", "--nojax", "--helpfull")) for word in words):
+            import jax  # Slow to import, and some commands never need it.
 
-    def main(parsed: Flags) -> int:
-        set_up_logging(parsed.verbosity)
-        return exit_status(lambda: command.main(parsed))
+            jax.config.config_with_absl()
+        if "--helpfull" in words:
+            print(FLAGS.get_help())
+            sys.exit(0)
+        return FLAGS([argv[0], *words])
+    except flags.UnrecognizedFlagError as error:
+        if error.flagname.startswith("config.") and "config" in own:
+            raise UserError("--config is required. See --help") from None
+        names = [f"--{name}" for name in (*own, "flagfile", "helpfull", "verbosity")]
+        raise unknown("flag", f"--{error.flagname}", names) from None
+    except flags.Error as error:
+        raise UserError(f"{str(error).strip().removesuffix('.')}. See --help") from None
 
-    return app.run(main, list(words), flags_parser=flags.parse)
 
+def run(
+    main: Callable[[list[str]], int | None],
+    define_flags: Callable[[], None] = lambda: None,
+    takes_arguments: bool = False,
+) -> NoReturn:
+    """Is `absl.app.run(main)`, for the flags that `define_flags` defines.
 
-def run(*words: str) -> NoReturn:
-    """Dispatches these words, followed by the process's arguments, and exits."""
-    sys.exit(exit_status(lambda: dispatch([*words, *sys.argv[1:]])))
+    `main` gets the program's name, and then any arguments that are not flags.
+    """
+    before = set(FLAGS)
+    define_flags()
+    own = list(dict.fromkeys(FLAGS[name].name for name in FLAGS if name not in before))
+    description = sys.modules[main.__module__].__doc__ or ""
+
+    def start(argv: list[str]) -> int | None:
+        if argv[1:] and not takes_arguments:
+            raise UserError(f"unrecognized arguments: {' '.join(argv[1:])}. See --help")
+        set_up_logging(FLAGS.verbosity if FLAGS["verbosity"].present else None)
+        for name in (name for name in FLAGS if name.startswith("jax_") and FLAGS[name].present):
+            value = FLAGS[name].value
+            os.environ[name.upper()] = str(getattr(value, "value", value))  # For workers.
+        cache_compilations()
+        if "task_file" in own and FLAGS.task_file:
+            load_config(FLAGS.task_file)
+        return main(argv)
+
+    def launch() -> NoReturn:
+        parse = functools.partial(_parse, own=own, description=description)
+        app.run(lambda argv: exit_status(lambda: start(argv)), flags_parser=parse)
+
+    sys.exit(exit_status(launch))

@@ -1,26 +1,29 @@
 """Shows a model's answer to each program beside the true one. Programs are parsed, never run.
 
-Each FILE holds one program, and - is stdin.
+lte predict [FILE...]: each file holds one program, and - is stdin.
 """
 
 import dataclasses
 import json
 import sys
 
+from absl import flags
+
 from lte.commands import console
-from lte.commands.flags import Flags
-from lte.data.text_files import open_text
+from lte.commands.flags import define_model, read_model
 from lte.errors import UserError
 from lte.log import log
-from lte.process import cache_compilations
 from lte.tasks.language.parse import MAX_CHARS
+from lte.user_data.text_files import open_text
+
+FLAGS = flags.FLAGS
+TAKES_FILES = True
 
 
-def define(flags: Flags) -> None:
-    flags.takes_files = True
-    flags.add("program", [], "an inline program", "multi_string", short_name="c")
-    flags.add("json", False, "print a line of JSON for each program", "bool")
-    flags.add_model()
+def define_flags() -> None:
+    flags.DEFINE_multi_string("program", [], "An inline program; also -c.", short_name="c")
+    flags.DEFINE_bool("json", False, "Print a line of JSON for each program.")
+    define_model()
 
 
 def _text_of(name: str) -> str:
@@ -28,9 +31,8 @@ def _text_of(name: str) -> str:
         return file.read(MAX_CHARS + 1)
 
 
-def main(flags: Flags) -> int:
-    cache_compilations()
-    model = flags.load_model()
+def main(argv: list[str]) -> int:
+    model, names = read_model(), argv[1:]
 
     def show(name: str, text: str | None = None) -> bool:
         """Answers one program, which without a text is in the named file."""
@@ -45,16 +47,16 @@ def main(flags: Flags) -> int:
         fields = dataclasses.asdict(answer)
         if not model.codec.trace:
             del fields["trace"], fields["steps"]
-        print(json.dumps(fields) if flags.json else console.render(answer), flush=True)
+        print(json.dumps(fields) if FLAGS.json else console.render(answer), flush=True)
         for warning in answer.warnings:
             kind = "unlike the training examples: " if warning in reading.warnings else ""
             log.warning("warning: %s%s", kind, warning)
         return True
 
-    if not (flags.files or flags.program) and sys.stdin.isatty():
+    if not (names or FLAGS.program) and sys.stdin.isatty():
         for text in console.prompt(model.task.multiline):
             show("input", text)
         return 0
-    shown = [show("--program", text) for text in flags.program]
-    shown += [show(name) for name in flags.files or ([] if flags.program else ["-"])]
+    shown = [show("--program", text) for text in FLAGS.program]
+    shown += [show(name) for name in names or ([] if FLAGS.program else ["-"])]
     return 0 if all(shown) else 2

@@ -3,7 +3,9 @@
 import copy
 import inspect
 import json
+import re
 import runpy
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -22,6 +24,7 @@ AXES = {
     "sweep.strategies": "curriculum.strategy",
     "sweep.seeds": "seed",
 }
+_ITEM = re.compile(r"""\s*(?:'([^']*)'|"([^"]*)"|([^,]*))\s*,""")
 
 
 def bundled_configs() -> dict[str, Path]:
@@ -60,6 +63,9 @@ def _run_file(path: Path, preset: str) -> Any:
             raise UserError(f"{path} has no presets")
         stored = json.loads(path.read_bytes())
         return {key: value for key, value in stored.items() if key != "format_version"}
+    # The file may import others beside it, now or when its code runs, also in a worker.
+    if (folder := str(path.resolve().parent)) not in sys.path:
+        sys.path.append(folder)
     get_config = runpy.run_path(str(path)).get("get_config")
     if get_config is None:
         raise UserError(f"{path} must define get_config()")
@@ -77,10 +83,14 @@ def axis_key(key: str) -> str:
 
 
 def axis_values(key: str, values: Any) -> tuple:
-    """The values of a `sweep.` key, from one value, a sequence, or text like `4,5` or `(4, 5)`."""
+    """Reads a `sweep.` key's values from one value, a sequence, or text like `4,5` or `(4, 5)`.
+
+    In text, a comma within quotes belongs to its value.
+    """
     run_key = axis_key(key)
     if isinstance(values, str):
-        items = [item.strip(" '\"") for item in values.strip("()[] ").removesuffix(",").split(",")]
+        text = values.strip("()[] ").removesuffix(",") + ","
+        items = ["".join(parts).strip() for parts in _ITEM.findall(text)]
         values = [item for item in items if item or DEFAULTS.get(run_key) == ""]
     elif isinstance(values, np.ndarray):
         values = values.ravel().tolist()

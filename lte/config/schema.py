@@ -3,9 +3,7 @@
 import dataclasses
 from typing import Any
 
-from lte.data.codec import Codec
-from lte.data.datafile import Columns
-from lte.data.training_file import task_from_file
+from lte.data.codec import Codec, Sizes
 from lte.errors import UserError
 from lte.tasks import Difficulty, Task, get_task
 
@@ -20,6 +18,8 @@ def _key(default: Any, doc: str, *, limits: tuple | None = None, choices: tuple 
 
 @dataclasses.dataclass(frozen=True)
 class TaskConfig:
+    """The `task.` keys: what the examples are."""
+
     name: str = _key("program", "`program`, `addition`, `memorize` or a registered task.")
     length: int = _key(4, "Target length: the digits of a number.", limits=(1, 1000))
     nesting: int = _key(1, "Target nesting: the operations of a program.", limits=(1, 100))
@@ -33,17 +33,18 @@ class TaskConfig:
     )
     data: str = _key("", "A file of examples to train on, in place of generated ones.")
     program_column: str = _key(
-        "", "That file's column of programs, if its name is not a usual one."
+        "", "That file's column of programs, if it has no usual name; `a.b` for nested JSON."
     )
     target_column: str = _key("", "The same for its targets.")
 
     @property
     def operation_names(self) -> list[str]:
+        """`operations` as a list."""
         return self.operations.replace(",", " ").split()
 
     @property
     def generator(self) -> Task:
-        """The task that writes examples. It needs no file."""
+        """The task that generates examples, whatever `data` says."""
         task = get_task(self.name)
         if not self.operation_names:
             return task
@@ -52,45 +53,31 @@ class TaskConfig:
         return task.with_operations(self.operation_names)
 
     @property
-    def source(self) -> Task:
-        """The task that a run trains and is tested on."""
-        if not self.data:
-            return self.generator
-        columns = Columns.named(self.program_column, self.target_column)
-        return task_from_file(self.data, columns, self.generator, self.target, self.trace)
-
-    @property
     def target(self) -> Difficulty:
+        """The difficulty that a run is tested on."""
         return Difficulty(self.length, self.nesting)
 
     @property
     def codec(self) -> Codec:
+        """How the task's text becomes tokens."""
         return self.codec_for(self.generator.alphabet)
 
     def codec_for(self, alphabet: str) -> Codec:
+        """Like `codec`, for a stored model's alphabet. The task need not be registered."""
         options = self.reverse, self.double, self.scramble, self.reverse_answer, self.trace
         return Codec(alphabet, *options)
 
-    @property
-    def max_sizes(self) -> tuple[int, int]:
-        """The most tokens in a prompt and in an answer, with their end marks."""
-        program, target = self.source.max_chars(self.target)
-        return self.codec.prompt_size(program), target + 1
-
-    @property
-    def max_trace(self) -> int:
-        """The most tokens in a true trace, with its end mark; 0 without one."""
-        trace = self.source.trace
-        return trace.max_chars(self.target) + 1 if self.trace and trace else 0
-
-    @property
-    def max_chars(self) -> int:
-        """The most tokens in a whole training example."""
-        return sum(self.max_sizes) + self.max_trace
+    def max_sizes(self, task: Task) -> Sizes:
+        """Bounds the tokens in the parts of an example that this task writes at the target."""
+        program, answer = task.max_chars(self.target)
+        trace = task.trace.max_chars(self.target) + 1 if self.trace and task.trace else 0
+        return Sizes(self.codec.prompt_size(program), answer + 1, trace)
 
 
 @dataclasses.dataclass(frozen=True)
 class CurriculumConfig:
+    """The `curriculum.` keys: which difficulties training draws."""
+
     strategy: str = _key(
         "combined", "`baseline`, `naive`, `mix`, `combined`, `adaptive` or a registered one."
     )
@@ -123,6 +110,8 @@ class Options(dict[str, Any]):
 
 @dataclasses.dataclass(frozen=True)
 class ModelConfig:
+    """The `model.` keys: the network."""
+
     hidden_size: int = _key(400, "Cells per layer, and the embedding's width.", limits=(1, 8192))
     num_layers: int = _key(2, "Layers.", limits=(1, 32))
     init: str = _key("uniform", "How parameters start.", choices=("uniform", "scaled"))
@@ -145,12 +134,14 @@ class ModelConfig:
 
     @property
     def precision(self) -> str:
-        """For JAX, whose default rounds float32 to TF32 on a GPU and to bfloat16 on a TPU."""
-        return "highest" if self.dtype == "float32" else "default"
+        """JAX's precision for float32 products. `default` is TF32 on a GPU, bfloat16 on a TPU."""
+        return "default" if self.dtype == "native" else "highest"
 
 
 @dataclasses.dataclass(frozen=True)
 class TrainConfig:
+    """The `train.` keys: batches, the optimizer, the schedule and the limits."""
+
     layout: str = _key("streams", "How examples fill rows.", choices=("streams", "packed"))
     batch_size: int = _key(100, "Rows per step.", limits=(1, 16384))
     window: int = _key(
@@ -184,11 +175,26 @@ class TrainConfig:
     )
     max_seconds: float = _key(0.0, "Stop after this much time; 0 for no limit.", limits=(0, 1e9))
     save_seconds: float = _key(60.0, "Save at the first check after this long.", limits=(0, 1e9))
+    unroll: int = _key(1, "Time steps in each pass of the LSTM's compiled loop.", limits=(1, 4096))
     init_from: str = _key("", "A run folder, exported file or bundled model to start from.")
+
+    @property
+    def limits(self) -> dict[str, float]:
+        """Those of `max_steps`, `max_examples` and `max_seconds` that are set, by name."""
+        names = (key.removeprefix("train.") for key in LIMITS)
+        return {name: getattr(self, name) for name in names if getattr(self, name)}
+
+    @property
+    def budget(self) -> dict[str, float]:
+        """The limits that the schedule follows: steps and examples, or without either, time."""
+        counts = {name: limit for name, limit in self.limits.items() if name != "max_seconds"}
+        return counts or self.limits
 
 
 @dataclasses.dataclass(frozen=True)
 class EvalConfig:
+    """The `eval.` keys: what checks and tests score."""
+
     validation_examples: int = _key(500, "Examples per score at a check.", limits=(1, 100_000))
     test_examples: int = _key(5000, "Examples in the final test.", limits=(1, 1_000_000))
     milestone_examples: int = _key(
@@ -215,6 +221,11 @@ class RunConfig:
     eval: EvalConfig = EvalConfig()
 
     @property
+    def scheduled_budget(self) -> dict[str, float]:
+        """The budget, if the cooldown or the deadline is a share of it; otherwise nothing."""
+        return self.train.budget if self.train.cooldown or self.curriculum.deadline else {}
+
+    @property
     def ends_by_decay(self) -> bool:
         """Whether the level rule can take the rate below `train.min_rate`, and so end the run."""
         decays = self.curriculum.rule == "paper" and self.train.rate_decay < 1
@@ -237,4 +248,4 @@ DEFAULTS: dict[str, Any] = {key: field.default for key, field in FIELDS.items()}
 
 LIMITS = ("train.max_steps", "train.max_examples", "train.max_seconds")
 # These may change when a run is resumed. Any other change makes it another run.
-ADJUSTABLE = (*LIMITS, "train.save_seconds", "train.refresh")
+ADJUSTABLE = (*LIMITS, "train.save_seconds", "train.refresh", "train.unroll")

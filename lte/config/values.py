@@ -7,7 +7,8 @@ import hashlib
 import json
 import numbers
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from ml_collections import ConfigDict
@@ -17,8 +18,6 @@ from lte.config.schema import ADJUSTABLE, DEFAULTS, FIELDS, OPTIONS, RunConfig
 from lte.errors import UserError, unknown
 from lte.tasks import Difficulty
 
-MAX_BLOCK_CHARS = 200_000_000
-MAX_EXAMPLE_CHARS = 30_000
 _BOOLEANS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 _KINDS = {bool: "true or false", int: "an integer", float: "a number", str: "a name"}
 
@@ -93,6 +92,7 @@ def _option(key: str, value: Any) -> Any:
 
 
 def is_run_key(key: str) -> bool:
+    """Tells whether a dotted key is one of a run's settings."""
     return key in FIELDS or (key.startswith(OPTIONS) and key.removeprefix(OPTIONS).isidentifier())
 
 
@@ -137,23 +137,12 @@ def resolve(config: AnyConfig) -> RunConfig:
     curriculum.probabilities(
         run.curriculum.strategy, Difficulty(1, 1), run.task.target, run.curriculum.mix_fraction
     )
-    longest = run.task.max_chars
-    if longest > MAX_EXAMPLE_CHARS:
+    if (train.cooldown or run.curriculum.deadline) and not train.limits:
         raise UserError(
-            f"examples reach {longest:,} characters; the limit is {MAX_EXAMPLE_CHARS:,}"
+            "train.cooldown and curriculum.deadline are shares of a budget: set train.max_steps, "
+            "train.max_examples or train.max_seconds, or else set both shares to 0"
         )
-    if train.check_every * train.batch_size * max(train.window, longest) > MAX_BLOCK_CHARS:
-        raise UserError(
-            "train.check_every x train.batch_size x the characters of a row must be at most "
-            f"{MAX_BLOCK_CHARS:,}"
-        )
-    budget = train.max_steps or train.max_examples
-    if (train.cooldown or run.curriculum.deadline) and not budget:
-        raise UserError(
-            "train.cooldown and curriculum.deadline are shares of a budget: set train.max_steps "
-            "or train.max_examples, or else set train.cooldown=0 and curriculum.deadline=0"
-        )
-    if run.curriculum.rule == "mastery" and not (budget or train.max_seconds):
+    if run.curriculum.rule == "mastery" and not train.limits:
         raise UserError(
             "under the mastery rule the rate never decays, so training needs a limit: "
             "set train.max_steps, train.max_examples or train.max_seconds"
@@ -167,8 +156,10 @@ def resolve(config: AnyConfig) -> RunConfig:
 
 
 def differences(old: AnyConfig, new: AnyConfig, ignore: Collection[str] = ADJUSTABLE) -> list[str]:
-    """A line for each run key whose value differs."""
+    """Describes each run key whose value differs. A data file is compared by checksum instead."""
     before, after = DEFAULTS | flatten(old), DEFAULTS | flatten(new)
+    if before["task.data"] and after["task.data"]:
+        ignore = [*ignore, "task.data"]
     return [
         f"  {key}: {before.get(key)!r} in the folder, {after.get(key)!r} now"
         for key in before | after
@@ -180,3 +171,21 @@ def fingerprint(config: AnyConfig, ignore: Collection[str] = ADJUSTABLE) -> str:
     """A short name for the settings. Defaults are left out, so a new key changes no name."""
     changed = {k: v for k, v in flatten(config).items() if k not in ignore and v != DEFAULTS.get(k)}
     return hashlib.sha256(json.dumps(changed, sort_keys=True).encode()).hexdigest()[:8]
+
+
+def folder_name(config: RunConfig, prefix: str, stored: Callable[[Path], AnyConfig]) -> Path:
+    """Names the default folder of a run or a sweep, which the same settings find again.
+
+    A budget that the schedule follows is one of those settings. Folders of format version 1 may
+    be named without it: one of those is taken if its `stored` config has the same budget.
+    """
+    budget = {f"train.{name}" for name in config.scheduled_budget}
+    new, old = (
+        Path("runs", f"{prefix}-{fingerprint(config, ignore)}")
+        for ignore in (set(ADJUSTABLE) - budget, ADJUSTABLE)
+    )
+    if not new.exists():
+        with contextlib.suppress(UserError):  # There is no such folder.
+            if read_config(stored(old)).scheduled_budget == config.scheduled_budget:
+                return old
+    return new

@@ -21,6 +21,14 @@ class Sequences(NamedTuple):
     size: np.ndarray
 
 
+class Sizes(NamedTuple):
+    """Counts of tokens in the parts of an example, each with its end mark."""
+
+    prompt: int
+    answer: int
+    trace: int = 0
+
+
 def _reversed(strings: np.ndarray) -> np.ndarray:
     matrix = text.to_matrix(strings)
     source = np.strings.str_len(strings)[:, None] - 1 - np.arange(matrix.shape[1])
@@ -53,6 +61,7 @@ class Codec:
         return self.vocabulary.index(END_OF_ANSWER)
 
     def prompt_size(self, program_size: Any) -> Any:
+        """Counts the tokens in the prompt for a program of this size, with its end mark."""
         return (program_size + 1) * (2 if self.double else 1)
 
     def prompts(self, programs: np.ndarray) -> np.ndarray:
@@ -102,4 +111,5 @@ class Codec:
         return "".join([self.vocabulary[t] for t in tokens.tolist()]).partition(END_OF_ANSWER)[0]
 
     def decode_trace(self, tokens: np.ndarray) -> str:
+        """Returns the characters that the model wrote before it ended its trace."""
         return self.decode(tokens).partition(END_OF_INPUT)[0]

@@ -15,9 +15,13 @@ ROWS, EXAMPLES_PER_ROW = 8, 4
 Primer = tuple[str, ...]  # Each row's text: whole examples with their answers, end to end.
 
 
-def draw_primer(task: Task, codec: Codec, odds: np.ndarray) -> Primer:
-    """The same examples whenever the odds of each difficulty are the same."""
-    examples = sampling.draw(task, np.random.default_rng(0), odds, ROWS * EXAMPLES_PER_ROW, "train")
-    traces = sampling.traces(task, examples, Difficulty(*odds.shape)) if codec.trace else None
+def draw_primer(task: Task, codec: Codec, probabilities: np.ndarray) -> Primer:
+    """Draws a primer with these probabilities of each difficulty, and with a fixed seed."""
+    examples = sampling.draw(
+        task, np.random.default_rng(0), probabilities, ROWS * EXAMPLES_PER_ROW, "train"
+    )
+    traces = (
+        sampling.traces(task, examples, Difficulty(*probabilities.shape)) if codec.trace else None
+    )
     rows = codec.texts(examples.program, examples.target, traces).reshape(ROWS, EXAMPLES_PER_ROW)
     return tuple(b"".join(row).decode() for row in rows)

@@ -33,9 +33,11 @@ class Examples(NamedTuple):
     nesting: np.ndarray
 
     def take(self, rows: np.ndarray | slice) -> "Examples":
+        """Selects examples, as NumPy's indexing does."""
         return Examples(*(column[rows] for column in self))
 
     def rows(self) -> list[Example]:
+        """Converts the columns to one dictionary for each example."""
         return [
             Example(program=program.decode(), target=target.decode(), length=a, nesting=b)
             for program, target, a, b in zip(*(column.tolist() for column in self), strict=True)
@@ -65,16 +67,33 @@ def _mix(x: np.ndarray) -> np.ndarray:
     return x ^ (x >> np.uint64(31))
 
 
-def split_of(programs: np.ndarray) -> np.ndarray:
-    """Each program's index into `SPLITS`: a hash of its text alone, modulo 3.
-
-    Stored models were trained on these splits, so the hash must never change.
-    """
+def hashes(programs: np.ndarray) -> np.ndarray:
+    """Hashes each program's text to 64 bits. Stored models depend on it: it must never change."""
     words = math.ceil(programs.itemsize / 8)
     matrix = text.to_matrix(programs.astype(f"S{8 * words}")).view("<u8")
     # Padding is zero and adds nothing, so the width of the array does not matter.
     multipliers = _mix(np.arange(1, words + 1, dtype=np.uint64)) | np.uint64(1)
-    return _mix((matrix ^ (matrix >> np.uint64(32))) @ multipliers) % np.uint64(3)
+    return _mix((matrix ^ (matrix >> np.uint64(32))) @ multipliers)
+
+
+def split_of(programs: np.ndarray) -> np.ndarray:
+    """Returns each program's index into `SPLITS`: its hash, modulo 3."""
+    return hashes(programs) % np.uint64(3)
+
+
+def training_hashes(task: Task) -> np.ndarray:
+    """Returns the sorted hashes of a listed task's training programs; none for another task."""
+    if not isinstance(task, ListedTask):
+        return np.zeros(0, np.uint64)
+    return np.unique(hashes(task.splits[0].program))
+
+
+def is_among(programs: np.ndarray, sorted_hashes: np.ndarray | None) -> np.ndarray:
+    """Tells, for each program, whether its hash is one of these."""
+    if sorted_hashes is None or not sorted_hashes.size:
+        return np.zeros(len(programs), bool)
+    own = hashes(programs)
+    return sorted_hashes.take(np.searchsorted(sorted_hashes, own), mode="clip") == own
 
 
 def _check_sizes(task: Task, examples: Examples, target: Difficulty) -> None:

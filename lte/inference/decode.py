@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from lte.data.codec import Codec, Sequences
+from lte.data.codec import Codec, Sequences, Sizes
 from lte.data.primer import Primer
 from lte.model import Carry, Network
 
@@ -23,7 +23,7 @@ class Questions(NamedTuple):
     padding: Any  # Of each prompt.
     answers: Any  # With the final dot, and padded behind.
     answer_size: Any
-    primer: Any = None  # For a model that was trained on streams, from `pose_primer`.
+    primer: Any = None  # For a model that was trained on streams, from `pad_primer`.
     blank_trace: Any = None  # For a model that writes a trace: zeros, as long as it may get.
 
 
@@ -38,14 +38,9 @@ class Answers(NamedTuple):
     trace_size: Any = None  # [row], with the end mark. Zero if it never wrote that.
 
 
-def pose(
-    sequences: Sequences,
-    prompt_width: int,
-    answer_width: int,
-    primer: Any = None,
-    trace_width: int = 0,
-) -> Questions:
+def pad_questions(sequences: Sequences, widths: Sizes, primer: Any = None) -> Questions:
     """Pads examples to fixed widths, which must hold the longest of them."""
+    prompt_width, answer_width, trace_width = widths
     tokens, prompt_size, size = sequences
     answer_size = size - prompt_size
     if prompt_size.max() > prompt_width or answer_size.max() > answer_width:
@@ -61,7 +56,7 @@ def pose(
     )
 
 
-def pose_primer(codec: Codec, primer: Primer, width: int) -> tuple[np.ndarray, np.ndarray] | None:
+def pad_primer(codec: Codec, primer: Primer, width: int) -> tuple[np.ndarray, np.ndarray] | None:
     """The primer's tokens [time, row], padded in front to at least this width, and the padding."""
     if not primer:
         return None

@@ -1,5 +1,6 @@
 """Scores a model over a grid of difficulties that reaches past its training."""
 
+import contextlib
 import itertools
 import math
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from tqdm import tqdm
 
 from lte.data.sampling import held_out
 from lte.errors import UserError
-from lte.inference.breakdown import evaluate_examples
+from lte.inference.breakdown import AllTrainedOnError, evaluate_examples
 from lte.inference.trained import Model
 from lte.tasks import Difficulty
 
@@ -30,9 +31,16 @@ def evaluate_grid(
     nestings: Sequence[int] | None = None,
     count: int = 500,
 ) -> dict[str, Any]:
-    """Scores a model on `count` test examples for each length and nesting.
+    """Scores a model on test examples for each length and nesting.
 
-    The result has the `cells`, and beside them the full summary at the training target.
+    Args:
+      model: From `load_model`.
+      lengths: By default, up to two steps past the model's training.
+      nestings: Likewise.
+      count: Examples drawn for each cell. Rows of the model's training file are left out.
+
+    Returns:
+      The `cells`, and beside them the full summary at the training target.
     """
     task, trained = model.config.task.generator, model.config.task.target
     usual = _default_axes(trained, task.limit)
@@ -43,9 +51,9 @@ def evaluate_grid(
     if not 1 <= count <= 1_000_000:
         raise UserError(f"count must be between 1 and 1,000,000, not {count}")
     grid = [Difficulty(*cell) for cell in itertools.product(*axes)]
-    summaries = {
-        cell: evaluate_examples(model, held_out(task, cell, "test", count).rows())
-        for cell in tqdm(dict.fromkeys([*grid, trained]), unit=" cells", delay=3, disable=None)
-    }
-    cells = [cell._asdict() | summaries[cell] for cell in grid]
+    summaries = {trained: evaluate_examples(model, held_out(task, trained, "test", count))}
+    for cell in tqdm(sorted(set(grid) - {trained}), unit=" cells", delay=3, disable=None):
+        with contextlib.suppress(AllTrainedOnError):  # Then the cell has no score.
+            summaries[cell] = evaluate_examples(model, held_out(task, cell, "test", count))
+    cells = [cell._asdict() | summaries[cell] for cell in grid if cell in summaries]
     return summaries[trained] | {"trained": trained._asdict(), "cells": cells}

@@ -11,7 +11,7 @@ from lte.tasks import Reading
 
 @dataclasses.dataclass(frozen=True)
 class TracedStep:
-    """A field is None where the model wrote more steps than the program has, or fewer."""
+    """A step of a trace. A field is None where the model wrote too many steps, or too few."""
 
     step: str | None  # Such as `12 + 30`.
     true: str | None
@@ -71,6 +71,7 @@ def _steps(model: Model, program: str, written: str | None) -> list[TracedStep] 
 
 
 def answer_readings(model: Model, readings: Sequence[Reading]) -> list[Prediction]:
+    """Answers programs that `Model.read` has prepared."""
     legible = [reading for reading in readings if not unreadable(model, reading.program)]
     attempts = iter(model.attempt([r.program for r in legible], [r.target or "" for r in legible]))
     predictions = []
@@ -94,6 +95,10 @@ def answer_readings(model: Model, readings: Sequence[Reading]) -> list[Predictio
 
 def predict_programs(model: Model, programs: str | Iterable[str]) -> list[Prediction]:
     """Answers programs written in ordinary Python. They are parsed, never run.
+
+    Args:
+      model: From `load_model`.
+      programs: One program's text, or several.
 
     Raises:
       UserError: A program is outside the language.

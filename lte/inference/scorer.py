@@ -25,10 +25,13 @@ class Marks(NamedTuple):
         """The marks of the chosen characters, in the examples that have any."""
         examples = (self.present & chosen).any(axis=0)
         parts = ((part & chosen)[:, examples] for part in (self.present, self.forced, self.free))
-        return Marks(*parts)._replace(repeats=self.repeats[examples])
+        return Marks(*parts)._replace(
+            repeats=None if self.repeats is None else self.repeats[examples]
+        )
 
 
 def mark(questions: Questions, answers: Answers, end_token: int) -> Marks:
+    """Marks each character of the true answers as right or wrong."""
     present = np.arange(len(questions.answers))[:, None] < questions.answer_size
     ends = answers.free == end_token
     writing = np.cumsum(ends, axis=0) - ends == 0
@@ -60,8 +63,9 @@ class Ratio(collections.Counter[tuple[int, int]]):
         return sum(right * count for (right, _), count in self.items()) / self.chars
 
     def interval(self, independent: float = 1.0) -> list[float]:
-        """An answer's characters fail together, so they count as fewer independent trials.
+        """Returns the accuracy's 95% interval.
 
+        An answer's characters fail together, so they count as fewer independent trials.
         So do copies of one example: `independent` is the share of the examples that count.
         """
         share = self.value
@@ -78,6 +82,7 @@ class Scorer:
         self._distinct = self._pairs = 0  # Ordered pairs of equal examples, each with itself too.
 
     def add(self, marks: Marks) -> "Scorer":
+        """Adds these examples to the totals."""
         size, forced, free = (
             part.sum(axis=0) for part in (marks.present, marks.forced, marks.free)
         )
@@ -100,6 +105,7 @@ class Scorer:
         self._ratios.setdefault("trace_match", Ratio()).update((int(one), 1) for one in right)
 
     def scores(self) -> dict[str, Any]:
+        """Returns the count of examples, and each measure as a fraction."""
         values = {name: ratio.value for name, ratio in self._ratios.items()}
         return {"examples": self._ratios["char_accuracy"].total(), **values}
 

@@ -17,9 +17,10 @@ def survey(model: Model) -> dict[str, float]:
     task, target, rng = model.task, model.config.task.target, np.random.default_rng(0)
     if task.region is None:
         return {}
-    right, odds = collections.defaultdict(list), curriculum.mix(target, target, 1)
+    right, probabilities = collections.defaultdict(list), curriculum.mix(target, target, 1)
     for redraw in (False, True):
-        rows = sampling.draw(task, rng, odds, _EXAMPLES // 2, "validation", redraw).rows()
+        drawn = sampling.draw(task, rng, probabilities, _EXAMPLES // 2, "validation", redraw)
+        rows = drawn.take(~sampling.is_among(drawn.program, model.trained_on)).rows()
         programs, targets = [row["program"] for row in rows], [row["target"] for row in rows]
         for program, attempt in zip(programs, model.attempt(programs, targets), strict=True):
             right[task.region(program)].append(all(attempt.free))

@@ -11,7 +11,7 @@ import numpy as np
 
 from lte import curriculum
 from lte.config import RunConfig
-from lte.data.codec import END_OF_ANSWER, END_OF_INPUT, Codec
+from lte.data.codec import END_OF_ANSWER, END_OF_INPUT, Codec, Sequences, Sizes
 from lte.data.primer import Primer, draw_primer
 from lte.errors import UserError
 from lte.inference import decode
@@ -23,6 +23,7 @@ from lte.tasks import TASKS, Reading, Task, stored_task
 from lte.tasks.language.spell import HAS_ZERO
 
 _MAX_ROWS, _MAX_CHARS = 256, 65_536  # Of one call to the network.
+_MAX_TRACE = 4096  # Tokens, unless a model has trained on longer traces.
 
 # For one program, optimizing the code would take far longer than running it.
 _HASTY: dict[str, Any] = {"xla_backend_optimization_level": 0}
@@ -40,6 +41,7 @@ class Attempt(NamedTuple):
     forced: list[bool]  # For each character of the target and its dot: right if teacher-forced.
     free: list[bool]  # The same when running free.
     trace: str | None = None  # What it wrote before it answered.
+    is_cut_off: bool = False  # Whether its trace ran out of room, so that it gave no answer.
 
 
 def _bucket(size: int, least: int) -> int:
@@ -60,8 +62,8 @@ def primer_at(config: RunConfig, codec: Codec, level: int | None = None) -> Prim
         return (codec.alphabet[0] + END_OF_INPUT + codec.alphabet[0] + END_OF_ANSWER,)
     strategy = rule.strategy if rule.strategy in curriculum.STRATEGIES else "naive"
     now = task.target if level is None else curriculum.difficulty_at(level, task.target, rule.order)
-    odds = curriculum.probabilities(strategy, now, task.target, rule.mix_fraction)
-    return draw_primer(TASKS[task.name], codec, odds)
+    probabilities = curriculum.probabilities(strategy, now, task.target, rule.mix_fraction)
+    return draw_primer(TASKS[task.name], codec, probabilities)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -75,6 +77,9 @@ class Model:
       notes: What is known about its training, such as `step` and `test`.
       primer: If it was trained on streams, the training examples that it reads first.
       survey: If it was exported, its share of exact answers in each region of its task.
+      trained_on: The sorted hashes of the rows of `task.data` that it, or a model that it started
+        from, trained on. None if there are none, or if they are not known.
+      max_trace: The most tokens in a trace that it trained on.
     """
 
     config: RunConfig
@@ -83,12 +88,20 @@ class Model:
     notes: dict[str, Any] = dataclasses.field(default_factory=dict, repr=False)
     primer: Primer = dataclasses.field(default=(), repr=False)
     survey: dict[str, float] = dataclasses.field(default_factory=dict, repr=False)
+    trained_on: np.ndarray | None = dataclasses.field(default=None, repr=False)
+    max_trace: int = dataclasses.field(default=0, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "primer", self.primer or primer_at(self.config, self.codec))
 
     @property
+    def step(self) -> int | None:
+        """The training step that the weights are from."""
+        return self.notes.get("step")
+
+    @property
     def network(self) -> Network:
+        """The Flax module: call `network.apply({"params": params}, carry, tokens_TB, reset_TB)`."""
         return Network(self.config.model, len(self.codec.vocabulary))
 
     @functools.cached_property
@@ -97,6 +110,7 @@ class Model:
 
     @property
     def task(self) -> Task:
+        """The task that it was trained on, as far as that is registered."""
         try:
             return self.config.task.generator
         except UserError:  # It names something that is not registered.
@@ -110,48 +124,74 @@ class Model:
         return reading
 
     def attempt(self, programs: Sequence[str], targets: Sequence[str]) -> list[Attempt]:
-        """Answers programs exactly as they are spelled. Use "" for a target that is not known."""
+        """Answers programs exactly as they are spelled. Use "" for a target that is not known.
+
+        No answer depends on the other programs: the room that each gets follows from itself.
+        """
+        attempts = self._attempt_in_batches(programs, targets, generous=False)
+        # Room costs time, so only a trace that has not ended gets all that it may have.
+        again = [index for index, attempt in enumerate(attempts) if attempt.is_cut_off]
+        programs, targets = [programs[i] for i in again], [targets[i] for i in again]
+        retried = self._attempt_in_batches(programs, targets, generous=True)
+        for index, attempt in zip(again, retried, strict=True):
+            attempts[index] = attempt
+        return attempts
+
+    def _attempt_in_batches(
+        self, programs: Sequence[str], targets: Sequence[str], generous: bool
+    ) -> list[Attempt]:
         order = sorted(range(len(programs)), key=lambda i: -len(programs[i]))
         attempts: dict[int, Attempt] = {}
         while len(attempts) < len(order):
             longest = self.codec.prompt_size(len(programs[order[len(attempts)]]))
-            rows = min(
-                _MAX_ROWS, _bucket(len(order), 1), max(1, _MAX_CHARS // _bucket(longest, 64))
-            )
+            fit = _MAX_CHARS // _bucket(longest * (4 if generous else 1), 64)
+            rows = min(_MAX_ROWS, _bucket(len(order), 1), max(1, fit))
             batch = order[len(attempts) : len(attempts) + rows]
             padded = batch + batch[-1:] * (rows - len(batch))
-            texts = ([column[i].encode() for i in padded] for column in (programs, targets))
-            attempts.update(zip(batch, self._attempt_batch(*map(np.array, texts)), strict=False))
+            texts = (np.array([column[i] for i in padded], bytes) for column in (programs, targets))
+            answered = self._attempt_batch(self.codec.encode(*texts), generous)
+            attempts.update(zip(batch, answered, strict=False))
         return [attempts[i] for i in range(len(order))]
 
-    def _attempt_batch(self, programs: np.ndarray, targets: np.ndarray) -> Iterator[Attempt]:
-        sequences = self.codec.encode(programs, targets)
-        answer_size = (sequences.size - sequences.prompt_size).max()
+    def _trace_room(self, prompt_size: int, generous: bool) -> int:
+        """The tokens that a trace may have. It follows from the prompt, never from the truth."""
+        trace, target = self.task.trace, self.config.task.target
+        trained = max(self.max_trace, trace.max_chars(target) + 1 if trace else 0)
+        usual = max(trained, _bucket(prompt_size, 64))
+        return max(trained, min(4 * usual if generous else usual, _MAX_TRACE))
+
+    def _attempt_batch(self, sequences: Sequences, generous: bool) -> Iterator[Attempt]:
+        prompt_size, answer_size = sequences.prompt_size, sequences.size - sequences.prompt_size
         # There is room for an answer that is too long, and for any answer to an unknown target.
-        room = answer_size + 2 if targets.all() else max(answer_size, sequences.prompt_size.max())
-        # A state that grows is read whole at every token, so its prompts are padded less.
-        longest = sequences.prompt_size.max()
-        prompt_width = _bucket(longest, 64 if self._grows else 256)
-        # The room for a trace follows from the prompts, never from the true trace.
-        trace_width = _bucket(longest, 64) if self.codec.trace else 0
-        if self.codec.trace and self.task.trace:
-            trace_width = max(trace_width, self.task.trace.max_chars(self.config.task.target) + 1)
-        primer = decode.pose_primer(self.codec, self.primer, 0)
-        answer_width = math.ceil(room / 8) * 8
-        questions = decode.pose(sequences, prompt_width, answer_width, primer, trace_width)
-        answer = _answer_many if len(programs) > 1 else _answer_one
+        answer_room = np.where(answer_size > 1, answer_size + 2, np.maximum(2 * prompt_size, 64))
+        widths = Sizes(
+            # A state that grows is read whole at every token, so its prompts are padded less.
+            prompt=_bucket(prompt_size.max(), 64 if self._grows else 256),
+            answer=math.ceil(answer_room.max() / 8) * 8,
+            trace=self._trace_room(prompt_size.max(), generous) if self.codec.trace else 0,
+        )
+        primer = decode.pad_primer(self.codec, self.primer, 0)
+        questions = decode.pad_questions(sequences, widths, primer)
+        answer = _answer_many if len(prompt_size) > 1 else _answer_one
         with standard_numerics():
             answers = jax.device_get(answer(self.network, self.params, questions))
+        if self.codec.trace:
+            trace_room = [self._trace_room(size, generous) for size in prompt_size]
+            answers = answers._replace(
+                trace_size=answers.trace_size * (answers.trace_size <= trace_room)
+            )
         marks = mark(questions, answers, self.codec.end_token)
-        for row, size in enumerate(questions.answer_size):
-            written, trace = self.codec.decode(answers.free[:, row]), None
+        for row, size in enumerate(answer_size):
+            written, trace = self.codec.decode(answers.free[: answer_room[row], row]), None
+            if is_cut_off := self.codec.trace and not answers.trace_size[row]:
+                written = ""
             if self.codec.trace:
-                trace = self.codec.decode_trace(answers.trace[:, row])
-                written = written if answers.trace_size[row] else ""
+                trace = self.codec.decode_trace(answers.trace[: trace_room[row], row])
             yield Attempt(
                 written[::-1] if self.codec.reverse_answer else written,
                 answers.confidence[: len(written) + 1, row].tolist(),
                 marks.forced[:size, row].tolist(),
                 marks.free[:size, row].tolist(),
                 trace,
+                is_cut_off,
             )

@@ -1,6 +1,6 @@
 """Causal self-attention within one example, as a pure function with a cache.
 
-Besides the usual axes, L is a place in the cache, N a head and D a head's width.
+Besides the usual axes, L is a position in the cache, N a head and D a head's width.
 """
 
 from typing import NamedTuple
@@ -16,13 +16,16 @@ _QUERIES_AT_ONCE = 64
 
 
 class Cache(NamedTuple):
+    """The keys and values of the tokens that have been read."""
+
     keys_BNLD: Array
     values_BNLD: Array
     count_B: Array  # The tokens read so far, which is the same in every row.
-    start_B: Array  # The place at which the row's current example began.
+    start_B: Array  # The position at which the row's current example began.
 
 
 def empty_cache(rows: int, length: int, width: int, heads: int) -> Cache:
+    """Creates a cache for so many rows of `length` tokens, with `width` split over the heads."""
     if heads < 1 or width % (2 * heads):
         raise UserError(
             f"model.hidden_size ({width}) must be a multiple of twice model.options.heads ({heads})"
@@ -31,11 +34,11 @@ def empty_cache(rows: int, length: int, width: int, heads: int) -> Cache:
     return Cache(jnp.zeros(shape), jnp.zeros(shape), zeros_B, zeros_B)
 
 
-def _rotate(x_BNTD: Array, place_T: Array) -> Array:
+def _rotate(x_BNTD: Array, position_T: Array) -> Array:
     """Rotary positions (Su et al., arXiv:2104.09864): a score depends on distance alone."""
     half = x_BNTD.shape[-1] // 2
     speeds = (_ROTARY_BASE ** -(np.arange(half) / half)).astype(np.float32)
-    cos, sin = (wave(place_T[:, None] * speeds) for wave in (jnp.cos, jnp.sin))
+    cos, sin = (wave(position_T[:, None] * speeds) for wave in (jnp.cos, jnp.sin))
     a, b = jnp.split(x_BNTD, 2, axis=-1)
     return jnp.concatenate([a * cos - b * sin, a * sin + b * cos], axis=-1)
 
@@ -57,13 +60,13 @@ def attend(cache: Cache, projected_TBG: Array, reset_TB: Array) -> tuple[Cache, 
     """
     (T, B), (_, N, L, D) = reset_TB.shape, cache.keys_BNLD.shape
     queries, keys, values = projected_TBG.reshape(T, B, 3, N, D).transpose(2, 1, 3, 0, 4)
-    place_T = cache.count_B[0] + jnp.arange(T)
-    queries, keys = _rotate(queries, place_T) * D**-0.5, _rotate(keys, place_T)
+    position_T = cache.count_B[0] + jnp.arange(T)
+    queries, keys = _rotate(queries, position_T) * D**-0.5, _rotate(keys, position_T)
     if T < L:  # Otherwise these tokens are the whole text, as in training.
-        keys = lax.dynamic_update_slice_in_dim(cache.keys_BNLD, keys, place_T[0], axis=2)
-        values = lax.dynamic_update_slice_in_dim(cache.values_BNLD, values, place_T[0], axis=2)
-    start_BT = lax.cummax(jnp.where(reset_TB.T, place_T, cache.start_B[:, None]), axis=1)
-    visible_BTL = (start_BT[..., None] <= jnp.arange(L)) & (jnp.arange(L) <= place_T[:, None])
+        keys = lax.dynamic_update_slice_in_dim(cache.keys_BNLD, keys, position_T[0], axis=2)
+        values = lax.dynamic_update_slice_in_dim(cache.values_BNLD, values, position_T[0], axis=2)
+    start_BT = lax.cummax(jnp.where(reset_TB.T, position_T, cache.start_B[:, None]), axis=1)
+    visible_BTL = (start_BT[..., None] <= jnp.arange(L)) & (jnp.arange(L) <= position_T[:, None])
     parts = []
     for first in range(0, T, _QUERIES_AT_ONCE):  # Early queries need not look at late keys.
         own = slice(first, first + _QUERIES_AT_ONCE)

@@ -6,10 +6,12 @@ import flax.linen as nn
 from jax import Array
 
 from lte.model.attention import empty_cache
-from lte.model.lstm_network import LSTM
+from lte.model.lstm import LSTM
 
 
 class LSTMAttention(LSTM):
+    """Its carry is the attention layers' caches, and the LSTM layers' states."""
+
     heads: int = 4
 
     @nn.nowrap
@@ -18,14 +20,14 @@ class LSTMAttention(LSTM):
         caches = tuple(empty_cache(rows, length, H, self.heads) for _ in range(count))
         return caches, super().zero_carry(rows, length)
 
-    def body(self, carry: Any, tokens_TB: Array, reset_TB: Array) -> tuple[Any, Array]:
+    def layers(self, carry: Any, tokens_TB: Array, reset_TB: Array) -> tuple[Any, Array]:
         (caches, before), below = map(list, carry), tokens_TB
         states = []
         for index, state in enumerate(before):
             state, h_TBH = self.layer(index, state, below, reset_TB)
             states.append(state)
             if index < len(caches):
-                below = self.passed_up(h_TBH)
-                caches[index], attended = self.attention(caches[index], below, reset_TB, index)
+                below = self.maybe_normalize(h_TBH)
+                caches[index], attended = self.attention(index, caches[index], below, reset_TB)
                 below += attended
         return (tuple(caches), tuple(states)), h_TBH if len(states) > 1 else below

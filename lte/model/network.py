@@ -12,10 +12,11 @@ from jax import Array
 from lte.config.schema import ModelConfig
 from lte.config.values import converted
 from lte.errors import UserError, unknown
+from lte.model.base import BaseNetwork, select
+from lte.model.fused import Fused
 from lte.model.gru import GRU
-from lte.model.layered import pick
+from lte.model.lstm import LSTM
 from lte.model.lstm_attention import LSTMAttention
-from lte.model.lstm_network import LSTM
 from lte.model.numerics import standard_numerics
 from lte.model.transformer import Transformer
 
@@ -32,8 +33,8 @@ class Architecture(Protocol):
     def __call__(self, carry: Carry, tokens_TB: Array, reset_TB: Array) -> tuple[Carry, Array]:
         """The state after these tokens, and logits_TBV of each one's successor.
 
-        Where `reset_TB` is true, the row forgets all that came before that token. A module that
-        also takes `places_K`, as `Layered` does, is spared the logits that no loss needs.
+        Where `reset_TB` is true, the row forgets all that came before that token. A module may
+        also take `places_K`, indices into the flattened [T, B], and return logits_KV for those.
         """
 
 
@@ -55,7 +56,7 @@ def register_network(name: str, builder: Builder) -> None:
 def _options(config: ModelConfig, builder: Builder) -> dict[str, Any]:
     """The config's options, each as the type of the builder's default for it."""
     _, _, *parameters = inspect.signature(builder).parameters.values()
-    defaults = {p.name: p.default for p in parameters if p.name not in ("parent", "name")}
+    defaults = {p.name: p.default for p in parameters if p.name not in ("parent", "name", "fused")}
     for name in config.options.keys() - defaults.keys():
         raise unknown(f"{config.name} option", name, defaults)
     return {
@@ -65,10 +66,17 @@ def _options(config: ModelConfig, builder: Builder) -> dict[str, Any]:
 
 
 class Network(nn.Module):
-    """The network that `config.name` picks, with that module's own parameters."""
+    """The network that `config.name` picks, with that module's own parameters.
+
+    Attributes:
+      config: The `model.` keys.
+      vocabulary_size: The number of tokens, V.
+      fused: Faster gradients for a bundled network. Training sets it.
+    """
 
     config: ModelConfig
     vocabulary_size: int
+    fused: Fused | None = None
     builder: Any = None  # Part of the identity, so that a name registered anew is compiled anew.
 
     def __post_init__(self) -> None:
@@ -80,7 +88,10 @@ class Network(nn.Module):
 
     @nn.nowrap
     def build(self) -> Any:
+        """Creates the named module."""
         options = _options(self.config, self.builder)
+        if isinstance(self.builder, type) and issubclass(self.builder, BaseNetwork):
+            options["fused"] = self.fused
         return self.builder(self.config, self.vocabulary_size, **options)
 
     @nn.compact
@@ -93,7 +104,7 @@ class Network(nn.Module):
             if "places_K" in inspect.signature(module.__call__).parameters:
                 return module(*inputs, places_K=places_K)
             carry, logits_TBV = module(*inputs)
-        return carry, pick(logits_TBV, places_K)
+        return carry, select(logits_TBV, places_K)
 
     @nn.nowrap
     def read(
@@ -104,11 +115,12 @@ class Network(nn.Module):
         reset_TB: Array,
         places_K: Array | None = None,
     ) -> tuple[Carry, Array]:
-        """Applies the network. Given places in the flattened tokens, it returns logits_KV."""
+        """Applies the network with these parameters: see `Architecture.__call__`."""
         return self.apply({"params": params}, carry, tokens_TB, reset_TB, places_K)  # type: ignore[return-value]
 
     @nn.nowrap
     def zero_carry(self, rows: int, length: int = 1) -> Carry:
+        """Returns the state of so many rows before any token, with room for `length` tokens."""
         return self.build().zero_carry(rows, length)
 
     @nn.nowrap
@@ -128,6 +140,7 @@ class Network(nn.Module):
 
     @nn.nowrap
     def shapes(self) -> Params:
+        """Returns the parameters' shapes and dtypes, without computing anything."""
         return jax.eval_shape(lambda: self._flax_init(0))
 
     @nn.nowrap

@@ -5,30 +5,36 @@ import jax.numpy as jnp
 from jax import Array
 
 from lte.model.attention import Cache, empty_cache
-from lte.model.layered import Layered, normalized
-from lte.model.products import look_up
+from lte.model.base import BaseNetwork, rms_norm
 
 Caches = tuple[Cache, ...]  # One for each layer.
 
 
-class Transformer(Layered):
+class Transformer(BaseNetwork):
+    """Blocks of attention and a feed-forward layer that is `expansion` times as wide."""
+
     heads: int = 4
-    expansion: int = 2  # The gated layers' width, in multiples of the hidden size.
+    expansion: int = 2
 
     @nn.nowrap
     def zero_carry(self, rows: int, length: int) -> Caches:
+        """Returns empty caches with room for `length` tokens."""
         H, layers = self.config.hidden_size, self.config.num_layers
         return tuple(empty_cache(rows, length, H, self.heads) for _ in range(layers))
 
-    def passed_up(self, h: Array) -> Array:
-        return normalized(h)
+    def maybe_normalize(self, h: Array) -> Array:
+        return rms_norm(h)  # Always, since the residual stream grows with the depth.
 
-    def body(self, carry: Caches, tokens_TB: Array, reset_TB: Array) -> tuple[Caches, Array]:
-        V, H, caches = self.vocabulary_size, self.config.hidden_size, []
-        x_TBH = look_up(tokens_TB, self.parameter("embedding", V, H)).astype(jnp.float32)
+    @nn.compact
+    def __call__(
+        self, carry: Caches, tokens_TB: Array, reset_TB: Array, places_K: Array | None = None
+    ) -> tuple[Caches, Array]:
+        V, H, caches = self.vocabulary_size, self.config.hidden_size, list(carry)
+        x_TBH = self.look_up(self.parameter("embedding", V, H), tokens_TB).astype(jnp.float32)
         for index, cache in enumerate(carry):
-            cache, attended = self.attention(cache, x_TBH, reset_TB, layer=index)
+            caches[index], attended = self.attention(index, cache, x_TBH, reset_TB)
             x_TBH += attended
-            x_TBH += self.gated(normalized(x_TBH), self.expansion * H, layer=index)
-            caches.append(cache)
-        return tuple(caches), x_TBH
+            x_TBH += self.swiglu(rms_norm(x_TBH), self.expansion * H, f"_{index}")
+        top = self.before_output(x_TBH, places_K)
+        logits = self.matmul(top, self.parameter("output", H, V)) + self.parameter("output_bias", V)
+        return tuple(caches), logits

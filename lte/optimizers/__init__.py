@@ -6,6 +6,7 @@ from lte.optimizers.soap import scale_by_soap
 
 
 def direction(name: str, hidden_size: int, refresh: str) -> optax.GradientTransformationExtraArgs:
+    """Creates the rule that `train.optimizer` names. The other arguments are for SOAP."""
     if name == "soap":
         return scale_by_soap(hidden_size, refresh)
     if name == "muon":  # optax's has a rate built in; -1 leaves the direction.

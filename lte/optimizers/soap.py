@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from lte.model.products import apart_on_cpu
+from lte.model.fused import barrier_on_cpu
 from lte.optimizers.bases import REFRESHES
 
 B1, B2, COVARIANCE_DECAY, EPSILON = 0.95, 0.99, 0.99, 1e-10
@@ -30,6 +30,8 @@ class _Moments(NamedTuple):
 
 
 class SoapState(NamedTuple):
+    """The count of steps, and the moments of each group of blocks."""
+
     steps: Array
     moments: dict[str, _Moments]
 
@@ -83,14 +85,14 @@ def _update(gradient: Array, moments: _Moments, steps: Array) -> tuple[Array, _M
     if not moments.bases:
         return _adam(gradient, moments, steps)
     left, right = moments.bases
-    left_T, gradient_T = apart_on_cpu((left.mT, gradient.mT))
-    rotated, *products = apart_on_cpu(
+    left_T, gradient_T = barrier_on_cpu((left.mT, gradient.mT))
+    rotated, *products = barrier_on_cpu(
         (left_T @ gradient @ right, gradient @ gradient_T, gradient_T @ gradient)
     )
     direction, moments = _adam(rotated, moments, steps)
     pairs = zip(moments.covariances, products, strict=True)
     covariances = tuple(COVARIANCE_DECAY * old + new for old, new in pairs)
-    return left @ apart_on_cpu(direction) @ right.mT, moments._replace(covariances=covariances)
+    return left @ barrier_on_cpu(direction) @ right.mT, moments._replace(covariances=covariances)
 
 
 def _refresh(moments: _Moments, method: str) -> _Moments:

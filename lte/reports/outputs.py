@@ -9,7 +9,14 @@ _SIGNATURES = {
     "report.html": b"<title>Learning to Execute: ",
 }
 FIGURE_SIGNATURE = "Drawn by lte"  # In the metadata.
-_FIGURES = "figure[4-8]*", "curves*", "shares*", "selection.*", "generalization.*"
+_FIGURES = (
+    "figure[4-8]*",
+    "curves*",
+    "shares*",
+    "selection.*",
+    "selection[2-9].*",
+    "generalization.*",
+)
 
 
 def check_figure(path: Path, may_be_old: bool = False) -> None:

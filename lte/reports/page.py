@@ -14,6 +14,8 @@ from lte.runs import files
 
 
 class Page:
+    """A report that is built from top to bottom, and then written."""
+
     def __init__(self, title: str, figures: Path, titles: bool = True) -> None:
         self._figures, self.titles = figures, titles
         self._was_old = has_old_report(figures.parent)
@@ -26,6 +28,7 @@ class Page:
         self._parts.append({"kind": "text", "text": text})
 
     def picture(self, png: Path) -> None:
+        """Embeds a PNG file."""
         data = base64.b64encode(png.read_bytes()).decode()
         self._parts.append({"kind": "picture", "name": png.stem, "data": data})
 
@@ -35,9 +38,11 @@ class Page:
         self.picture(style.save(figure, stem, titles=self.titles, may_be_old=self._was_old))
 
     def table(self, table: Table, folded: bool = False) -> None:
+        """Adds a table. A `folded` one opens on a click."""
         self._parts.append({"kind": "table", "table": table, "folded": folded})
 
     def write(self, path: Path) -> Path:
+        """Writes the page, and returns its path."""
         source = Path(__file__).with_suffix(".html").read_text()
         template = jinja2.Template(source, autoescape=True, trim_blocks=True)
         files.write_whole(path, template.render(title=self._title, parts=self._parts))

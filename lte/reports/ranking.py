@@ -7,12 +7,21 @@ from typing import Any
 import numpy as np
 
 from lte.reports.results import Entry, group
-from lte.reports.statistics import margin
+from lte.reports.statistics import interval, margin
 from lte.reports.tables import Table
+from lte.wording import counted
+
+# Runs that differ in any of these have different validation sets.
+_QUESTION_KEYS = (
+    "task.name", "task.length", "task.nesting", "task.operations", "task.data",
+    "task.program_column", "task.target_column", "eval.validation_examples",
+)  # fmt: skip
 
 
 @dataclasses.dataclass(frozen=True)
 class Variant:
+    """A value for each key that a sweep tunes, and the runs that have those values."""
+
     settings: dict[str, Any]
     entries: list[Entry]
 
@@ -22,30 +31,37 @@ class Variant:
 
     @property
     def finished(self) -> list[Entry]:
-        return [entry for entry in self.entries if entry.validation]
+        return [entry for entry in self.entries if entry.validation and entry.outcome == "finished"]
+
+    def by_seed(self, split: str, metric: str = "char_accuracy") -> dict[int, float]:
+        """Returns a percentage for each seed: the mean of its finished runs."""
+        seeds = group(self.finished, lambda entry: entry.config.seed)
+        return {
+            seed: 100 * float(np.mean([getattr(entry, split)[metric] for entry in runs]))
+            for seed, runs in seeds.items()
+        }
 
     def scores(self, split: str, metric: str = "char_accuracy") -> list[float]:
-        """A percentage for each seed: the mean of its finished runs."""
-
-        def score(entry: Entry) -> float:
-            return (entry.validation if split == "validation" else entry.test)[metric]
-
-        seeds = group(self.finished, lambda entry: entry.config.seed)
-        return [100 * float(np.mean([score(entry) for entry in runs])) for runs in seeds.values()]
+        return list(self.by_seed(split, metric).values())
 
 
-def rank(entries: Sequence[Entry], keys: Sequence[str]) -> list[Variant]:
-    """Best first. A variant with runs missing comes after those with all, whatever its score."""
-    groups = group(entries, lambda entry: tuple(entry.settings.get(key) for key in keys))
-    variants = [
-        Variant(dict(zip(keys, values, strict=True)), own) for values, own in groups.items()
-    ]
+def rank(entries: Sequence[Entry], keys: Sequence[str]) -> list[list[Variant]]:
+    """Groups runs into variants by these keys, and ranks those that had the same validation sets.
+
+    Each ranking has the best first. A variant with runs missing comes after those with all.
+    """
 
     def order(variant: Variant) -> tuple[bool, float]:
         mean = float(np.mean(variant.scores("validation") or [-1]))
         return len(variant.finished) < len(variant.entries), -mean
 
-    return sorted(variants, key=order)
+    rankings: dict[frozenset, list[Variant]] = {}
+    for values, own in group(entries, lambda e: tuple(map(e.settings.get, keys))).items():
+        questions = frozenset(tuple(map(entry.settings.get, _QUESTION_KEYS)) for entry in own)
+        rankings.setdefault(questions, []).append(
+            Variant(dict(zip(keys, values, strict=True)), own)
+        )
+    return [sorted(variants, key=order) for variants in rankings.values()]
 
 
 def _shown(scores: Sequence[float]) -> str:
@@ -56,6 +72,7 @@ def _shown(scores: Sequence[float]) -> str:
 
 
 def table(variants: Sequence[Variant]) -> Table:
+    """Tabulates a ranking's validation scores."""
     rows = [
         [
             number,
@@ -69,9 +86,30 @@ def table(variants: Sequence[Variant]) -> Table:
     return Table("Ranked on validation data, with 95% intervals over seeds", header, rows)
 
 
-def verdict(best: Variant) -> str:
-    """Only the winner's test score is given, so that nobody chooses by it."""
+def _doubt(best: Variant, others: Sequence[Variant]) -> str:
+    """Says so if the lead over some other variant, paired by seed, may be nothing."""
+    ours = best.by_seed("validation")
+    for other in others:
+        theirs = other.by_seed("validation")
+        leads = [ours[seed] - theirs[seed] for seed in ours if seed in theirs]
+        if other.finished and not (leads and np.mean(leads) > margin(leads)):
+            why = f"{interval(leads)} points" if len(leads) > 1 else "that takes several seeds"
+            return f" Its lead over {other.label} cannot be told from nothing ({why})."
+    return ""
+
+
+def verdict(ranking: Sequence[Variant]) -> str:
+    """Names the winner. Only its test score is given, so that nobody chooses by that."""
+    best, *others = ranking
     if not best.finished:
         return "No run has finished."
     chars, exact = (_shown(best.scores("test", m)) for m in ("char_accuracy", "exact_match"))
-    return f"Chosen: {best.label}. On test data it gets {chars} of characters and {exact} exact."
+    sizes = {
+        e.config.task: (e.result or {})["test_details"].get("distinct_examples")
+        or e.test["examples"]
+        for e in best.finished
+    }
+    return (
+        f"Chosen: {best.label}. On test data it gets {chars} of characters and {exact} exact, over "
+        f"{counted(sum(sizes.values()), 'distinct example')}.{_doubt(best, others)}"
+    )

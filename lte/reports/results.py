@@ -17,7 +17,7 @@ from lte.log import log
 from lte.reports.figures.style import METRICS
 from lte.runs.files import read_json
 from lte.runs.folder import RunFolder
-from lte.runs.status import Status, standing
+from lte.runs.status import Status, is_cut_short, read_status
 from lte.tasks import stored_task
 
 _PAPER_ORDER = ("baseline", "naive", "mix", "combined")
@@ -41,11 +41,20 @@ COLUMNS = {
 
 @dataclasses.dataclass(frozen=True)
 class Entry:
+    """One run, as a report sees it."""
+
     folder: RunFolder
     config: RunConfig
     status: Status
     result: dict[str, Any] | None
     failure: str | None
+
+    @property
+    def outcome(self) -> str:
+        """`finished`, `cut short`, `failed` or `unfinished`."""
+        if is_cut_short(self.config, self.result):
+            return "cut short"
+        return {Status.DONE: "finished", Status.FAILED: "failed"}.get(self.status, "unfinished")
 
     @functools.cached_property
     def settings(self) -> dict[str, Any]:
@@ -78,10 +87,12 @@ class Entry:
 
 
 def strategy_order(name: str) -> tuple[int, str]:
+    """Returns a key that sorts strategies as the paper does, and others after them."""
     return _PAPER_ORDER.index(name) if name in _PAPER_ORDER else len(_PAPER_ORDER), name
 
 
 def group(entries: Iterable[Entry], key: Callable[[Entry], _K]) -> dict[_K, list[Entry]]:
+    """Groups runs by a key, in the order in which they come."""
     groups = collections.defaultdict(list)
     for entry in entries:
         groups[key(entry)].append(entry)
@@ -89,11 +100,13 @@ def group(entries: Iterable[Entry], key: Callable[[Entry], _K]) -> dict[_K, list
 
 
 def by_strategy(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
+    """Groups runs by strategy, in the paper's order."""
     groups = group(entries, lambda entry: entry.config.curriculum.strategy)
     return {name: groups[name] for name in sorted(groups, key=strategy_order)}
 
 
 def scheme(entry: Entry) -> str:
+    """Names how a run reads its input, such as `reversed, doubled`."""
     return SCHEMES[entry.config.task.reverse, entry.config.task.double]
 
 
@@ -142,9 +155,11 @@ def gather(root: Path, leave_out: Callable[[str], object] = _warn) -> list[Entry
         except UserError as error:
             leave_out(str(error))
             continue
+        if shared.get("task.data"):  # One file, though its runs may have found it by other paths.
+            config = read_config(flatten(config) | {"task.data": shared["task.data"]})
         # A run that the sweep has yet to extend is unfinished; one that converged is like the rest.
         wanted = read_config(flatten(config) | limits) if limits else config
-        status, result, failure = standing(folder, wanted)
+        status, result, failure = read_status(folder, wanted)
         if failure and not folder.failure_file.exists():
             log.warning("warning: %s", failure)
         if not result or result["stop_reason"] == "min_rate":
@@ -166,9 +181,10 @@ def gather(root: Path, leave_out: Callable[[str], object] = _warn) -> list[Entry
 
 
 def varying_keys(entries: Sequence[Entry]) -> list[str]:
+    """Lists the config keys that differ among these runs, and could affect a score."""
     keys = dict.fromkeys(key for entry in entries for key in entry.settings)
     varying = (key for key in keys if len({entry.settings.get(key) for entry in entries}) > 1)
-    return [key for key in varying if key != "train.save_seconds"]
+    return [key for key in varying if key not in ("train.save_seconds", "train.unroll")]
 
 
 def _as_text(value: Any) -> Any:
@@ -186,7 +202,7 @@ def to_csv(entries: Sequence[Entry], root: Path) -> str:
     for entry in entries:
         result, early = entry.result or {}, entry.milestone or {}
         row = {name: entry.settings.get(key) for name, key in columns.items()}
-        row["status"] = entry.status.outcome
+        row["status"] = entry.outcome
         row |= {metric: result.get("test", {}).get(metric) for metric in METRICS}
         if traces:
             row["trace_match"] = result.get("test", {}).get("trace_match")
@@ -210,4 +226,5 @@ def to_csv(entries: Sequence[Entry], root: Path) -> str:
 
 
 def constant_guess(result: dict[str, Any]) -> float:
+    """Returns the test score of always writing the commonest character."""
     return result["test_details"]["constant_guess"]["char_accuracy"]

@@ -1,6 +1,7 @@
 """The report of a run or a sweep, finished or not."""
 
 import collections
+import itertools
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,14 +19,15 @@ from lte.reports.page import Page
 from lte.reports.results import Entry, by_strategy, group
 from lte.reports.tables import Table
 from lte.runs import files
+from lte.runs.bucket import open_workdir
 from lte.runs.exporting import load_model
 from lte.runs.status import STALE, Status, stale_scores
-from lte.runs.workdir import opened
 from lte.wording import counted
 
 MAX_VARIANTS = 6  # Sets of figures, when a sweep varies more than the figures plot.
 MAX_SETTINGS = 28  # With curves and samples, in each set.
 _GRID_EXAMPLES, _LOGGED_RANKS = 200, 10
+_APART = "Variants that were scored on different examples are not ranked against each other."
 
 
 def _run_sections(page: Page, entry: Entry) -> None:
@@ -36,7 +38,7 @@ def _run_sections(page: Page, entry: Entry) -> None:
         page.figure(figure, "shares")
     if result := entry.result:
         page.heading("Test")
-        page.text(tables.ending(result))
+        page.text(tables.ending(result | {"cut_short": entry.outcome == "cut short"}))
         summary = result["test"] | result["test_details"]
         for table in (*tables.summary_tables(summary), tables.samples(summary)):
             page.table(table)
@@ -80,6 +82,8 @@ def _variant_sections(page: Page, entries: Sequence[Entry], label: str, suffix: 
         caption += f" These follow the axes, and differ between runs: {', '.join(following)}."
     if changed := sum(bool(e.result and e.result.get("budget_changed_at")) for e in entries):
         caption += f" {counted(changed, 'run')} began under another budget's schedule."
+    if cut := sum(entry.outcome == "cut short" for entry in entries):
+        caption += f" Cut short by train.max_seconds, and not drawn: {counted(cut, 'run')}."
     settings = list(group(entries, lambda entry: entry.setting).items())
     if not label or len(settings) > 1 or len(by_strategy(entries)) > 1:  # Else it is one number.
         for name, figure in paper_figures(entries, caption):
@@ -118,26 +122,33 @@ def _variant_sections(page: Page, entries: Sequence[Entry], label: str, suffix: 
         page.table(_sample_table(name, runs), folded=index > 0)
 
 
-def _ranked_variants(entries: Sequence[Entry], root: Path) -> list[ranking.Variant]:
-    """One for each choice of the keys that vary and that the paper's figures do not plot."""
+def _rankings(entries: Sequence[Entry], root: Path) -> list[list[ranking.Variant]]:
+    """A variant is a choice of the keys that vary and that the paper's figures do not plot."""
     plotted = set.intersection(*(plotted_keys(entry.config.task.name) for entry in entries))
     skipped = {*plotted, *results.sweep_file(root).get("derived", [])}
-    return ranking.rank(
-        entries, [key for key in results.varying_keys(entries) if key not in skipped]
-    )
+    keys = [key for key in results.varying_keys(entries) if key not in skipped]
+    return ranking.rank(entries, keys)
 
 
 def _sweep_sections(page: Page, entries: Sequence[Entry], root: Path) -> None:
-    variants = _ranked_variants(entries, root)
-    if len(variants) > 1:
-        table, verdict = ranking.table(variants), ranking.verdict(variants[0])
+    rankings = _rankings(entries, root)
+    if len(rankings) > 1:
+        log.info(_APART)
+        page.text(_APART)
+    for number, variants in enumerate([own for own in rankings if len(own) > 1], 1):
+        table, verdict = ranking.table(variants), ranking.verdict(variants)
         log.info("%s\n%s", table._replace(rows=table.rows[:_LOGGED_RANKS]).as_text(), verdict)
         page.heading("Choosing among the variants")
         page.table(table)
         page.text(verdict)
-        page.figure(selection.against_keys(variants), "selection")
+        if number <= MAX_VARIANTS:
+            page.figure(
+                selection.against_keys(variants), f"selection{number if number > 1 else ''}"
+            )
+    # Each ranking's best, then each one's second, and so on.
+    variants = [one for tier in itertools.zip_longest(*rankings) for one in tier if one]
     if len(variants) > MAX_VARIANTS:
-        page.text(f"Below are the best {MAX_VARIANTS} of {len(variants)}; results.csv has all.")
+        page.text(f"Below are {MAX_VARIANTS} of {len(variants)} variants; results.csv has all.")
     for number, variant in enumerate(variants[:MAX_VARIANTS], 1):
         suffix = f"_variant{number}" if number > 1 else ""
         _variant_sections(page, variant.entries, variant.label, suffix)
@@ -146,7 +157,7 @@ def _sweep_sections(page: Page, entries: Sequence[Entry], root: Path) -> None:
     rows = [
         [
             *(entry.settings.get(key) for key in keys),
-            entry.status.outcome,
+            entry.outcome,
             *(f"{entry.test[m]:.1%}" if entry.test else "" for m in style.METRICS),
             entry.folder.path.name,
         ]
@@ -163,11 +174,11 @@ def write_report(workdir: str | os.PathLike, titles: bool = True) -> Path:
       workdir: A run's or a sweep's folder.
       titles: Whether figures have their titles and captions.
     """
-    with opened(workdir) as place:
-        place.pull(checkpoints_of=[place.folder])
-        page = _write_report(files.local_path(place.folder), titles)
-        place.push()
-        return place.outside(page)
+    with open_workdir(workdir) as storage:
+        storage.pull(checkpoints_of=[storage.folder])
+        page = _write_report(files.local_path(storage.folder), titles)
+        storage.push()
+        return storage.outside(page)
 
 
 def _write_report(root: Path, titles: bool) -> Path:
@@ -183,7 +194,7 @@ def _write_report(root: Path, titles: bool) -> Path:
         )
     check_outputs(root)
     files.write_whole(root / "results.csv", results.to_csv(entries, root))
-    counts = collections.Counter(entry.status.outcome for entry in entries)
+    counts = collections.Counter(entry.outcome for entry in entries)
     page.text("Runs: " + ", ".join(f"{count} {status}" for status, count in counts.items()) + ".")
     if stale := sum(stale_scores(entry.config, entry.result) for entry in entries):
         log.warning("warning: %d of these runs were %s", stale, STALE)

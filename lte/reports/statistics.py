@@ -19,22 +19,28 @@ def margin(values: Sequence[float]) -> float:
 
 def over_baseline(entry: Entry, entries: Sequence[Entry], metric: str) -> float | None:
     """A run's test score, less that of the baseline run with the same task and seed."""
-    for other in entries if entry.result else ():
+    finished = [other for other in entries if other.outcome == "finished"]
+    for other in finished if entry.outcome == "finished" else ():
         paired = (other.config.task, other.config.seed) == (entry.config.task, entry.config.seed)
         if paired and other.config.curriculum.strategy == "baseline" and other.result:
             return (entry.result or {})["test"][metric] - other.result["test"][metric]
     return None
 
 
+def interval(gains: Sequence[float]) -> str:
+    """Words the 95% interval of the mean of paired differences; empty for a single one."""
+    mean, half = float(np.mean(gains)), margin(gains)
+    return "" if math.isnan(half) else f"{mean - half:+.1f} to {mean + half:+.1f}"
+
+
 def _row(strategy: str, where: str, gains: Sequence[float]) -> list:
     mean, half = float(np.mean(gains)), margin(gains)
-    interval = "" if math.isnan(half) else f"{mean - half:+.1f} to {mean + half:+.1f}"
     verdict = "cannot tell" if not abs(mean) > half else "better" if mean > 0 else "worse"
-    return [strategy, where, len(gains), f"{mean:+.1f}", interval, verdict]
+    return [strategy, where, len(gains), f"{mean:+.1f}", interval(gains), verdict]
 
 
 def differences(entries: Sequence[Entry], metric: str = "char_accuracy") -> Table:
-    """By grid cell, and over the cells that have the most seeds. The seed is the unit of both."""
+    """Tabulates each strategy less baseline, by grid cell and over the grid, paired by seed."""
     rows, cells = [], group(entries, lambda entry: entry.setting)
     for strategy in (name for name in by_strategy(entries) if name != "baseline"):
         gains: dict[str, dict[int, float]] = {}

@@ -8,6 +8,8 @@ from tabulate import tabulate
 
 
 class Table(NamedTuple):
+    """A titled table, for the terminal or the page."""
+
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[Any]]
@@ -44,6 +46,7 @@ def _scores(title: str, kind: str, groups: Mapping[str, Mapping[str, Any]]) -> T
 
 
 def overall(summary: Mapping[str, Any]) -> Table:
+    """Tabulates a summary's three measures, beside the constant guess."""
     table = _scores("Accuracy, with 95% intervals", "", {"model": summary})
     guess = summary["constant_guess"]
     floor = [f"always {guess['character']!r}", "", f"{guess['char_accuracy']:6.1%}"]
@@ -52,7 +55,10 @@ def overall(summary: Mapping[str, Any]) -> Table:
 
 
 def summary_tables(summary: Mapping[str, Any]) -> list[Table]:
+    """Tabulates all of what `evaluate_data` or `evaluate_grid` returns."""
     tables = [overall(summary)]
+    if by_split := summary.get("by_split"):
+        tables.append(_scores("By the file's split column", "", by_split))
     if operations := summary["by_operation"]:
         tables.append(
             _scores("By operation (a program counts for each that it has)", "", operations)
@@ -73,14 +79,17 @@ def summary_tables(summary: Mapping[str, Any]) -> list[Table]:
 
 
 def samples(summary: Mapping[str, Any]) -> Table:
+    """Tabulates a summary's few sample answers."""
     shown = [(s["program"], s["target"], s["prediction"]) for s in summary["samples"]]
     rows = [[*row, "right" if row[1] == row[2] else "wrong"] for row in shown]
     return Table("Sample answers", ["program", "prints", "model", ""], rows)
 
 
 def ending(result: Mapping[str, Any]) -> str:
+    """Says how a run ended."""
+    verb = "Cut short" if result.get("cut_short") else "Stopped"
     return (
-        f"Stopped by {result['stop_reason']} after {result['step']:,} steps, "
+        f"{verb} by {result['stop_reason']} after {result['step']:,} steps, "
         f"{result['examples_seen']:,} examples and {result['seconds']:,.0f} s "
         f"on {result['device']}."
     )

@@ -16,9 +16,6 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import fsspec
-from etils import epath
-
 from lte.errors import UserError
 from lte.log import log
 from lte.runs import files, lease
@@ -105,7 +102,11 @@ def _freeze(folder: Path, copy: Path) -> list[str]:
 
 
 class Mirror(Workdir):
+    """A workdir in a bucket, with its local copy."""
+
     def __init__(self, url: str, folder: Path) -> None:
+        import fsspec  # Slow to import.
+
         super().__init__(folder)
         self._url, self.unsaved = url, False
         self._lease: lease.Lease | None = None
@@ -125,6 +126,8 @@ class Mirror(Workdir):
         return bool(self._lease and self._lease.lost)
 
     def outside(self, path: Path) -> Any:
+        from etils import epath
+
         return epath.Path(self._url, path.relative_to(self.folder))
 
     def _listing(self) -> dict[str, Any]:
@@ -207,7 +210,7 @@ class Mirror(Workdir):
         return [f"gs://{key.removesuffix('/.lock')}" for key in keys if key.endswith("/.lock")]
 
     @contextlib.contextmanager
-    def claimed(self) -> Iterator[None]:
+    def locked(self) -> Iterator[None]:
         held = lease.Lease(self._store, self._url)
         with _reaching(self._url):
             held.take()
@@ -233,9 +236,21 @@ class Mirror(Workdir):
             self.push()
 
 
+def bucket_url(workdir: str | os.PathLike | None) -> str | None:
+    """Returns the workdir's URL, if it is in a bucket. A `Path` has lost one of its slashes."""
+    found = re.fullmatch(r"gs:/+([^/].*?)/*", os.fspath(workdir or ""))
+    return f"gs://{found[1]}" if found else None
+
+
 @contextlib.contextmanager
-def mirrored(url: str) -> Iterator[Mirror]:
-    """The local folder is removed afterwards, unless it holds work that the bucket lacks."""
+def open_workdir(workdir: str | os.PathLike | None) -> Iterator[Workdir]:
+    """Opens a folder on a disk, or mirrors one in a bucket.
+
+    A mirror's local folder is removed afterwards, unless it holds work that the bucket lacks.
+    """
+    if not (url := bucket_url(workdir)):
+        yield Workdir(workdir)
+        return
     mirror = Mirror(url, Path(tempfile.mkdtemp(prefix="lte-"), PurePosixPath(url).name))
     try:
         yield mirror

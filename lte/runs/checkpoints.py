@@ -5,11 +5,14 @@ exists once that folder does. Arrays are stored and restored as NumPy, to open o
 """
 
 import contextlib
+import glob
 import json
 import logging
 import os
 import re
 import shutil
+import tempfile
+import threading
 import zlib
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -23,6 +26,7 @@ from lte.log import log
 from lte.runs import files
 
 Arrays = dict[str, np.ndarray]
+_PRUNING = threading.Lock()
 
 
 def _name(path: tuple) -> str:
@@ -46,6 +50,7 @@ def from_arrays(arrays: Arrays, like: Any) -> Any:
 
 
 def checksum(arrays: Arrays, details: Any) -> int:
+    """Computes the CRC-32 of the arrays and of some JSON that goes with them."""
     total = zlib.crc32(json.dumps(details, sort_keys=True).encode())
     for name in sorted(arrays):
         total = zlib.crc32(arrays[name].tobytes(), total)
@@ -53,7 +58,8 @@ def checksum(arrays: Arrays, details: Any) -> int:
 
 
 @contextlib.contextmanager
-def _checkpointer() -> Iterator[Any]:
+def _orbax(use_ocdbt: bool = True) -> Iterator[Any]:
+    """Yields an Orbax checkpointer. This starts JAX's devices, and raises if they are busy."""
     # Orbax logs through absl, which would configure a root logger that has no handler.
     logging.root.addHandler(stand_in := logging.NullHandler())
     try:
@@ -63,82 +69,114 @@ def _checkpointer() -> Iterator[Any]:
         alone = ocp.options.MultiprocessingOptions(
             primary_host=me, active_processes={me}, barrier_sync_key_prefix=f"host{me}"
         )
-        handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone)
+        handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone, use_ocdbt=use_ocdbt)
         yield ocp.Checkpointer(handler, multiprocessing_options=alone)
     finally:
         logging.root.removeHandler(stand_in)
 
 
 def steps(folder: Path) -> list[int]:
-    """The steps that have a checkpoint, latest first."""
+    """Lists the steps that have a checkpoint, latest first."""
     names = (path.parent.name for path in folder.glob("*/arrays"))
     return sorted((int(name) for name in names if name.isdigit()), reverse=True)
 
 
-def save(folder: Path, arrays: Arrays, progress: dict[str, Any]) -> None:
-    """Writes the checkpoint of a step that has none, and waits until it is on the disk."""
+def save(folder: Path, arrays: Arrays, progress: dict[str, Any], read_back: bool = False) -> None:
+    """Writes the checkpoint of a step that has none, and waits until it is on the disk.
+
+    With `read_back`, it also makes sure that the checkpoint can be loaded.
+    """
     path = folder / str(progress["step"])
     content = {"progress": progress, "checksum": checksum(arrays, progress)}
-    with files.writing(path), _checkpointer() as checkpointer:
+    # Orbax finds the parts of its usual format, OCDBT, by a glob that it does not escape.
+    with files.writing(path), _orbax(glob.escape(str(path)) == str(path)) as orbax:
         try:
             files.write_json(path / "progress.json", content)
-            checkpointer.save(path / "arrays", arrays)
+            orbax.save(path / "arrays", arrays)
             for written in (*path.rglob("*"), path, folder):
                 files.sync(written)
         except ValueError as error:  # How TensorStore, under Orbax, reports a failed write.
             code = re.search(r"os_error_code='(\d+)'", str(error))
             raise OSError(os.strerror(int(code[1])) if code else str(error)[:200]) from error
-        finally:  # Writes still in flight may outlive this; `prune` clears them.
+        finally:  # Writes still in flight may outlive this; `discard_after` clears them.
             if not (path / "arrays").exists():
                 shutil.rmtree(path, ignore_errors=True)
+    if read_back:
+        try:
+            load(folder, progress["step"])
+        except files.DamagedError as error:
+            shutil.rmtree(path, ignore_errors=True)
+            advice = "choose another --workdir"
+            raise UserError(f"a checkpoint in {folder} cannot be read back: {advice}") from error
+
+
+def _restore(orbax: Any, path: Path) -> Any:
+    if (path / "manifest.ocdbt").exists() or not (path / "ocdbt.process_0").exists():
+        return orbax.restore(path)
+    # A stored run under a path with brackets has its one part, which was never merged.
+    with tempfile.TemporaryDirectory() as merged:
+        for source in (path, path / "ocdbt.process_0"):
+            shutil.copytree(source, merged, dirs_exist_ok=True)
+        return orbax.restore(Path(merged))
 
 
 def load(folder: Path, step: int) -> tuple[Arrays, dict[str, Any]]:
-    path = folder / str(step)
+    """Reads a checkpoint's arrays and progress. Only faulty contents raise `DamagedError`."""
+    path = folder.absolute() / str(step)
+    if not (path / "progress.json").exists():
+        raise files.DamagedError(f"{path} is damaged: it has no progress.json")
     content = files.read_json(path / "progress.json")
-    try:
-        with _checkpointer() as checkpointer:
-            arrays = to_arrays(checkpointer.restore(path / "arrays"))
-    except Exception as error:  # What Orbax raises depends on which file is damaged.
-        raise UserError(f"{path} is damaged: its arrays cannot be read") from error
+    with _orbax() as orbax:
+        try:
+            arrays = to_arrays(_restore(orbax, path / "arrays"))
+        except Exception as error:  # What Orbax raises depends on which file is damaged.
+            if isinstance(error, RuntimeError | MemoryError):  # The device, or the host.
+                raise
+            for file in filter(Path.is_file, path.rglob("*")):
+                file.open("rb").close()  # Raises if we merely may not read it.
+            raise files.DamagedError(f"{path} is damaged: its arrays cannot be read") from error
     if checksum(arrays, content.get("progress")) != content.get("checksum"):
-        raise UserError(f"{path} is damaged: its checksum does not match")
+        raise files.DamagedError(f"{path} is damaged: its checksum does not match")
     return arrays, content["progress"]
 
 
 def load_latest(folder: Path) -> tuple[Arrays, dict[str, Any]] | None:
-    """The latest sound checkpoint, or None if there are none at all."""
+    """Reads the latest sound checkpoint, or returns None if there are none at all."""
     files.check_run_path(folder)
     problems: list[str] = []
     for step in steps(folder):
         try:
             loaded = load(folder, step)
-        except files.NewerFormatError:
-            raise
-        except UserError as error:
+        except files.DamagedError as error:
             problems.append(str(error))
             continue
         for problem in problems:
             log.warning("warning: %s; falling back to step %d", problem, step)
         return loaded
     if problems:
-        raise UserError(
-            f"no checkpoint can be read ({problems[0]}). To start again, remove {folder}"
-        )
+        raise UserError(f"no checkpoint can be read: {problems[0]}")
     return None
 
 
-def set_aside(folder: Path, step: int) -> None:
-    """Renames a damaged checkpoint, so that it is kept but never read."""
-    with files.writing(folder):
-        shutil.rmtree(folder / f"{step}.damaged", ignore_errors=True)
-        (folder / str(step)).rename(folder / f"{step}.damaged")
+def _numbered(folder: Path) -> list[Path]:
+    return [path for path in folder.glob("*") if path.name.isdigit()]
 
 
-def prune(folder: Path, keep: Collection[int]) -> None:
-    """Removes all other steps, committed or not. Each is renamed, so none is seen half gone."""
+def discard_after(folder: Path, step: int) -> None:
+    """Renames later checkpoints, which are damaged, and removes later saves that were cut short."""
     with files.writing(folder):
-        for path in folder.iterdir():
-            if path.name.isdigit() and int(path.name) not in keep:
+        for path in (path for path in _numbered(folder) if int(path.name) > step):
+            if (path / "arrays").exists():
+                shutil.rmtree(folder / f"{path.name}.damaged", ignore_errors=True)
+                path.rename(folder / f"{path.name}.damaged")
+            else:
+                shutil.rmtree(path)
+
+
+def prune(folder: Path, keep: Collection[int], before: int) -> None:
+    """Removes the steps before this one, but for `keep`. None is ever seen half gone."""
+    with _PRUNING, files.writing(folder):
+        for path in _numbered(folder):
+            if int(path.name) < before and int(path.name) not in keep:
                 shutil.rmtree(folder / ".removed", ignore_errors=True)
                 shutil.rmtree(path.rename(folder / ".removed"))

@@ -1,5 +1,6 @@
 """Loads a model from a run folder, an exported file or a bundled name, and exports one."""
 
+import contextlib
 import dataclasses
 import json
 import os
@@ -10,13 +11,17 @@ import safetensors
 import safetensors.numpy
 
 from lte.config import flatten, read_config
+from lte.data.sampling import training_hashes
 from lte.errors import UserError, unknown
 from lte.inference.survey import survey
 from lte.inference.trained import Model, primer_at
 from lte.model import Network
-from lte.runs import checkpoints, files, workdir
+from lte.runs import checkpoints, files
+from lte.runs.bucket import bucket_url, open_workdir
 from lte.runs.folder import RunFolder
+from lte.runs.progress import Progress
 from lte.runs.status import stale_scores
+from lte.user_data.training_file import check_unchanged, training_task
 
 BUNDLED = Path(__file__).parents[1] / "pretrained"
 
@@ -26,10 +31,16 @@ def _assemble(
 ) -> Model:
     run = read_config(config)
     codec = run.task.codec_for(alphabet)
-    shapes = Network(run.model, len(codec.vocabulary)).shapes()
+    params = checkpoints.from_arrays(arrays, Network(run.model, len(codec.vocabulary)).shapes())
     primer = tuple(stored.get("primer", ())) or primer_at(run, codec, stored.get("level"))
-    params = checkpoints.from_arrays(arrays, shapes)
-    return Model(run, codec, params, notes, primer, stored.get("survey", {}))
+    trained_on, max_trace = arrays.get("trained_on"), stored.get("max_trace", 0)
+    if run.task.data and trained_on is None:  # It was stored without these, so ask its file.
+        with contextlib.suppress(UserError):
+            task = training_task(run.task)
+            if "data_checksum" in stored:
+                check_unchanged(run.task, stored["data_checksum"])
+            trained_on, max_trace = training_hashes(task), run.task.max_sizes(task).trace
+    return Model(run, codec, params, notes, primer, stored.get("survey", {}), trained_on, max_trace)
 
 
 def _from_run(folder: RunFolder, best: bool) -> Model:
@@ -39,15 +50,15 @@ def _from_run(folder: RunFolder, best: bool) -> Model:
     if (latest := checkpoints.load_latest(folder.checkpoints)) is None:
         raise UserError(f"{folder.path} has no checkpoint")
     arrays, progress = latest
-    if best and progress["best_step"]:
-        arrays, progress = checkpoints.load(folder.checkpoints, progress["best_step"])
+    if best and (step := folder.best_checkpoint(Progress.from_json(progress))[0]):
+        arrays, progress = checkpoints.load(folder.checkpoints, step)
     prefix = "average-" if config.train.average else "params-"
-    weights = {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
+    arrays = {name.removeprefix(prefix): array for name, array in arrays.items()}
     notes = {"step": progress["step"], "examples_seen": progress["examples"]}
     if result.get("step") == progress["step"] and not stale_scores(config, result):
         notes |= {name: result[name] for name in ("seconds", "device", "test")}
     alphabet = result.get("alphabet") or config.task.codec.alphabet
-    return _assemble(flatten(config), alphabet, weights, notes, progress)
+    return _assemble(flatten(config), alphabet, arrays, notes, progress)
 
 
 def _from_file(path: Path) -> Model:
@@ -68,12 +79,12 @@ def _from_file(path: Path) -> Model:
 
 
 def read_model(source: str | os.PathLike | None, best: bool = False) -> Model:
-    """Like `load_model`, but leaves the weights on the host, and so starts no device."""
+    """Like `load_model`, but leaves the weights on the host."""
     bundled = {path.stem: path for path in BUNDLED.glob("*.safetensors")}
     if source is None:
-        return _from_file(bundled["program"])
-    if workdir.bucket_url(source):
-        with workdir.opened(source) as mirror:
+        return _from_file(bundled["executor"])
+    if bucket_url(source):
+        with open_workdir(source) as mirror:
             mirror.pull(checkpoints_of=[mirror.folder])
             return read_model(mirror.folder, best)
     path = files.local_path(source)
@@ -92,7 +103,7 @@ def load_model(source: str | os.PathLike | None = None, best: bool = False) -> M
     """Loads a trained model.
 
     Args:
-      source: A run folder, an exported file, or a bundled model's name; by default `program`.
+      source: A run folder, an exported file, or a bundled model's name; by default `executor`.
       best: From a run folder, take the checkpoint that was best on validation data, not the latest.
     """
     model = read_model(source, best)
@@ -103,8 +114,12 @@ def export_model(model: Model, path: str | os.PathLike) -> None:
     """Writes a model as one safetensors file, with a survey of where it is weak."""
     files.check_ours(files.local_path(path), b'"lte":"{')
     arrays = checkpoints.to_arrays(model.params)
+    if model.trained_on is not None and model.trained_on.size:
+        arrays["trained_on"] = model.trained_on
     details = {
-        "config": flatten(model.config),
+        # Where the data lay on this machine is nobody else's business.
+        "config": flatten(model.config) | {"task.data": Path(model.config.task.data).name},
+        "max_trace": model.max_trace,
         "alphabet": model.codec.alphabet,
         "notes": model.notes,
         "primer": model.primer,

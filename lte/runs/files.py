@@ -16,11 +16,12 @@ from lte.errors import UserError
 FORMAT_VERSION = 1
 
 
-class NewerFormatError(UserError):
-    """The file is sound, but this release is too old to read it."""
+class DamagedError(UserError):
+    """A file was read, and does not hold what it should."""
 
 
 def local_path(path: str | os.PathLike) -> Path:
+    """Makes a path absolute, and refuses a URL."""
     text = os.fspath(path)
     if re.match(r"[a-zA-Z][a-zA-Z0-9+]+:/", text):
         raise UserError(f"{text} is a URL: give a path, or for a workdir or a model, gs://...")
@@ -28,7 +29,7 @@ def local_path(path: str | os.PathLike) -> Path:
 
 
 def exists(path: Path) -> bool:
-    """For a file that another host may just have written.
+    """Tells whether a file exists, even if another host has only just written it.
 
     NFS remembers for a minute that a name was missing, until its folder is listed again.
     """
@@ -43,7 +44,7 @@ def look_again(path: Path) -> bool:
 
 
 def read_bytes(path: Path) -> bytes:
-    """Over NFS, a file that another host replaces during the read must be opened again."""
+    """Reads a file, and tries again if another host replaced it during a read over NFS."""
     try:
         return path.read_bytes()
     except OSError as error:
@@ -53,6 +54,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def check_run_path(path: Path) -> None:
+    """Refuses a path under which checkpoints could not be saved."""
     if "\\" in str(path):
         raise UserError(f"{path} has a backslash, which Orbax reads as a separator: rename it")
 
@@ -101,15 +103,19 @@ def write_whole(path: Path, content: str | bytes, durable: bool = True) -> None:
 
 
 def write_json(path: Path, content: dict[str, Any], durable: bool = True) -> None:
+    """Writes a JSON object whole, with the format version."""
     text = json.dumps({"format_version": FORMAT_VERSION, **content}, indent=2)
     write_whole(path, text + "\n", durable)
 
 
 def check_version(version: Any, path: Path) -> None:
+    """Refuses a file's format version if it is missing, or newer than ours."""
     if not isinstance(version, int):
-        raise UserError(f"{path} has no format_version: it was not written by lte, or is damaged")
+        raise DamagedError(
+            f"{path} has no format_version: it was not written by lte, or is damaged"
+        )
     if version > FORMAT_VERSION:
-        raise NewerFormatError(
+        raise UserError(
             f"{path} has format version {version}, and this release reads up to "
             f"{FORMAT_VERSION}: upgrade lte"
         )
@@ -122,7 +128,7 @@ def read_json(path: Path) -> dict[str, Any]:
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from error
     except ValueError as error:
-        raise UserError(f"{path} is damaged: {error}") from error
+        raise DamagedError(f"{path} is damaged: {error}") from error
     check_version(content.get("format_version") if isinstance(content, dict) else None, path)
     return content
 
@@ -146,7 +152,7 @@ def _rename_a_folder(folder: Path) -> None:
 
 
 def lock(folder: Path) -> IO:
-    """Claims a folder until the returned file is closed or the process ends.
+    """Locks a folder until the returned file is closed or the process ends.
 
     It also refuses a file system on which checkpoints could not be committed.
     """

@@ -3,18 +3,26 @@
 import contextlib
 import json
 import os
+from pathlib import Path
 from typing import IO, Any
 
 from lte.config import RunConfig, flatten, read_config
-from lte.config.values import differences, nest
+from lte.config.values import differences, folder_name, nest
 from lte.errors import UserError
 from lte.log import log
-from lte.runs import files
+from lte.runs import checkpoints, files
+from lte.runs.progress import Progress
 from lte.wording import counted
 
 
+def default_workdir(config: RunConfig) -> Path:
+    """Names the folder of a run that was given none."""
+    prefix = f"{config.task.name}-{config.task.length}x{config.task.nesting}"
+    return folder_name(config, prefix, lambda path: RunFolder(path).config())
+
+
 class RunFolder:
-    """Anyone may read one. To write, `open` it first."""
+    """The files of one run. Anyone may read them. To write, call `open` first."""
 
     def __init__(self, path: str | os.PathLike) -> None:
         self.path = files.local_path(path)
@@ -29,23 +37,36 @@ class RunFolder:
         self._board: Any = None
 
     def config(self) -> RunConfig:
+        """Reads the run's settings."""
         stored = files.read_json(self.config_file)
         del stored["format_version"]
         return read_config(stored)
 
+    def data_file(self) -> str:
+        """Returns the `task.data` that the run last trained on, or "" if there is none."""
+        return self.config().task.data if self.config_file.exists() else ""
+
     def metrics(self) -> list[dict[str, Any]]:
+        """Reads the line of each check."""
         return files.read_lines(self.metrics_file)
 
+    def best_checkpoint(self, latest: Progress) -> tuple[int, float]:
+        """Returns the step and validation accuracy of the best checkpoint that is on the disk."""
+        scores = {line["step"]: line["validation"]["char_accuracy"] for line in self.metrics()}
+        scores[latest.best_step] = latest.best_accuracy
+        stored = sorted(s for s in checkpoints.steps(self.checkpoints) if s <= latest.step)
+        candidates = [(step, scores[step]) for step in stored if step in scores]
+        return max(candidates, key=lambda pair: pair[1], default=(0, -1.0))
+
     def result(self) -> dict[str, Any] | None:
+        """Reads `result.json`, if the run has ended."""
         return files.read_json(self.result_file) if files.exists(self.result_file) else None
 
     def sound_result(self) -> dict[str, Any] | None:
         """Like `result`, but passes over a damaged one, which the checkpoints can make again."""
         try:
             return self.result()
-        except files.NewerFormatError:
-            raise
-        except UserError as error:
+        except files.DamagedError as error:
             if not self.checkpoints.is_dir():
                 raise
             log.warning("warning: %s; going by the checkpoints", error)
@@ -56,10 +77,11 @@ class RunFolder:
         return self.failure_file.read_text().strip() if files.exists(self.failure_file) else None
 
     def write_config(self, config: RunConfig, durable: bool = True) -> None:
+        """Writes the run's settings. With `durable`, waits until they are on the disk."""
         files.write_json(self.config_file, nest(flatten(config)), durable)
 
     def open(self, config: RunConfig) -> None:
-        """Claims the folder, and checks that it is new or holds this same run."""
+        """Locks the folder, and checks that it is new or holds this same run."""
         files.check_run_path(self.path)
         ours = (
             self.metrics_file,
@@ -80,11 +102,10 @@ class RunFolder:
             advice = "Restore these settings, or choose another --workdir."
             raise UserError("\n".join([f"{self.path} holds another run:", *changed, advice]))
 
-    def rewind(self, step: int, check_every: int) -> None:
-        """Prepares to train on from `step`: drops the result, and what was logged after it."""
+    def rewind(self, kept: int, check_every: int) -> None:
+        """Prepares to train on: drops the result, and the checks after the step `kept`."""
         from lte.runs.tensorboard import Board  # Slow to import, and only training needs it.
 
-        kept = step - step % check_every  # A run that ended between checks logged its end too.
         logged = {record["step"] for record in self.metrics()}
         if lost := sorted(set(range(check_every, kept + 1, check_every)) - logged):
             note = "warning: %s lacks %s, from step %d to %d. Its curve will have a gap."
@@ -98,6 +119,7 @@ class RunFolder:
             self._board = Board(self.path, first_step=kept + 1)
 
     def log(self, record: dict[str, Any], seconds: float) -> None:
+        """Appends a check's metrics and its time to the logs, and to TensorBoard's events."""
         timing = {"step": record["step"], "seconds": round(seconds, 3)}
         for path, line in ((self.metrics_file, record), (self.timing_file, timing)):
             with files.writing(path), path.open("a") as file:
@@ -113,6 +135,7 @@ class RunFolder:
             files.sync(self.timing_file)
 
     def close(self) -> None:
+        """Closes the event file, and unlocks the folder."""
         board, lock, self._board, self._lock = self._board, self._lock, None, None
         for file in filter(None, (board, lock)):
             with contextlib.suppress(OSError):  # Writes are flushed, so any failure is known.

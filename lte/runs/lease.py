@@ -16,6 +16,8 @@ RENEW_SECONDS, _DEAD_SECONDS = 3.0, 60.0
 
 
 class Lease:
+    """One process's hold on a folder's lock."""
+
     def __init__(self, store: Any, url: str) -> None:
         """`store` is the bucket's fsspec file system."""
         self._store, self._url, self._key = store, url, f"{url}/.lock"
@@ -50,20 +52,24 @@ class Lease:
             raise self._refusal()
 
     def take(self) -> None:
+        """Takes the lock, or raises if another process holds it."""
         self.wait_until_free()
         with contextlib.suppress(FileExistsError):  # Of two that start together, one wins.
             self._write("create")
         self.check()
 
     def check(self) -> None:
+        """Raises if the lock is no longer ours."""
         if not (self._read() or b"").startswith(self._owner):
             self.lost = True
             raise self._refusal()
 
     def renew(self) -> None:
+        """Shows that we are alive."""
         self.check()
         self._write("overwrite")
 
     def release(self) -> None:
+        """Gives the lock up."""
         self.check()
         self._store.rm_file(self._key)

@@ -11,7 +11,7 @@ class Progress:
     step: int = 0
     examples: int = 0
     seconds: float = 0.0
-    # These three are the level rule's `Rung`.
+    # These three are the level rule's `LevelState`.
     level: int = 0
     decays: int = 0
     history: tuple[float, ...] = ()
@@ -23,13 +23,20 @@ class Progress:
     budget_changed_at: int | None = None  # The step at which the schedule was last stretched.
     init_from: dict | None = None  # Whose weights it started from.
     data_checksum: int | None = None  # Of the examples in `task.data`.
+    max_trace: int = 0  # The most tokens in a training example's trace.
+
+    @property
+    def used(self) -> tuple[int, int, float]:
+        """The amounts that limits apply to."""
+        return self.step, self.examples, self.seconds
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Progress":
+        """Reads the `progress` of a checkpoint."""
         fields: dict = stored | {
             name: tuple(stored.get(name, ())) for name in ("history", "primer")
         }
-        # The first release kept the state of `adaptive` in two fields of their own.
+        # Some checkpoints keep the state of `adaptive` in two fields of their own.
         skills, slopes = fields.pop("skills", None), fields.pop("slopes", None)
         if skills:
             fields["curriculum"] = {"skills": skills, "slopes": slopes}

@@ -1,10 +1,13 @@
 """How far a run has come, as anyone can tell from its folder."""
 
 import enum
+import functools
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from lte.config import RunConfig
-from lte.config.schema import TrainConfig
 from lte.errors import UserError
 from lte.runs import files
 from lte.runs.folder import RunFolder
@@ -13,55 +16,53 @@ STALE = "scored from the zero state, which can be far too low; lte evaluate give
 
 
 class Status(enum.StrEnum):
+    """How far a run has come."""
+
     NEW = "new"
     STARTED = "started"
     FAILED = "failed"
     DONE = "done"
 
-    @property
-    def outcome(self) -> str:
-        """The word for it in reports."""
-        return {Status.DONE: "finished", Status.FAILED: "failed"}.get(self, "unfinished")
 
+class RunStatus(NamedTuple):
+    """A run's status, with its result if it is done, or the cause if it has failed."""
 
-class Standing(NamedTuple):
     status: Status
-    result: dict[str, Any] | None = None  # If it is done.
-    failure: str | None = None  # If it has failed.
+    result: dict[str, Any] | None = None
+    failure: str | None = None
 
 
-def limit_shares(train: TrainConfig, step: int, examples: int, seconds: float) -> dict[str, float]:
-    """For each limit that is set, the share of it that is used."""
+def share_used(limits: Mapping[str, float], step: Any, examples: Any, seconds: Any) -> Any:
+    """Returns the largest share of any of these limits that the amounts use; 0 without limits."""
     used = {"max_steps": step, "max_examples": examples, "max_seconds": seconds}
-    return {name: used[name] / limit for name in used if (limit := getattr(train, name))}
+    return functools.reduce(np.maximum, (used[name] / limits[name] for name in limits), 0.0)
 
 
-def share_used(train: TrainConfig, step: int, examples: int, seconds: float) -> float:
-    """How far a run is towards its nearest limit; 0 if it has none."""
-    return min(1.0, max(limit_shares(train, step, examples, seconds).values(), default=0.0))
-
-
-def is_finished(config: RunConfig, result: dict | None) -> bool:
-    """Whether a result is final under this config's limits, which may since have been raised."""
-    if result is None:
-        return False
+def is_finished(config: RunConfig, result: dict[str, Any]) -> bool:
+    """Tells whether a result is final under this config's limits, which may have been raised."""
     used = result["step"], result["examples_seen"], result["seconds"]
-    return result["stop_reason"] == "min_rate" or share_used(config.train, *used) == 1
+    return result["stop_reason"] == "min_rate" or share_used(config.train.limits, *used) >= 1
 
 
-def standing(folder: RunFolder, config: RunConfig) -> Standing:
-    """Where the folder's run stands under this config's limits."""
+def is_cut_short(config: RunConfig, result: dict[str, Any] | None) -> bool:
+    """Tells whether the time limit ended a run before its budget of steps or examples."""
+    by_time = result is not None and result["stop_reason"] == "max_seconds"
+    return by_time and "max_seconds" not in config.train.budget
+
+
+def read_status(folder: RunFolder, config: RunConfig) -> RunStatus:
+    """Reads how far the folder's run has come, under this config's limits."""
     try:
         result = folder.result()
     except UserError as error:
-        return Standing(Status.FAILED, failure=str(error))
-    if is_finished(config, result):
-        return Standing(Status.DONE, result)
+        return RunStatus(Status.FAILED, failure=str(error))
+    if result and is_finished(config, result):
+        return RunStatus(Status.DONE, result)
     if (failure := folder.failure()) is not None:
-        return Standing(Status.FAILED, failure=failure)
-    return Standing(Status.STARTED if files.exists(folder.metrics_file) else Status.NEW)
+        return RunStatus(Status.FAILED, failure=failure)
+    return RunStatus(Status.STARTED if files.exists(folder.metrics_file) else Status.NEW)
 
 
 def stale_scores(config: RunConfig, result: dict[str, Any] | None) -> bool:
-    """Whether the first release scored this stream-trained run from the zero state."""
+    """Tells whether a stream-trained run's result predates primers, and so is too low."""
     return config.train.layout == "streams" and bool(result) and "init_from" not in (result or {})

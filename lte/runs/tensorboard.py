@@ -1,4 +1,7 @@
-"""TensorBoard events, written in the caller's thread so that a failed write is its error."""
+"""TensorBoard events, written in the caller's thread so that a failed write is its error.
+
+`SummaryWriter` writes in a thread of its own. A full disk kills that, and the run then hangs.
+"""
 
 import time
 from collections.abc import Mapping
@@ -10,6 +13,8 @@ from tensorboardX.summary import scalar
 
 
 class Board:
+    """A run's event file."""
+
     def __init__(self, folder: Path, first_step: int) -> None:
         """Starts a new event file, which tells TensorBoard to forget `first_step` and later."""
         count = len(list(folder.glob("events.out.*")))
@@ -20,6 +25,7 @@ class Board:
         self._writer.write_event(Event(wall_time=time.time(), step=step, **content))
 
     def add(self, step: int, scalars: Mapping[str, float]) -> None:
+        """Writes a check's scalars, by dotted name."""
         for name, value in scalars.items():
             self._write(step, summary=scalar(name.replace(".", "/"), value))
         self._writer.flush()

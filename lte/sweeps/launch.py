@@ -14,8 +14,9 @@ from lte.errors import UserError, unknown
 from lte.log import log
 from lte.reports.sections import write_report
 from lte.runs import files
+from lte.runs.bucket import bucket_url, open_workdir
 from lte.runs.status import Status
-from lte.runs.workdir import Workdir, bucket_url, opened
+from lte.runs.workdir import Workdir
 from lte.sweeps import progress
 from lte.sweeps.launchers import slurm
 from lte.sweeps.launchers.hosts import Hosts
@@ -61,6 +62,8 @@ class Launch:
 
 @dataclasses.dataclass(frozen=True)
 class Outcome:
+    """How a sweep ended: its report, and its runs' folders."""
+
     report: Path
     done: list[Path]
     failed: dict[Path, str]  # With the cause.
@@ -96,8 +99,12 @@ def run_sweep(
 ) -> Outcome:
     """Trains the runs of a grid that are not done, and writes the report.
 
-    The callback gets each new line of every run's `metrics.jsonl`, with its folder's name
-    as `run`. It is called in one thread of this process, wherever the runs train.
+    Args:
+      config: From `load_config`, with at least one `sweep.` key.
+      workdir: The sweep's folder, on a disk or at `gs://...`; by default one under `runs/`.
+      launch: Where and how the runs train.
+      callback: Gets each new line of every run's `metrics.jsonl`, with its folder's name as
+        `run`. It is called in one thread of this process, wherever the runs train.
 
     Raises:
       UserError: The config or the folder cannot be used. A run that fails is only recorded.
@@ -111,65 +118,69 @@ def run_sweep(
                 "the slurm launcher needs a --workdir that the nodes share, not a bucket"
             )
         slurm.check_available(launch.slurm)
-    with opened(workdir) as place:
-        plan = make_plan(config, place.folder)
-        _sweep(plan, place, launch, deadline, callback)
-        return _outcome(plan, place)
+    with open_workdir(workdir) as storage:
+        storage.pull()
+        plan = make_plan(config, storage.folder)
+        _sweep(plan, storage, launch, deadline, callback)
+        return _outcome(plan, storage)
 
 
 def _sweep(
-    plan: Plan, place: Workdir, launch: Launch, deadline: float, callback: progress.Callback | None
+    plan: Plan,
+    storage: Workdir,
+    launch: Launch,
+    deadline: float,
+    callback: progress.Callback | None,
 ) -> None:
     """The first host lays the folder out and writes the report. Every host trains its share."""
 
     def is_over() -> bool:
-        return time.monotonic() > deadline or has_failed() or place.lost
+        return time.monotonic() > deadline or has_failed() or storage.lost
 
-    place.pull()
     plan.check_folder()
     hosts = Hosts.join() if launch.distributed else Hosts()
     plan.check_origins()
     leads = hosts.index == 0
     with ExitStack() as held:
         if leads:
-            held.enter_context(place.claimed())
+            held.enter_context(storage.locked())
             held.enter_context(files.lock(plan.root))
-            place.pull()
+            storage.pull()
             plan.check_folder()  # Again, now that nobody else can change it.
             plan.lay_out()
-            place.push()
-        log.info("Sweep folder: %s", place.outside(plan.root))
+            storage.push()
+        log.info("Sweep folder: %s", storage.outside(plan.root))
         hosts.meet("planned")
-        place.pull()
+        storage.pull()
         if not files.look_again(plan.jobs[0].folder.config_file):
             raise UserError(
                 f"host {hosts.index} cannot see {plan.root}: hosts must share a folder or a bucket"
             )
         todo = [job for job in plan.jobs if job.status != Status.DONE]
         mine = todo[hosts.index :: hosts.count]
-        place.pull(checkpoints_of=[job.path for job in mine])
+        storage.pull(checkpoints_of=[job.path for job in mine])
         hosts.meet("listed")  # Every host has the same list before any run can finish.
         if hosts.count > 1:
             share = counted(len(mine), "run")
             log.info("This is host %d of %d: %s", hosts.index + 1, hosts.count, share)
         unwatched = nullcontext(lambda: False)
         with progress.following(plan.jobs, callback) if leads else unwatched as has_failed:
-            with place.pushing():
+            with storage.pushing():
                 received = _train(plan.root, mine, launch, is_over) if mine else []
             hosts.meet("trained")
-            place.pull()
+            storage.pull()
         if leads and not received:
             write_report(plan.root)
-            place.push()
+            storage.push()
         hosts.meet("reported")
     if received:
         raise signals.Interrupted("stopped and saved; the same command resumes", received[0])
 
 
-def _outcome(plan: Plan, place: Workdir) -> Outcome:
-    outcome = Outcome(place.outside(plan.root / "report.html"), [], {}, [])
+def _outcome(plan: Plan, storage: Workdir) -> Outcome:
+    outcome = Outcome(storage.outside(plan.root / "report.html"), [], {}, [])
     for job in plan.jobs:
-        status, path = job.status, place.outside(job.path)
+        status, path = job.status, storage.outside(job.path)
         if status == Status.FAILED:
             outcome.failed[path] = job.folder.failure() or ""
         else:

@@ -10,21 +10,24 @@ from typing import Any
 from lte.config import RunConfig, flatten, resolve
 from lte.config.files import AXES, assign, axis_key, axis_values, editable_copy
 from lte.config.schema import ADJUSTABLE
-from lte.config.values import AnyConfig, differences, fingerprint, read_config
+from lte.config.values import AnyConfig, differences, fingerprint, folder_name, read_config
 from lte.errors import UserError
 from lte.log import log
 from lte.reports.outputs import check_outputs
 from lte.runs import files
 from lte.runs.folder import RunFolder
-from lte.runs.status import Status, standing
-from lte.training.origin import starting_weights
-from lte.training.step import Learner
+from lte.runs.status import Status, read_status
+from lte.training.origin import starting_model
+from lte.training.step import StepConfig
+from lte.user_data.training_file import check_unchanged, with_located_data
 
 MAX_RUNS = 100_000
 
 
 @dataclasses.dataclass(frozen=True)
 class Job:
+    """One run of a sweep, and its folder."""
+
     config: RunConfig
     path: Path
 
@@ -34,9 +37,10 @@ class Job:
 
     @property
     def status(self) -> Status:
-        return standing(self.folder, self.config).status
+        return read_status(self.folder, self.config).status
 
     def fail(self, cause: str) -> None:
+        """Records in the run's folder why it failed."""
         try:
             files.write_whole(self.folder.failure_file, cause + "\n")
         except UserError:  # The disk is full, so the log is the only place for it.
@@ -45,6 +49,8 @@ class Job:
 
 @dataclasses.dataclass(frozen=True)
 class Plan:
+    """A sweep's folder and its runs."""
+
     root: Path
     shared: dict[str, Any]  # The run keys that all runs have in common.
     axes: dict[str, tuple]
@@ -64,12 +70,10 @@ class Plan:
         files.check_run_path(self.root)
         check_outputs(self.root)
         for job in (job for job in self.jobs if job.config.task.data):
-            result = standing(job.folder, job.config).result
-            if result and result["data_checksum"] != getattr(job.config.task.source, "checksum", 0):
-                advice = "restore the file, or choose another --workdir"
-                raise UserError(f"the examples in {job.config.task.data} have changed: {advice}")
+            if result := read_status(job.folder, job.config).result:
+                check_unchanged(job.config.task, result["data_checksum"])
         if (self.root / "sweep.json").exists():
-            stored = files.read_json(self.root / "sweep.json")
+            stored = _sweep_file(self.root)
             ignore = [*ADJUSTABLE, *self.axes, *stored["axes"]]
             ignore += [*self.derived, *stored.get("derived", ())]
             if changed := differences(stored["shared"], self.shared, ignore):
@@ -84,11 +88,12 @@ class Plan:
             if job.config.train.init_from and job.status == Status.NEW
         )
         for config in {(c.train.init_from, c.model, c.task.codec): c for c in new}.values():
-            starting_weights(config)
+            starting_model(config)
 
     def lay_out(self) -> None:
         """Writes every run's config, so that a report knows of the runs that have yet to start."""
-        content = {"shared": self.shared, "axes": self.axes, "derived": self.derived}
+        content: dict = {"shared": self.shared, "axes": self.axes, "derived": self.derived}
+        content["data_file"] = self.jobs[0].config.task.data
         files.write_json(self.root / "sweep.json", content)
         for job in self.jobs:
             if job.status == Status.NEW:
@@ -97,14 +102,18 @@ class Plan:
                 job.folder.failure_file.unlink(missing_ok=True)
 
 
-def _name(config: RunConfig, ignore: list[str]) -> str:
+def _sweep_file(root: Path) -> dict[str, Any]:
+    return files.read_json(root / "sweep.json")
+
+
+def _name(config: RunConfig, fingerprint: str) -> str:
     task, strategy = config.task, re.sub(r"[^\w-]", "_", config.curriculum.strategy)
     cell = f"length{task.length}-nesting{task.nesting}-{strategy}-seed{config.seed}"
-    return f"{cell}-{fingerprint(config, ignore)}"
+    return f"{cell}-{fingerprint}"
 
 
 def make_plan(config: AnyConfig, workdir: Any = None) -> Plan:
-    """Checks every run of the grid. Nothing is written."""
+    """Expands a sweep's config into its runs, and checks each. Nothing is written."""
     flat = flatten(config)
     axes = {axis_key(k): axis_values(k, v) for k, v in flat.items() if k.startswith("sweep.")}
     if not axes:
@@ -116,16 +125,25 @@ def make_plan(config: AnyConfig, workdir: Any = None) -> Plan:
         raise UserError(f"the grid has {count:,} runs; the limit is {MAX_RUNS:,}")
     shared = {k: v for k, v in flat.items() if not k.startswith("sweep.") and k not in axes}
     base = read_config(shared)
-    root = files.local_path(workdir or Path("runs", f"sweep-{base.task.name}-{fingerprint(base)}"))
+    default = folder_name(base, f"sweep-{base.task.name}", lambda path: _sweep_file(path)["shared"])
+    root = files.local_path(workdir or default)
+    stored = _sweep_file(root) if (root / "sweep.json").exists() else {"shared": {}}
+    # The data file may be given by another path than at first. The folders keep their names.
+    first_data = {
+        k: v for k, v in stored["shared"].items() if k == "task.data" and v and shared.get(k)
+    }
     ignore = [key for key in ADJUSTABLE if key not in axes]
-    point, runs, derived = editable_copy(config), [], dict[str, None]()
+    point, jobs, derived = editable_copy(config), [], dict[str, None]()
+    del point["sweep"]  # Every assignment would go through all the axes' values.
     for values in itertools.product(*axes.values()):
         for key, value in zip(axes, values, strict=True):
             assign(point, key, value)
-        settings = {k: v for k, v in flatten(point).items() if not k.startswith("sweep.")}
+        settings = flatten(point)
         derived |= {key: None for key in shared if settings[key] != shared[key]}
-        runs.append(resolve(settings))
-        Learner.of(runs[-1])  # Checks the network and its options.
-    shared = {key: value for key, value in shared.items() if key not in derived}
-    jobs = [Job(run, root / "runs" / _name(run, ignore)) for run in runs]
+        checked = resolve(settings)
+        run = with_located_data(checked, stored.get("data_file", ""))
+        StepConfig.of(run)  # Checks the network, its options and the data file.
+        named = flatten(run) | {"task.data": checked.task.data} | first_data
+        jobs.append(Job(run, root / "runs" / _name(run, fingerprint(named, ignore))))
+    shared = {key: value for key, value in shared.items() if key not in derived} | first_data
     return Plan(root, shared, axes, list(derived), jobs)

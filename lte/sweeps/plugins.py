@@ -1,5 +1,6 @@
 """Carries users' tasks, operations, curricula and networks to the processes that train."""
 
+import sys
 from collections.abc import Sequence
 
 import cloudpickle
@@ -20,16 +21,18 @@ TABLES: dict[str, dict] = {
 
 
 def pack(jobs: Sequence[Job]) -> bytes:
-    """The jobs, with all that they name. Config files' code goes by value."""
+    """Pickles the jobs, with all that they name. Config files' code goes by value."""
     named = {(key, flatten(job.config)[key]) for job in jobs for key in TABLES}
     named |= {("task.operations", name) for job in jobs for name in job.config.task.operation_names}
-    return cloudpickle.dumps(
-        (jobs, [(key, name, TABLES[key][name]) for key, name in named if name in TABLES[key]])
-    )
+    entries = [(key, name, TABLES[key][name]) for key, name in named if name in TABLES[key]]
+    return cloudpickle.dumps((sys.path, cloudpickle.dumps((jobs, entries))))
 
 
 def unpack(message: bytes) -> list[Job]:
-    jobs, entries = cloudpickle.loads(message)
+    """Registers what `pack` packed, and returns the jobs."""
+    path, content = cloudpickle.loads(message)
+    sys.path += [folder for folder in path if folder not in sys.path]  # For config files' imports.
+    jobs, entries = cloudpickle.loads(content)
     for key, name, entry in entries:
         TABLES[key][name] = entry
     return jobs

@@ -3,19 +3,14 @@
 import collections
 import concurrent.futures
 import contextlib
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from tqdm import tqdm
-
-from lte.log import log
+from lte.display import ProgressDisplay
 from lte.runs.status import Status, share_used
 from lte.sweeps.plan import Job
-
-_REFRESH_SECONDS, _LINE_SECONDS = 1.0, 30.0
 
 Callback = Callable[[dict[str, Any]], object]
 
@@ -38,45 +33,24 @@ class _Follower:
             return []
         self._size, fresh = size, [record for record in records if record["step"] > self._step]
         if fresh:
-            self._step = fresh[-1]["step"]
-            self.share = share_used(
-                self.job.config.train, self._step, fresh[-1]["examples_seen"], 0
-            )
+            self._step, limits = fresh[-1]["step"], self.job.config.train.limits
+            self.share = min(1, share_used(limits, self._step, fresh[-1]["examples_seen"], 0))
         return fresh
 
 
-class _Display:
-    """A progress bar on a terminal; otherwise a line now and then."""
-
-    def __init__(self, runs: int) -> None:
-        form = "{desc} {percentage:3.0f}%|{bar}| {elapsed}"
-        self.bar = tqdm(total=runs, bar_format=form, dynamic_ncols=True, disable=None)
-        self._first: tuple[float, float] | None = None  # A time, and the work done by then.
-        self._printed, self._before = 0.0, ""
-
-    def show(self, runs: Sequence[_Follower]) -> None:
-        now, counts = time.monotonic(), collections.Counter(run.status for run in runs)
-        text = f"{counts[Status.DONE]} of {len(runs)} runs done, {counts[Status.STARTED]} under way"
-        if counts[Status.FAILED]:
-            text += f", {counts[Status.FAILED]} failed"
-        work = sum(1 if r.status in (Status.DONE, Status.FAILED) else r.share for r in runs)
-        began, work_then = self._first = self._first or (now, work)
-        left = ""
-        if work_then < work < len(runs):
-            seconds = (len(runs) - work) * (now - began) / (work - work_then)
-            left = f", {tqdm.format_interval(seconds)} left"
-        if sys.stderr.isatty():
-            self.bar.n = work
-            self.bar.set_description_str(text + left)
-        elif text != self._before or now - self._printed > _LINE_SECONDS:
-            log.info("%s (%.0f%%)%s", text, 100 * work / len(runs), left)
-            self._printed, self._before = now, text
+def _show(display: ProgressDisplay, runs: Sequence[_Follower]) -> None:
+    counts = collections.Counter(run.status for run in runs)
+    text = f"{counts[Status.DONE]} of {len(runs)} runs done, {counts[Status.STARTED]} under way"
+    if counts[Status.FAILED]:
+        text += f", {counts[Status.FAILED]} failed"
+    work = sum(1 if run.status in (Status.DONE, Status.FAILED) else run.share for run in runs)
+    display.show(text, work / len(runs))
 
 
 @contextlib.contextmanager
 def following(jobs: Sequence[Job], callback: Callback | None) -> Iterator[Callable[[], bool]]:
     """Shows progress, and passes on new lines of metrics. Yields whether that has failed."""
-    runs, over, display = [_Follower(job) for job in jobs], threading.Event(), _Display(len(jobs))
+    runs, over, display = [_Follower(job) for job in jobs], threading.Event(), ProgressDisplay()
     for run in runs:
         run.news()  # What was logged before now is not news.
 
@@ -88,10 +62,10 @@ def following(jobs: Sequence[Job], callback: Callback | None) -> Iterator[Callab
                 for record in run.news():
                     if callback:
                         callback(record | {"run": run.job.path.name})
-            display.show(runs)
-            over.wait(max(_REFRESH_SECONDS, min(60, 50 * (time.monotonic() - began))))
+            _show(display, runs)
+            over.wait(max(1, min(60, 50 * (time.monotonic() - began))))
 
-    with display.bar, concurrent.futures.ThreadPoolExecutor(1) as thread:
+    with contextlib.closing(display), concurrent.futures.ThreadPoolExecutor(1) as thread:
         followed = thread.submit(follow)
         try:
             yield followed.done

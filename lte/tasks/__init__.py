@@ -23,6 +23,7 @@ def register_task(task: Task) -> None:
 
 
 def get_task(name: str) -> Task:
+    """Returns the task that is registered under this name."""
     if name not in TASKS:
         raise unknown("task", name, TASKS)
     return TASKS[name]

@@ -11,17 +11,20 @@ from lte.tasks.language.steps import region, steps
 
 
 def sample(rng: np.random.Generator, request: Request) -> tuple[np.ndarray, np.ndarray]:
+    """Writes a sum, and its value, for each example of the request."""
     a = request.literals(rng)
     b = request.literals(rng, beside=a)
     return text.join(b"print(", text.decimal(a), b"+", text.decimal(b), b")"), text.decimal(a + b)
 
 
 def max_chars(difficulty: Difficulty) -> tuple[int, int]:
+    """Bounds the characters of a sum and of its value."""
     digits = difficulty.length + 1
     return len("print(+)") + 2 * digits, digits
 
 
 def read(text: str, trained: Difficulty) -> Reading:
+    """Respells a user's sum as `print(A+B)`."""
     if addition := Spelling(parse(text)).as_addition():
         return read_python(text, trained)._replace(program=addition)
     return read_foreign(text, "addition")

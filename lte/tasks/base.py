@@ -77,6 +77,7 @@ class Trace(NamedTuple):
         return value.removesuffix(digits) + digits[::-1] if self.backwards else value
 
     def write(self, program: str) -> str:
+        """Returns a program's true trace, as the model should write it."""
         return "".join(f"{self._turned(value)}," for _, value in self.steps(program))
 
     def values(self, written: str) -> list[str]:
@@ -85,6 +86,8 @@ class Trace(NamedTuple):
 
 
 class InThePaper(NamedTuple):
+    """Where a task stands in the paper."""
+
     figure: int  # That plots the task: 4, 6 or 7.
     scale: str  # How long and how far the paper trains on it.
 

@@ -11,6 +11,7 @@ from lte.tasks.language.reading import Reading, read_foreign
 
 
 def sample(rng: np.random.Generator, request: Request) -> tuple[np.ndarray, np.ndarray]:
+    """Writes random digits, as both input and target, for each example of the request."""
     width = request.length.max()
     digits = rng.integers(ord("0"), ord("9"), (len(request.length), width), np.uint8, endpoint=True)
     digits[np.arange(width) >= request.length[:, None]] = 0
@@ -18,10 +19,12 @@ def sample(rng: np.random.Generator, request: Request) -> tuple[np.ndarray, np.n
 
 
 def max_chars(difficulty: Difficulty) -> tuple[int, int]:
+    """Returns the characters of an input and of a target."""
     return difficulty.length, difficulty.length
 
 
 def read(text: str, trained: Difficulty) -> Reading:
+    """Takes a user's digits as they are."""
     digits = text.strip()
     if not re.fullmatch(f"[0-9]{{1,{MAX_CHARS}}}", digits):
         return read_foreign(text, "memorize")

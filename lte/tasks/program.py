@@ -152,6 +152,7 @@ def _max_value(length: int, nesting: int) -> int:
 def sample(
     rng: np.random.Generator, request: Request, operations: tuple = _THE_PAPERS
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Writes a program, and what it prints, for each example of the request."""
     count, depth = len(request.length), int(request.nesting.max())
     longest = int(request.length.max()) if request.redraw is None else len(request.redraw)
     fits = _max_value(longest, depth) < 2**63 and set(operations) <= set(_THE_PAPERS)
@@ -171,6 +172,7 @@ def sample(
 
 
 def max_chars(difficulty: Difficulty, own: tuple[Operation, ...] = ()) -> tuple[int, int]:
+    """Bounds the characters of a program and of its value. `own` are users' operations."""
     literal, small = difficulty.length + 1, len(str(4 * difficulty.length))
     conditional = len("( if > else )") + 3 * literal
     loop = len("v=\nfor x in range():v+=\nv") + small + literal

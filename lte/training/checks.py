@@ -2,63 +2,70 @@
 
 import copy
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lte import curriculum
 from lte.data import primer, sampling
+from lte.data.codec import Sizes
 from lte.errors import UserError
 from lte.inference import decode
 from lte.inference.scorer import Scorer, mark
 from lte.tasks import Difficulty
 from lte.training import final_test, schedule
 from lte.training.run import Run
-from lte.training.step import State, Tally
+from lte.training.stack import Stack
 
-Record = dict[str, Any]  # A line of metrics.jsonl.
+Metrics = dict[str, Any]  # A line of metrics.jsonl.
 
 
-class Quiz(NamedTuple):
-    """One of the sets of examples that a check asks, all of one size."""
+class Answered(NamedTuple):
+    """A set of examples, the same as padded tokens, and the model's answers to them."""
 
     examples: sampling.Examples
     questions: decode.Questions
-
-
-class Reply(NamedTuple):
-    quiz: Quiz
     answers: decode.Answers
 
 
-def _primer(run: Run) -> primer.Primer:
-    if run.learner.layout != "streams":
-        return ()
-    return primer.draw_primer(run.feed.task, run.feed.codec, run.odds)
+def held_out_sets(run: Run) -> dict[str, sampling.Examples]:
+    """Draws what every check asks: the validation set, and any probes that the strategy wants."""
+    config, target = run.config, run.config.task.target
+    each = getattr(curriculum.STRATEGIES[config.curriculum.strategy], "probes", 0)
+    validation = sampling.held_out(run.task, target, "validation", config.eval.validation_examples)
+    if sampling.is_among(validation.program, run.trained_on).all():
+        raise UserError("the model of train.init_from has trained on every validation example")
+    probes = {f"probes {n}": examples for n, examples in enumerate(run.source.probes(target, each))}
+    return {"validation": validation} | probes
 
 
-def quizzes(run: Run, widths: list[int]) -> dict[str, Quiz]:
-    """Examples at the level and at the target, and any probes that the strategy asks for."""
-    config, task, count = run.config, run.config.task, run.config.eval.validation_examples
-    each = curriculum.get_curriculum(config.curriculum.strategy).probes
-    sets = {
-        "at_level": run.at_level(run.progress.step),
-        "validation": run.feed.validation(task.target, count),
-        **{f"probes {n}": p for n, p in enumerate(run.feed.probes(task.target, each, count))},
-    }
-    codec, (prompt, answer, trace) = run.feed.codec, widths
-    first = decode.pose_primer(codec, _primer(run), primer.EXAMPLES_PER_ROW * sum(widths))
-    return {
-        name: Quiz(e, decode.pose(codec.encode(e.program, e.target), prompt, answer, first, trace))
-        for name, e in sets.items()
-    }
+def _questions(run: Run, examples: sampling.Examples, sizes: Sizes) -> decode.Questions:
+    codec = run.source.codec
+    first = decode.pad_primer(codec, run.data.primer, primer.EXAMPLES_PER_ROW * sum(sizes))
+    return decode.pad_questions(codec.encode(examples.program, examples.target), sizes, first)
 
 
-def skills(probes: list[Reply], target: Difficulty) -> np.ndarray:
-    """At each difficulty, the mean over its probes of a character's geometric mean probability."""
+def answer_checks(stack: Stack, runs: Sequence[Run]) -> dict[Run, dict[str, Answered]]:
+    """Has a stack's models answer their checks' sets of examples, all runs at once."""
+    answered: dict[Run, dict[str, Answered]] = {run: {} for run in runs}
+    if not any(run.check_is_due for run in runs):
+        return answered
+    sizes = Sizes(*np.max([run.sizes for run in runs], axis=0).tolist())
+    sets = [{"at_level": run.data.at_level} | run.held_out for run in runs]
+    for name in dict.fromkeys(name for own in sets for name in own):
+        asked = [own.get(name, own["validation"]) for own in sets]  # Padding for who lacks it.
+        questions = [_questions(run, own, sizes) for run, own in zip(runs, asked, strict=True)]
+        for index, answers in enumerate(stack.answer(questions)):
+            if name in sets[index]:
+                answered[runs[index]][name] = Answered(asked[index], questions[index], answers)
+    return answered
+
+
+def skills(probes: Sequence[Answered], target: Difficulty) -> np.ndarray:
+    """Averages, at each difficulty, the probes' geometric mean probability of a true character."""
     total, count = np.zeros(target), np.zeros(target)
-    for (examples, questions), answers in probes:
+    for examples, questions, answers in probes:
         present = np.arange(len(questions.answers))[:, None] < questions.answer_size
         skill = np.exp(-np.mean(answers.loss, axis=0, where=present, dtype=float))
         np.add.at(total, (examples.length - 1, examples.nesting - 1), skill)
@@ -66,65 +73,74 @@ def skills(probes: list[Reply], target: Difficulty) -> np.ndarray:
     return total / count.clip(1)
 
 
-def _scores(run: Run, reply: Reply) -> dict[str, Any]:
-    (examples, questions), answers, codec = reply.quiz, reply.answers, run.feed.codec
-    scorer = Scorer().add(mark(questions, answers, codec.end_token))
+def _scores(run: Run, answered: Answered, held_out: bool) -> dict[str, Any]:
+    """A file's rows are repeated to fill a set, and count once. Trained rows are not held out."""
+    (examples, questions, answers), codec = answered, run.source.codec
+    is_first = np.zeros(len(examples.program), bool)
+    is_first[np.unique(examples.program, return_index=True)[1]] = True
+    counted = is_first.copy() if run.config.task.data else np.ones_like(is_first)
+    if held_out:
+        counted &= ~sampling.is_among(examples.program, run.trained_on)
+    scorer = Scorer().add(mark(questions, answers, codec.end_token).only(counted))
     if codec.trace:
-        truths = sampling.traces(run.feed.task, examples, run.config.task.target)
+        truths = sampling.traces(run.task, examples, run.config.task.target)
         written = np.array([codec.decode_trace(row).encode() for row in answers.trace.T])
-        scorer.add_traces(written == truths)
-    return scorer.scores()
+        scorer.add_traces((written == truths)[counted])
+    return scorer.scores() | {"distinct_examples": int((is_first & counted).sum())}
 
 
-def _record(run: Run, tally: Tally, replies: Mapping[str, Reply]) -> Record:
-    config, progress, scored = run.config, run.progress, max(int(tally.scored), 1)
-    last = np.array(progress.step - 1), np.array(progress.examples)
-    record: Record = {
+def _metrics(run: Run, answered: Mapping[str, Answered]) -> Metrics:
+    progress, tally, train = run.progress, run.state.tally, run.config.train
+    scored = max(int(tally.scored), 1)
+    metrics: Metrics = {
         "step": progress.step,
         "examples_seen": progress.examples,
         "level": run.level._asdict(),
-        "learning_rate": float(schedule.rates(config.train, progress, *last)),
+        "learning_rate": float(
+            schedule.rates(train, progress, progress.step - 1, progress.examples)
+        ),
         "train": {"loss": float(tally.loss) / scored, "char_accuracy": int(tally.correct) / scored},
+        "at_level": _scores(run, answered["at_level"], held_out=False),
+        "validation": _scores(run, answered["validation"], held_out=True),
     }
-    for name in ("at_level", "validation"):
-        record[name] = _scores(run, replies[name])
-    if curriculum.get_curriculum(config.curriculum.strategy).keeps_state:
-        odds = np.ndenumerate(run.odds)  # The level alone does not say what it drew.
-        record["shares"] = {f"{a + 1}x{b + 1}": round(float(share), 4) for (a, b), share in odds}
-    return record
+    if isinstance(curriculum.STRATEGIES[run.config.curriculum.strategy], curriculum.Curriculum):
+        shares = np.ndenumerate(run.probabilities)  # The level alone does not say what it drew.
+        metrics["shares"] = {f"{a + 1}x{b + 1}": round(float(p), 4) for (a, b), p in shares}
+    return metrics
 
 
-def _update_strategy(run: Run, record: Record, replies: Mapping[str, Reply]) -> None:
+def _update_strategy(run: Run, metrics: Metrics, answered: Mapping[str, Answered]) -> None:
     name, target = run.config.curriculum.strategy, run.config.task.target
-    strategy, state = curriculum.get_curriculum(name), copy.deepcopy(run.progress.curriculum)
-    probes = [reply for key, reply in replies.items() if key.startswith("probes")]
-    seen = curriculum.Check(
-        record["step"], target, record, skills(probes, target) if probes else None
+    if not isinstance(strategy := curriculum.STRATEGIES[name], curriculum.Curriculum):
+        return
+    probes = [own for key, own in answered.items() if key.startswith("probes")]
+    check = curriculum.Check(
+        metrics["step"], target, metrics, skills(probes, target) if probes else None
     )
-    state = strategy.update(strategy.start(target) if state is None else state, seen)
+    state = copy.deepcopy(run.progress.curriculum)
+    state = strategy.update(strategy.start(target) if state is None else state, check)
     try:  # Through JSON at every check, so that a resumed run sees just what this one does.
-        run.note(curriculum=json.loads(json.dumps(state)))
+        run.update(curriculum=json.loads(json.dumps(state)))
     except TypeError as error:
         raise UserError(
             f"the state of strategy {name!r} must fit in JSON; for arrays, use .tolist() ({error})"
         ) from error
 
 
-def check(run: Run, state: State, tally: Tally, replies: Mapping[str, Reply]) -> Record:
-    """Logs a line of metrics and, at the end of a block, lets the curriculum act on it."""
-    run.note(primer=_primer(run))
-    record = _record(run, tally, replies)
-    run.folder.log(record, run.progress.seconds)
-    if run.position:  # The run has ended between two checks.
-        return record
-    accuracy = {name: record[name]["char_accuracy"] for name in ("train", "at_level", "validation")}
-    run.progress = schedule.after_check(
-        run.config, run.progress, accuracy["train"], accuracy["at_level"]
+def check(run: Run, answered: Mapping[str, Answered]) -> Metrics:
+    """Logs a line of metrics, lets the curriculum act on it, and notes the best step so far."""
+    run.update(primer=run.data.primer)
+    run.checked_step, metrics = run.progress.step, _metrics(run, answered)
+    run.folder.log(metrics, run.progress.seconds)
+    train, at_level, validation = (
+        metrics[name]["char_accuracy"] for name in ("train", "at_level", "validation")
     )
-    _update_strategy(run, record, replies)
-    if schedule.milestone_is_due(run.config.eval, run.progress):
-        run.note(milestone=final_test.take_test(run, state))
-    if accuracy["validation"] > run.progress.best_accuracy:
-        run.note(best_step=run.progress.step, best_accuracy=accuracy["validation"])
-        run.keeper.unsaved_best = run.snapshot(state)
-    return record
+    if run.position == 0:  # Otherwise the run has ended within a block, and may be extended.
+        run.progress = schedule.after_check(run.config, run.progress, train, at_level)
+        _update_strategy(run, metrics, answered)
+        if schedule.milestone_is_due(run.config.eval, run.progress):
+            run.update(milestone=final_test.take_test(run))
+    if validation > run.progress.best_accuracy:
+        run.update(best_step=run.progress.step, best_accuracy=validation)
+        run.checkpointer.unsaved_best = run.snapshot()
+    return metrics

@@ -2,6 +2,7 @@
 
 import functools
 import time
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -15,13 +16,14 @@ from lte.model.numerics import standard_numerics
 from lte.training.devices import device_bytes
 from lte.training.run import Run
 from lte.training.stack import Stack
-from lte.training.step import Learner
+from lte.training.step import StepConfig, init_state, loss_fn
+from lte.user_data.training_file import training_task
 
 _TIMED_SECONDS = 2.0
 
 
 class Pace(NamedTuple):
-    """Of one step of one run, with its share of the checks."""
+    """The cost of one step of one run, with its share of the checks."""
 
     seconds: float
     core_seconds: float  # Summed over the host's cores.
@@ -34,31 +36,31 @@ def _bytes(tree: Any) -> int:
 
 @functools.cache
 @standard_numerics()
-def _bytes_per_run(learner: Learner, asked: int, longest: int) -> int:
-    network, shapes = learner.network, learner.network.shapes()
-    tokens, flags = (np.zeros((learner.window, learner.rows), kind) for kind in (np.uint8, bool))
+def _bytes_per_run(config: StepConfig, check_size: int, longest: int) -> int:
+    network, shapes = config.network, config.network.shapes()
+    tokens, flags = (np.zeros((config.window, config.rows), kind) for kind in (np.uint8, bool))
 
     def kept_for_the_gradient(params: Any) -> Any:
-        carry, batch = (
-            network.zero_carry(learner.rows, learner.window),
-            Batch(tokens, tokens, flags, flags),
-        )
-        return jax.vjp(lambda params: learner.loss(params, carry, batch)[0], params)[1]
+        carry = network.zero_carry(config.rows, config.window)
+        batch = Batch(tokens, tokens, flags, flags)
+        return jax.vjp(lambda params: loss_fn(params, network, carry, batch)[0], params)[1]
 
-    state = _bytes(jax.eval_shape(learner.init, shapes))
+    state = _bytes(jax.eval_shape(functools.partial(init_state, config), shapes))
     step = 2 * _bytes(jax.eval_shape(kept_for_the_gradient, shapes))
-    check = 8 * _bytes(jax.eval_shape(lambda: network.zero_carry(asked, longest)))
-    # The state, its update, the best so far and a copy in passing; then a block of data.
-    return 4 * state + max(step, check) + 8 * tokens.size * learner.check_every
+    check = 8 * _bytes(jax.eval_shape(lambda: network.zero_carry(check_size, longest)))
+    # The state in the stack, its update, the run's copy and the best so far; then a block of data.
+    return 4 * state + max(step, check) + 8 * tokens.size * config.check_every
 
 
 def bytes_per_run(config: RunConfig) -> int:
-    """The device memory that a run needs, alone or in a stack. Nothing is allocated."""
-    learner = Learner.of(config)
-    return _bytes_per_run(learner, config.eval.validation_examples, config.task.max_chars)
+    """Estimates the device memory that a run needs, alone or in a stack. Nothing is allocated."""
+    step_config = StepConfig.of(config).on(jax.default_backend())
+    longest = sum(config.task.max_sizes(training_task(config.task)))
+    return _bytes_per_run(step_config, config.eval.validation_examples, longest)
 
 
 def check_memory(config: RunConfig) -> None:
+    """Refuses a run that would not fit on this device."""
     needed, available = bytes_per_run(config), device_bytes()
     if needed > available:
         raise UserError(
@@ -68,27 +70,35 @@ def check_memory(config: RunConfig) -> None:
 
 
 @standard_numerics()
+def loaded_stack(runs: Sequence[Run], devices: Sequence[jax.Device]) -> Stack:
+    """Stacks new runs with their first blocks, for timing. Nothing is written."""
+    config = runs[0].step_config
+    states = [init_state(config, config.network.init_params(run.config.seed)) for run in runs]
+    stack = Stack(config, states, devices)
+    for run in runs:
+        run.request_block()
+        run.load_block()
+    stack.load([run.steps() for run in runs])
+    return stack
+
+
+@standard_numerics()
 def time_steps(config: RunConfig, width: int = 1) -> Pace:
     """Times a few real steps in a stack of this width, after one that compiles."""
-    run = Run(config, "unused")
-    learner, block = run.learner, run.block()
-    devices = jax.local_devices()[:width]
-    width -= width % len(devices)
-    state = learner.init(learner.network.init_params(config.seed))
-    stack = Stack(learner, [state], width, devices)
-    data = stack.load([run.next_steps()])
+    run, check_every = Run(config, "unused"), config.train.check_every
+    stack = loaded_stack([run] * width, jax.local_devices())
+    run.close()
 
     def timed(start: int, steps: int) -> np.ndarray:
         began = np.array([time.perf_counter(), time.process_time()])
-        stack.advance(data, start, start + steps)
-        stack.wait()
+        stack.train(start, start + steps)
         return ([time.perf_counter(), time.process_time()] - began) / steps
 
-    start = min(1, learner.check_every - 1)  # Step 0 refreshes SOAP's bases, which few steps do.
+    start = min(1, check_every - 1)  # Step 0 refreshes SOAP's bases, which few steps do.
     timed(start, 1)
-    steps = np.clip(int(_TIMED_SECONDS / timed(start, 1)[0]), 1, learner.check_every - start)
+    steps = np.clip(int(_TIMED_SECONDS / timed(start, 1)[0]), 1, check_every - start)
     # A check reads two sets of examples, and reading costs about a third of training.
-    checked = 2 * config.eval.validation_examples * config.task.max_chars / 3
+    checked, block = 2 * config.eval.validation_examples * sum(run.sizes) / 3, run.data.block
     seconds, core_seconds = timed(start, steps) * (1 + checked / block.batches.inputs.size) / width
     return Pace(seconds, core_seconds, max(block.examples.mean(), 1e-9))
 

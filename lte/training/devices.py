@@ -1,20 +1,14 @@
 """What this process has to train on."""
 
-import os
-
 import jax
 import psutil
 
 from lte.wording import counted
-
-
-def usable_cores() -> list[int]:
-    if hasattr(os, "sched_getaffinity"):
-        return sorted(os.sched_getaffinity(0))
-    return list(range(os.cpu_count() or 1))
+from lte.workers import usable_cores
 
 
 def describe_device() -> str:
+    """Names the accelerator, or counts the CPU's cores."""
     device, cores = jax.local_devices()[0], len(usable_cores())
     if device.platform != "cpu":
         return device.device_kind

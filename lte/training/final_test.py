@@ -5,18 +5,16 @@ from typing import Any
 from lte.data import sampling
 from lte.inference.breakdown import evaluate_examples
 from lte.inference.scorer import MEASURES
-from lte.inference.trained import Model
 from lte.runs import files
+from lte.runs.status import is_cut_short
 from lte.training.devices import describe_device
 from lte.training.run import Run
-from lte.training.step import State
 
 
-def take_test(run: Run, state: State) -> dict[str, Any]:
-    task, count = run.config.task, run.config.eval.test_examples
-    model = Model(run.config, task.codec, state.weights, primer=run.progress.primer)
-    examples = sampling.held_out(run.feed.task, task.target, "test", count)
-    details = evaluate_examples(model, examples.rows())
+def take_test(run: Run) -> dict[str, Any]:
+    """Scores the run's current model on test examples at its target."""
+    target, count = run.config.task.target, run.config.eval.test_examples
+    details = evaluate_examples(run.model(), sampling.held_out(run.task, target, "test", count))
     names = [name for name in ("examples", *MEASURES, "trace_match") if name in details]
     return {
         "step": run.progress.step,
@@ -26,10 +24,11 @@ def take_test(run: Run, state: State) -> dict[str, Any]:
     }
 
 
-def finish(run: Run, state: State) -> None:
-    run.keeper.start_saving(run.snapshot(state))
+def finish(run: Run) -> None:
+    """Saves a run that has ended, tests it, and writes `result.json`."""
+    run.save()
     progress = run.progress
-    result = take_test(run, state) | {
+    result = take_test(run) | {
         "seconds": progress.seconds,
         "stop_reason": run.stop_reason,
         "device": describe_device(),
@@ -40,5 +39,7 @@ def finish(run: Run, state: State) -> None:
         "data_checksum": progress.data_checksum,
         "budget_changed_at": progress.budget_changed_at,
     }
-    run.keeper.wait()
+    result["cut_short"] = is_cut_short(run.config, result)
+    run.checkpointer.wait()
     files.write_json(run.folder.result_file, result)
+    run.is_over = True

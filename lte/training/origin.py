@@ -4,15 +4,15 @@ from typing import Any
 
 from lte.config import RunConfig, flatten
 from lte.errors import UserError
-from lte.model.network import Params
+from lte.inference.trained import Model
 from lte.runs import checkpoints
 from lte.runs.exporting import read_model
 
 _FREE = ("model.init", "model.dtype")  # The weights mean the same whatever these are.
 
 
-def starting_weights(config: RunConfig) -> tuple[Params, dict[str, Any]]:
-    """The weights, and a record of whose they are."""
+def starting_model(config: RunConfig) -> Model:
+    """Loads the model that a run starts from, and checks that it fits the run's config."""
     source = config.train.init_from
     try:
         model = read_model(source)
@@ -29,5 +29,10 @@ def starting_weights(config: RunConfig) -> tuple[Params, dict[str, Any]]:
         lines.append(f"  the alphabet: {there!r} there, {here!r} here")
     if lines:
         raise UserError("\n".join([f"train.init_from={source} does not fit this config:", *lines]))
+    return model
+
+
+def describe_origin(config: RunConfig, model: Model) -> dict[str, Any]:
+    """Says, for `result.json`, whose weights a run started from."""
     checksum = checkpoints.checksum(checkpoints.to_arrays(model.params), None)
-    return model.params, {"source": source, "step": model.notes.get("step"), "checksum": checksum}
+    return {"source": config.train.init_from, "step": model.step, "checksum": checksum}

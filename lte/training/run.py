@@ -1,5 +1,6 @@
-"""One run's place in its training: what it has done, and which steps come next."""
+"""One run while it trains: its state, its progress, and the steps that come next."""
 
+import concurrent.futures
 import dataclasses
 import os
 from typing import Any
@@ -10,162 +11,190 @@ import numpy as np
 from lte import curriculum
 from lte.config import RunConfig
 from lte.data import batching, sampling
-from lte.data.feed import Feed
+from lte.data.loader import BlockData, DataSource, Prefetcher
 from lte.errors import UserError
+from lte.inference.trained import Model
 from lte.log import log
 from lte.model.contract import check_values
 from lte.runs import checkpoints
+from lte.runs.checkpointer import Checkpointer, Snapshot
 from lte.runs.folder import RunFolder
-from lte.runs.keeper import Keeper, Snapshot
 from lte.runs.progress import Progress
-from lte.runs.status import is_finished
+from lte.runs.status import is_finished, share_used
 from lte.tasks import Difficulty
 from lte.training import schedule
-from lte.training.origin import starting_weights
-from lte.training.step import Knobs, Learner, State, Steps
+from lte.training.origin import describe_origin, starting_model
+from lte.training.stack import Steps
+from lte.training.step import Hyperparameters, StepConfig, TrainState, init_state
+from lte.user_data.training_file import check_unchanged, training_task
 
-_init = jax.jit(Learner.init, static_argnums=0)
+_init_state = jax.jit(init_state, static_argnums=0)
 
 
 class Run:
-    """The host's side of a run. Its arrays are a `State`, which lives in a `Stack`."""
+    """Everything about a run that is not compiled. Creating one writes nothing."""
+
+    state: TrainState  # As of the end of the last call to the device.
+    data: BlockData  # The current block.
+    probabilities: np.ndarray  # Of each difficulty, in the current block.
 
     def __init__(self, config: RunConfig, workdir: str | os.PathLike) -> None:
-        task, train = config.task, config.train
-        self.config, self.folder, self.learner = config, RunFolder(workdir), Learner.of(config)
-        self.feed = Feed(
-            task.source, task.codec, config.seed, config.curriculum.redraw,
-            config.curriculum.variety, train.layout, train.check_every, self.learner.window,
-            batching.no_leftover(train.batch_size, task.max_chars),
+        train, rule = config.train, config.curriculum
+        self.config, self.step_config = config, StepConfig.of(config)
+        self.task = training_task(config.task)
+        self.sizes = config.task.max_sizes(self.task)
+        # `mastery` judges on the training split: the first levels have too few programs to
+        # generalize from, and at later ones a fresh example is as good as unseen.
+        self.source = DataSource(
+            self.task, config.task.codec, config.seed, rule.redraw, rule.variety, train.layout,
+            train.check_every, self.step_config.window,
+            "train" if rule.rule == "mastery" else "validation", config.eval.validation_examples,
         )  # fmt: skip
-        self.keeper, self.progress = Keeper(self.folder, train.save_seconds), Progress()
-        self.widths = (*task.max_sizes, task.max_trace)  # Of a prompt, an answer and a trace.
-        self._asked: tuple = ()  # What the strategy's latest answer, `_odds`, was to.
+        self.folder = RunFolder(workdir)
+        self.checkpointer = Checkpointer(self.folder, train.save_seconds)
+        self.progress = Progress(data_checksum=getattr(self.task, "checksum", None))
+        self.leftover = batching.no_leftover(train.batch_size, sum(self.sizes))
+        self.trained_on = sampling.training_hashes(self.task)  # See `Model.trained_on`.
+        self.held_out: dict[str, sampling.Examples] = {}  # What every check asks again.
+        self.chars = 0  # Trained on by this process.
+        self.checked_step = 0
+        self.is_over = False  # Once it has its result, or has failed.
+        self._prefetcher, self._loaded_block = Prefetcher(self.source), -1
 
-    def note(self, **changes: Any) -> None:
+    def update(self, **changes: Any) -> None:
+        """Sets fields of `progress`."""
         self.progress = dataclasses.replace(self.progress, **changes)
 
-    def open(self) -> State | None:
-        """Claims the folder and returns the state to go on from; None if the run is finished."""
-        check_values(self.learner.network)
-        learner, checksum = self.learner, getattr(self.feed.task, "checksum", None)
-        self.note(data_checksum=checksum)
+    def open(self, workers: concurrent.futures.Executor | None = None) -> None:
+        """Locks the folder, and restores the run or initializes it. `workers` make its data."""
+        config, network = self.config, self.step_config.network
+        check_values(network)
         params = None
-        if self.config.train.init_from and not checkpoints.steps(self.folder.checkpoints):
-            params, origin = starting_weights(self.config)
-            self.note(init_from=origin)
-        self.folder.open(self.config)
+        if config.train.init_from and not checkpoints.steps(self.folder.checkpoints):
+            origin = starting_model(config)
+            params = origin.params
+            self.update(init_from=describe_origin(config, origin))
+            self._add_trained_on(origin.trained_on)
+        self.folder.open(config)
         result = self.folder.sound_result()
-        if is_finished(self.config, result):
-            self._check_data((result or {}).get("data_checksum"), checksum)
-            return None
-        state = _init(learner, params or learner.network.init_params(self.config.seed))
-        if saved := self.keeper.restore(state):
-            self._check_data(saved.progress.data_checksum, checksum)
-            state, self.feed.leftover, self.progress = saved.state, saved.leftover, saved.progress
-            self._note_new_budget()
+        if result and is_finished(config, result):
+            check_unchanged(config.task, result.get("data_checksum"))
+            self.is_over = True
+            return
+        self.state = _init_state(self.step_config, params or network.init_params(config.seed))
+        if saved := self.checkpointer.restore(self.state):
+            self._resume(saved)
         elif result:
             raise UserError(f"{self.folder.path} cannot be extended: its checkpoints are gone")
-        self.folder.write_config(self.config)
-        self.folder.rewind(self.progress.step, self.learner.check_every)
-        return state
+        self.update(max_trace=self.sizes.trace)
+        self.checked_step = self.progress.step - self.position
+        self.folder.write_config(config)
+        self.folder.rewind(self.checked_step, config.train.check_every)
+        if workers and not config.task.data:  # A file's rows would be sent with every request.
+            self._prefetcher.executor = workers
+        self.request_block()
 
-    def _check_data(self, stored: int | None, now: int | None) -> None:
-        if stored != now:
-            raise UserError(
-                f"the examples in {self.config.task.data} have changed since {self.folder.path} "
-                "began: restore the file, or choose another --workdir"
-            )
+    def _add_trained_on(self, hashes: np.ndarray | None) -> None:
+        if hashes is not None:
+            self.trained_on = np.union1d(self.trained_on, hashes)
 
-    def _note_new_budget(self) -> None:
-        """A schedule that is a share of the budget cannot be stretched after the event."""
-        train, step = self.config.train, self.progress.step
-        if train.cooldown or self.config.curriculum.deadline:
-            old = self.folder.config().train
-            if (old.max_steps, old.max_examples) != (train.max_steps, train.max_examples):
-                self.note(budget_changed_at=step)
-                log.warning(
-                    "warning: %s had another budget until step %d, and its level and rate followed "
-                    "that one. For a run with this budget throughout, use a new --workdir.",
-                    self.folder.path.name, step,
-                )  # fmt: skip
-
-    @property
-    def block_index(self) -> int:
-        return self.progress.step // self.learner.check_every
+    def _resume(self, saved: Snapshot) -> None:
+        check_unchanged(self.config.task, saved.progress.data_checksum)
+        self.state, self.leftover, self.progress = saved.state, saved.leftover, saved.progress
+        self._add_trained_on(saved.trained_on)
+        if self.folder.config().scheduled_budget != self.config.scheduled_budget:
+            self.update(budget_changed_at=self.progress.step)
+            log.warning(
+                "warning: %s had another budget until step %d, and its level and rate followed "
+                "that one. For a run with this budget throughout, use a new --workdir.",
+                self.folder.path.name, self.progress.step,
+            )  # fmt: skip
 
     @property
     def position(self) -> int:
-        """Steps since the last check."""
-        return self.progress.step % self.learner.check_every
+        """The steps of the current block that are taken."""
+        return self.progress.step % self.config.train.check_every
 
     @property
     def stop_reason(self) -> str | None:
+        """What ends the run now, if anything does."""
         return schedule.stop_reason(self.config.train, self.progress)
 
     @property
+    def check_is_due(self) -> bool:
+        """Whether it has trained since its last check, and ended a block or its training."""
+        at_an_end = self.position == 0 or self.stop_reason is not None
+        return at_an_end and self.progress.step > self.checked_step
+
+    @property
     def level(self) -> Difficulty:
+        """The difficulty that the level rule has reached."""
         target, order = self.config.task.target, self.config.curriculum.order
         return curriculum.difficulty_at(self.progress.level, target, order)
 
-    @property
-    def odds(self) -> np.ndarray:
-        """The probability of each difficulty until the next check. The strategy is asked once."""
-        rule, progress = self.config.curriculum, self.progress
-        asked = self.block_index, progress.level, progress.curriculum
-        if asked != self._asked:
-            arguments = self.level, self.config.task.target, rule.mix_fraction, progress.curriculum
-            self._odds, self._asked = curriculum.probabilities(rule.strategy, *arguments), asked
-        return self._odds
+    def request_block(self) -> None:
+        """Asks the curriculum what to draw until the next check, and starts making that."""
+        rule, target = self.config.curriculum, self.config.task.target
+        self.probabilities = curriculum.probabilities(
+            rule.strategy, self.level, target, rule.mix_fraction, self.progress.curriculum
+        )
+        index = self.progress.step // self.config.train.check_every
+        self._prefetcher.request(index, self.level, self.probabilities, self.leftover)
 
-    def block(self) -> batching.Block:
-        return self.feed.block(self.block_index, self.odds)
+    def load_block(self) -> None:
+        """Waits for the current block. Starts on the next, guessing that the level will stay."""
+        index = self.progress.step // self.config.train.check_every
+        if index != self._loaded_block:
+            self.data, self._loaded_block = self._prefetcher.result(), index
+            leftover = self.data.block.leftover
+            self._prefetcher.request(index + 1, self.level, self.probabilities, leftover)
 
-    def at_level(self, step: int) -> sampling.Examples:
-        """The examples on which the check at this step judges the level.
-
-        `mastery` takes them from the training split: the first levels have too few programs to
-        generalize from, and at later ones a fresh example is as good as unseen.
-        """
-        split = "train" if self.config.curriculum.rule == "mastery" else "validation"
-        return self.feed.fresh(step, self.level, split, self.config.eval.validation_examples)
-
-    def look_ahead(self, index: int, odds: np.ndarray) -> None:
-        """While the block of this index is trained on, makes its check's examples and the next."""
-        self.at_level((index + 1) * self.learner.check_every)
-        self.feed.look_ahead(index, odds)
-
-    def next_steps(self) -> Steps:
-        """The steps of the current block. Those that are taken, or past a limit, are inactive."""
-        train, block, position = self.config.train, self.block(), self.position
+    def steps(self) -> Steps:
+        """Returns the current block's steps. Those taken already, or past a limit, are inactive."""
+        train, block, position = self.config.train, self.data.block, self.position
         positions = np.arange(train.check_every)
         before = np.cumsum(block.examples) - block.examples
         step = self.progress.step - position + positions
         examples = self.progress.examples - before[position] + before
-        knobs = Knobs(
+        hyper = Hyperparameters(
             rate=schedule.rates(train, self.progress, step, examples),
             clip_norm=np.full(len(step), train.clip_norm, np.float32),
             weight_decay=np.full(len(step), train.weight_decay, np.float32),
             average=np.minimum(train.average, step / (step + 10)).astype(np.float32),
         )
-        active = (positions >= position) & (schedule.budget_used(train, step, examples) < 1)
-        return Steps(block.batches, knobs, active & (self.stop_reason is None))
+        active = (positions >= position) & (share_used(train.limits, step, examples, 0) < 1)
+        return Steps(block.batches, hyper, active & (self.stop_reason is None))
 
-    def took(self, steps: int, seconds: float) -> int:
-        """Counts steps of the current block as done, and returns the characters in them."""
-        self.note(seconds=self.progress.seconds + seconds)
-        if not steps:
-            return 0
-        block, taken = self.block(), slice(self.position, self.position + steps)
-        if taken.stop == self.learner.check_every:
-            self.feed.leftover = block.leftover
-        examples = self.progress.examples + int(block.examples[taken].sum())
-        self.note(step=self.progress.step + steps, examples=examples)
-        return int(block.chars[taken].sum())
+    def count(self, steps: int, seconds: float) -> None:
+        """Counts so many more steps of the current block as taken."""
+        block, taken = self.data.block, slice(self.position, self.position + steps)
+        if taken.stop == self.config.train.check_every:
+            self.leftover = block.leftover
+        self.chars += int(block.chars[taken].sum())
+        self.update(
+            step=self.progress.step + steps,
+            examples=self.progress.examples + int(block.examples[taken].sum()),
+            seconds=self.progress.seconds + seconds,
+        )
 
-    def snapshot(self, state: State) -> Snapshot:
-        return Snapshot(state, self.feed.leftover, self.progress)
+    def model(self) -> Model:
+        """Returns the model as it is now."""
+        progress = self.progress
+        return Model(
+            self.config, self.source.codec, self.state.weights, {"step": progress.step},
+            progress.primer, trained_on=self.trained_on, max_trace=progress.max_trace,
+        )  # fmt: skip
+
+    def snapshot(self) -> Snapshot:
+        """Returns what a checkpoint holds."""
+        return Snapshot(self.state, self.progress, self.leftover, self.trained_on)
+
+    def save(self) -> None:
+        """Starts writing a checkpoint, in the background."""
+        self.checkpointer.save(self.snapshot())
 
     def close(self) -> None:
-        self.keeper.close()
+        """Ends the run's background work, and unlocks its folder."""
+        self._prefetcher.close()
+        self.checkpointer.close()
         self.folder.close()

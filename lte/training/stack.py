@@ -1,7 +1,8 @@
-"""Runs side by side in one compiled program. A single run is a stack of one."""
+"""Runs side by side in one compiled program, under `vmap`. A single run is a stack of one."""
 
 import functools
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -11,140 +12,132 @@ import numpy as np
 from jax import Array, lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from lte.data.batching import Batch
 from lte.inference import decode
-from lte.training.step import Learner, State, Steps, Tally
+from lte.training.step import Hyperparameters, StepConfig, TrainState, train_step
 
 _RUNS = PartitionSpec("runs")
 
 
-def _each_run(function: Callable, *stacked: Any) -> Any:
+class Steps(NamedTuple):
+    """One run's steps from one check to the next. Every array has the step as its first axis."""
+
+    batch: Batch
+    hyper: Hyperparameters
+    active: Any  # Whether the run takes the step.
+
+
+def _vmap_runs(function: Callable, *stacked: Any) -> Any:
     """`vmap`, except that a lone run keeps plain matrix products, which are faster."""
     if len(jax.tree.leaves(stacked)[0]) > 1:
         return jax.vmap(function)(*stacked)
     return jax.tree.map(lambda x: x[None], function(*jax.tree.map(lambda x: x[0], stacked)))
 
 
-def _on_devices(function: Callable, mesh: Mesh, *specs: PartitionSpec) -> Callable:
+def _shard_runs(function: Callable, mesh: Mesh, *specs: PartitionSpec) -> Callable:
     """Gives each device its share of the runs. They never communicate."""
     if mesh.size == 1:
         return function
     return jax.shard_map(function, mesh=mesh, in_specs=specs, out_specs=_RUNS, check_vma=False)
 
 
-class Loaded(NamedTuple):
-    """A block of steps for every run, ready to be taken."""
+@jax.jit(static_argnums=(0, 1, 2), donate_argnums=3)
+def train_steps(
+    config: StepConfig, mesh: Mesh, max_scored: int | None,
+    states: TrainState, steps: Steps, span: Array,
+) -> TrainState:  # fmt: skip
+    """Calls `train_step` for the steps [span[0], span[1]). Arrays have the run as first axis."""
 
-    steps: Steps  # On the devices.
-    active: np.ndarray  # [run, step], on the host.
-    places: int | None  # For `Learner.loss`.
+    def loop(states: TrainState, steps: Steps, span: Array) -> TrainState:
+        def body(position: Array, states: TrainState) -> TrainState:
+            batch, hyper, _ = jax.tree.map(lambda x: x[:, position], steps)
+            step = functools.partial(train_step, config, position=position, max_scored=max_scored)
+            return _vmap_runs(step, states, batch, hyper)
 
+        return lax.fori_loop(span[0], span[1], body, states)
 
-@functools.partial(jax.jit, static_argnums=(0, 1, 2), donate_argnums=3)
-def advance_all(
-    learner: Learner, mesh: Mesh, places: int | None, states: State, data: Steps, span: Array
-) -> State:
-    """Takes every run through the steps [span[0], span[1]) of the block."""
-
-    def advance(states: State, data: Steps, span: Array) -> State:
-        def step(position: Array, states: State) -> State:
-            batch, knobs, _ = jax.tree.map(lambda x: x[:, position], data)
-            one = functools.partial(learner.step, position=position, places=places)
-            return _each_run(one, states, batch, knobs)
-
-        return lax.fori_loop(span[0], span[1], step, states)
-
-    return _on_devices(advance, mesh, _RUNS, _RUNS, PartitionSpec())(states, data, span)
+    return _shard_runs(loop, mesh, _RUNS, _RUNS, PartitionSpec())(states, steps, span)
 
 
-@jax.jit
-def _copy(states: State) -> State:
-    return jax.tree.map(jnp.copy, states)
+def scored_bound(steps: Sequence[Steps]) -> int | None:
+    """Bounds the answer characters in any one batch, by one of few sizes, as each is compiled."""
+    most = max(int(own.batch.scored.sum(axis=(1, 2)).max()) for own in steps)
+    sizes = (steps[0].batch.scored[0].size // parts for parts in (4, 2))
+    return next((size for size in sizes if most <= size), None)
 
 
-@functools.partial(jax.jit, donate_argnums=1)
-def _where(active: Array, new: State, old: State) -> State:
+@jax.jit(static_argnums=(0, 1))
+def _answer(config: StepConfig, mesh: Mesh, weights: dict, questions: decode.Questions) -> Any:
+    answer = functools.partial(_vmap_runs, functools.partial(decode.answer, config.network))
+    return _shard_runs(answer, mesh, _RUNS, _RUNS)(weights, questions)
+
+
+@jax.jit(donate_argnums=1)
+def _where(active: Array, new: TrainState, old: TrainState) -> TrainState:
     return jax.tree.map(lambda a, b: jax.vmap(jnp.where)(active, a, b), new, old)
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
-def _answer(learner: Learner, mesh: Mesh, weights: dict, questions: decode.Questions) -> Any:
-    answer = functools.partial(_each_run, functools.partial(decode.answer, learner.network))
-    return _on_devices(answer, mesh, _RUNS, _RUNS)(weights, questions)
-
-
-@jax.jit
-def _finite(states: State) -> Array:
-    leaves = [*jax.tree.leaves(states.params), states.tally.loss]
-    return jnp.stack([jnp.isfinite(x).reshape(len(x), -1).all(axis=1) for x in leaves]).all(axis=0)
-
-
-@jax.jit
-def _pick(states: State, index: Array) -> State:
-    return jax.tree.map(lambda x: x[index], states)
-
-
-def _unstack(tree: Any, count: int) -> list:
-    tree = jax.device_get(tree)
-    return [jax.tree.map(lambda x, i=index: x[i], tree) for index in range(count)]
+_copy = jax.jit(lambda states: jax.tree.map(jnp.copy, states))
+_index = jax.jit(lambda states, index: jax.tree.map(lambda x: x[index], states))
 
 
 class Stack:
-    """The states of several runs on the devices. Places without a run repeat the last one."""
+    """Several runs' states on the devices, padded to `width` with copies of the last one."""
 
     def __init__(
-        self, learner: Learner, states: Sequence[State], width: int, devices: Sequence[jax.Device]
+        self,
+        config: StepConfig,
+        states: Sequence[TrainState],
+        devices: Sequence[jax.Device],
+        old_width: int = 0,
     ) -> None:
-        self._learner, self._count, self.width = learner, len(states), width
+        # A new width means compiling again, so a stack that loses runs shrinks only by halves.
+        width = old_width if old_width >= len(states) > old_width / 2 else len(states)
+        devices = devices[:width]
+        self.width = math.ceil(width / len(devices)) * len(devices)
+        self._config, self._count = config.on(devices[0].platform), len(states)
         self._mesh = Mesh(np.array(devices), ("runs",))
         # Results must come back placed as they went in, or the second call would compile again.
-        self._placement = NamedSharding(self._mesh, _RUNS) if len(devices) > 1 else devices[0]
-        self._states = self.put(jax.device_get(states))
+        self._sharding = NamedSharding(self._mesh, _RUNS) if len(devices) > 1 else devices[0]
+        self._states = self._to_devices(jax.device_get(states))
 
-    def put(self, trees: Sequence[Any]) -> Any:
-        """Stacks a tree of host arrays for each run, and spreads the result over the devices."""
+    def _to_devices(self, trees: Sequence[Any]) -> Any:
         padded = [*trees, *[trees[-1]] * (self.width - len(trees))]
         stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *padded)
-        return jax.device_put(stacked, self._placement)
+        return jax.device_put(stacked, self._sharding)
 
-    def load(self, steps: Sequence[Steps]) -> Loaded:
-        scored = max(int(own.batch.scored.sum(axis=(1, 2)).max()) for own in steps)
-        on_devices = self.put(steps)
-        return Loaded(on_devices, np.asarray(on_devices.active), self._learner.places_for(scored))
+    def load(self, steps: Sequence[Steps]) -> None:
+        """Puts each run's block of steps on the devices."""
+        self._steps, self._max_scored = self._to_devices(steps), scored_bound(steps)
+        self._active = np.asarray(self._steps.active)
 
-    def advance(self, block: Loaded, start: int, stop: int) -> None:
-        """Starts the steps [start, stop), and does not wait for them.
+    def train(self, start: int, stop: int) -> None:
+        """Takes the steps [start, stop) of the block, and waits for them.
 
         A run is seldom inactive, so it takes the steps too and then gets its old state back.
         """
-        changes = np.flatnonzero(np.diff(block.active[:, start:stop]).any(axis=0)) + start + 1
+        changes = np.flatnonzero(np.diff(self._active[:, start:stop]).any(axis=0)) + start + 1
         for span in itertools.pairwise([start, *changes, stop]):
-            active = block.active[:, span[0]]
+            active = self._active[:, span[0]]
             old = None if active.all() else _copy(self._states)
-            fixed = self._learner, self._mesh, block.places
-            self._states = advance_all(*fixed, self._states, block.steps, np.array(span, np.int32))
+            static = self._config, self._mesh, self._max_scored
+            self._states = train_steps(*static, self._states, self._steps, np.array(span, np.int32))
             if old is not None:
-                self._states = _where(jax.device_put(active, self._placement), self._states, old)
-
-    def wait(self) -> None:
+                self._states = _where(jax.device_put(active, self._sharding), self._states, old)
         jax.block_until_ready(self._states.tally)
 
     def answer(self, questions: Sequence[decode.Questions]) -> list[decode.Answers]:
-        answers = _answer(self._learner, self._mesh, self._states.weights, self.put(questions))
-        return _unstack(answers, self._count)
+        """Has each run's model answer its own questions."""
+        inputs = self._states.weights, self._to_devices(questions)
+        answers = jax.device_get(_answer(self._config, self._mesh, *inputs))
+        return [jax.tree.map(lambda x, i=index: x[i], answers) for index in range(self._count)]
 
-    def tallies(self) -> list[Tally]:
-        return _unstack(self._states.tally, self._count)
+    def state(self, index: int) -> TrainState:
+        """Copies one run's state, on that run's device. Later steps leave the copy alone."""
+        shard, local_index = divmod(index, self.width // self._mesh.size)
+        device = self._mesh.devices[shard]
 
-    def finite(self) -> list[bool]:
-        """Whether each run's loss and parameters are all finite."""
-        return np.asarray(_finite(self._states))[: self._count].tolist()
-
-    def state(self, index: int) -> State:
-        """A copy of one run's state on that run's device, which later steps leave alone."""
-        place, local = divmod(index, self.width // self._mesh.size)
-        device = self._mesh.devices[place]
-
-        def shard(array: Array) -> Array:
+        def on_device(array: Array) -> Array:
             return next(part.data for part in array.addressable_shards if part.device == device)
 
-        return _pick(jax.tree.map(shard, self._states), np.int32(local))
+        return _index(jax.tree.map(on_device, self._states), np.int32(local_index))

@@ -1,4 +1,4 @@
-"""One run's state and one step of it, as pure functions."""
+"""One training step, as pure functions of a state and a batch."""
 
 import dataclasses
 from typing import Any, NamedTuple
@@ -11,10 +11,15 @@ from jax import Array
 from lte import optimizers
 from lte.config import RunConfig
 from lte.data.batching import Batch
+from lte.errors import UserError
 from lte.model import Carry, Network
+from lte.model.base import select
 from lte.model.contract import check_shapes
-from lte.model.layered import pick
+from lte.model.fused import Fused
 from lte.model.network import Params
+from lte.user_data.training_file import training_task
+
+MAX_EXAMPLE_CHARS, MAX_BLOCK_CHARS = 30_000, 200_000_000
 
 
 class Tally(NamedTuple):
@@ -25,7 +30,9 @@ class Tally(NamedTuple):
     scored: Array
 
 
-class State(NamedTuple):
+class TrainState(NamedTuple):
+    """All of a run's arrays. Checkpoints store them under these names."""
+
     params: Params
     optimizer: Any
     average: Params | None  # The moving average of the parameters, if one is kept.
@@ -38,26 +45,18 @@ class State(NamedTuple):
         return self.params if self.average is None else self.average
 
 
-class Knobs(NamedTuple):
-    """A step's settings. They are arrays, so they can change, and differ within a stack."""
+class Hyperparameters(NamedTuple):
+    """A step's settings that are arrays, so that they can change, and differ within a stack."""
 
     rate: Any
     clip_norm: Any
     weight_decay: Any
-    average: Any
-
-
-class Steps(NamedTuple):
-    """The steps from one check to the next. Every array has the step as its first axis."""
-
-    batch: Batch
-    knobs: Knobs
-    active: Any  # Whether the run takes the step.
+    average: Any  # The decay of the moving average.
 
 
 @dataclasses.dataclass(frozen=True)
-class Learner:
-    """Everything that the compiled step depends on. Runs with equal learners can be stacked."""
+class StepConfig:
+    """A step's settings that are compiled into it. Runs with equal ones can be stacked."""
 
     network: Network
     optimizer: str
@@ -69,74 +68,99 @@ class Learner:
     check_every: int
 
     @classmethod
-    def of(cls, config: RunConfig) -> "Learner":
-        train, window = config.train, config.train.window
-        if train.layout == "packed":  # An example's last character is never an input.
-            window = max(window, config.task.max_chars - 1)
-        network = Network(config.model, len(config.task.codec.vocabulary))
+    def of(cls, config: RunConfig) -> "StepConfig":
+        """Takes the settings from a run's config, and checks its network and its sizes."""
+        train, longest = config.train, sum(config.task.max_sizes(training_task(config.task)))
+        if longest > MAX_EXAMPLE_CHARS:
+            raise UserError(
+                f"examples reach {longest:,} characters; the limit is {MAX_EXAMPLE_CHARS:,}"
+            )
+        if train.check_every * train.batch_size * max(train.window, longest) > MAX_BLOCK_CHARS:
+            raise UserError(
+                "train.check_every x train.batch_size x the characters of a row must be at most "
+                f"{MAX_BLOCK_CHARS:,}"
+            )
+        # A packed row holds the longest example, whose last character is never an input.
+        window = max(train.window, longest - 1) if train.layout == "packed" else train.window
+        network = Network(config.model, len(config.task.codec.vocabulary), Fused(train.unroll))
         check_shapes(network, train.layout == "streams")
         return cls(
             network, train.optimizer, train.refresh, train.average > 0, train.layout,
             train.batch_size, window, train.check_every,
         )  # fmt: skip
 
-    @property
-    def _direction(self) -> optax.GradientTransformationExtraArgs:
+    def on(self, platform: str) -> "StepConfig":
+        """Adapts the settings to a kind of device: `cpu`, `gpu` or `tpu`."""
+        fused = dataclasses.replace(self.network.fused or Fused(), remat=platform != "cpu")
+        return dataclasses.replace(self, network=self.network.clone(fused=fused))
+
+    def make_optimizer(self) -> optax.GradientTransformationExtraArgs:
+        """Creates the rule that turns a gradient into the direction of a step."""
         return optimizers.direction(self.optimizer, self.network.config.hidden_size, self.refresh)
 
-    def init(self, params: Params) -> State:
-        return State(
-            params,
-            self._direction.init(params),
-            params if self.averages else None,
-            self.network.zero_carry(self.rows) if self.layout == "streams" else None,
-            Tally(jnp.float32(0), jnp.int32(0), jnp.int32(0)),
+
+def init_state(config: StepConfig, params: Params) -> TrainState:
+    """Creates the state before the first step."""
+    return TrainState(
+        params=params,
+        optimizer=config.make_optimizer().init(params),
+        average=params if config.averages else None,
+        carry=config.network.zero_carry(config.rows) if config.layout == "streams" else None,
+        tally=Tally(jnp.float32(0), jnp.int32(0), jnp.int32(0)),
+    )
+
+
+def loss_fn(
+    params: Params, network: Network, carry: Carry, batch: Batch, max_scored: int | None = None
+) -> tuple[Array, tuple[Carry, Tally]]:
+    """Computes the answer characters' cross-entropy, summed over time and averaged over rows.
+
+    Args:
+      params: The parameters.
+      network: The network that they belong to.
+      carry: Its state before the batch.
+      batch: Arrays of shape [time, row].
+      max_scored: A bound on the batch's answer characters. Only so many logits are computed.
+
+    Returns:
+      The loss, and then the network's state after the batch with the batch's tally.
+    """
+    places_K = jnp.argsort(~batch.scored.ravel())[:max_scored] if max_scored else None
+    carry, logits = network.read(params, carry, batch.inputs, batch.reset, places_K)
+    targets, scored = select(batch.targets, places_K), select(batch.scored, places_K)
+    truth = jax.nn.one_hot(targets, logits.shape[-1])
+    total = jnp.sum(optax.softmax_cross_entropy(logits, truth) * scored)
+    correct = (logits.argmax(-1) == targets) & scored
+    return total / batch.inputs.shape[1], (carry, Tally(total, correct.sum(), scored.sum()))
+
+
+def train_step(
+    config: StepConfig,
+    state: TrainState,
+    batch: Batch,
+    hyper: Hyperparameters,
+    position: Array,
+    max_scored: int | None = None,
+) -> TrainState:
+    """Trains on one batch, and returns the next state. `position` counts steps since a check."""
+    network, streams = config.network, config.layout == "streams"
+    carry = state.carry if streams else network.zero_carry(config.rows, config.window)
+    with jax.default_matmul_precision(network.config.precision):
+        grad_fn = jax.grad(loss_fn, has_aux=True)
+        gradient, (carry, tally) = grad_fn(state.params, network, carry, batch, max_scored)
+        shrink = jnp.minimum(1, hyper.clip_norm / optax.tree.norm(gradient))
+        direction, optimizer = config.make_optimizer().update(
+            optax.tree.scale(shrink, gradient), state.optimizer, state.params, position=position
         )
 
-    def places_for(self, scored: int) -> int | None:
-        """Room for this many scored positions in a step: one of few sizes, as each is compiled."""
-        sizes = (self.rows * self.window // parts for parts in (4, 2))
-        return next((size for size in sizes if scored <= size), None)
+    def descend(value: Array, direction: Array) -> Array:
+        decay = hyper.weight_decay * value if value.ndim >= 2 else 0
+        return value - hyper.rate * (direction + decay)
 
-    def loss(
-        self, params: Params, carry: Carry, batch: Batch, places: int | None = None
-    ) -> tuple[Array, tuple[Carry, Tally]]:
-        """Cross-entropy of the answer characters, summed over the window, per row.
-
-        The read-out runs on `places` positions, the scored ones first; by default on all.
-        """
-        places_K = jnp.argsort(~batch.scored.ravel())[:places] if places else None
-        carry, logits = self.network.read(params, carry, batch.inputs, batch.reset, places_K)
-        targets, scored = pick(batch.targets, places_K), pick(batch.scored, places_K)
-        truth = jax.nn.one_hot(targets, logits.shape[-1])
-        total = jnp.sum(optax.softmax_cross_entropy(logits, truth) * scored)
-        correct = (logits.argmax(-1) == targets) & scored
-        return total / self.rows, (carry, Tally(total, correct.sum(), scored.sum()))
-
-    def step(
-        self, state: State, batch: Batch, knobs: Knobs, position: Array, places: int | None = None
-    ) -> State:
-        """Trains on one batch. `position` counts the steps since the last check."""
-        carry = state.carry
-        if self.layout == "packed":
-            carry = self.network.zero_carry(self.rows, self.window)
-        with jax.default_matmul_precision(self.network.config.precision):
-            gradient_of = jax.grad(self.loss, has_aux=True)
-            gradient, (carry, tally) = gradient_of(state.params, carry, batch, places)
-            shrink = jnp.minimum(1, knobs.clip_norm / optax.tree.norm(gradient))
-            direction, optimizer = self._direction.update(
-                optax.tree.scale(shrink, gradient), state.optimizer, state.params, position=position
-            )
-
-        def move(value: Array, direction: Array) -> Array:
-            decay = knobs.weight_decay * value if value.ndim >= 2 else 0
-            return value - knobs.rate * (direction + decay)
-
-        params = jax.tree.map(move, state.params, direction)
-        return State(
-            params,
-            optimizer,
-            state.average and optax.incremental_update(params, state.average, 1 - knobs.average),  # type: ignore[arg-type]
-            carry if self.layout == "streams" else None,
-            jax.tree.map(lambda old, new: jnp.where(position, old, 0) + new, state.tally, tally),
-        )
+    params = jax.tree.map(descend, state.params, direction)
+    average: Any = state.average
+    if config.averages:
+        average = optax.incremental_update(params, average, 1 - hyper.average)
+    # The tally starts afresh after each check.
+    tally = jax.tree.map(lambda old, new: jnp.where(position > 0, old, 0) + new, state.tally, tally)
+    return TrainState(params, optimizer, average, carry if streams else None, tally)

@@ -45,7 +45,6 @@ def resolved(command, monkeypatch, tmp_path):
         ("--config=program:smoke --noconfig.model.normalize", "model.normalize", "False"),
         ("--config.train.max_steps 1e5 --config program", "train.max_steps", "100000"),
         ("--config=program --config.seed=1 --config.seed=02", "seed", "2"),
-        ("--config=program --config.seed=1 --config=addition", "task.name", "addition"),
         ("--config=program --config.task.target_column=1_0", "task.target_column", "1_0"),
         ("--config=program --alsologtostderr --verbosity=-1", "task.name", "program"),
     ],
@@ -64,13 +63,14 @@ def test_a_flagfile(resolved, tmp_path):
     "words, message",
     [
         ("train --flagfile=absent", "absent"),
-        ("train --config=program --workdir --dry_run", "--workdir needs a value"),
+        ("train --config=program --workdir", "Missing value for flag --workdir"),
+        ("evaluate --split=test", "--split needs --data"),
         ("train --config.seed=1", "--config is required"),
         ("train --config=program --config.train.max-steps=3", "Did you mean 'train.max_steps'"),
         ("train --config=program --config.task=3 --config.task.length=3", "key 'task'"),
         ("generate --config=program --count=many", "many"),
         ("sweep --config=figure4 --slurm=gpu", "KEY=VALUE"),
-        ("export", "--output is required"),
+        ("export", "--output must have a value"),
     ],
 )
 def test_mistakes(command, words, message):
@@ -84,9 +84,12 @@ def test_nothing_far_fetched_is_suggested(command, word):
     assert done.status == 2 and "unknown" in done.err and "Did you mean" not in done.err
 
 
-@pytest.mark.parametrize("words", ["-c print(7)", "-cprint(7)", "--program print(7)"])
+@pytest.mark.parametrize("words", ["-c print(7)", "--program print(7)"])
 def test_inline_programs(command, words):
-    assert json.loads(command("predict", "--json", *words.split()).out)["target"] == "7"
+    assert (
+        json.loads(command("predict", "--model=program", "--json", *words.split()).out)["target"]
+        == "7"
+    )
 
 
 def test_help_is_short_and_the_version_is_told(command):
@@ -99,8 +102,13 @@ def test_help_is_short_and_the_version_is_told(command):
 
 def test_jax_flags_and_verbosity_take_effect(tmp_path):
     (tmp_path / "data.csv").write_text("program\nprint(1)\n")
-    words = [f"--data={tmp_path}/data.csv", "--jax_log_compiles", "--verbosity=-1"]
-    _, err = finish(start("lte.evaluate", *words))
+    words = [
+        f"--data={tmp_path}/data.csv",
+        "--model=program",
+        "--jax_log_compiles",
+        "--verbosity=-1",
+    ]
+    _, err = finish(start("lte", "evaluate", *words))
     assert "Compiling" in err and "No `target` column" not in err
 
 

@@ -1,11 +1,15 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
 import lte
 from lte.config import flatten, resolve
 from lte.config.schema import FIELDS
+from lte.sweeps import plugins
 from lte.sweeps.plan import make_plan
-from lte.training.step import Learner
+from lte.training.step import StepConfig
 from tests.helpers import ROOT
 
 
@@ -29,11 +33,12 @@ def test_sweep_presets(name, runs):
     assert sizes[0] == sizes[1] == runs >= sizes[2] > sizes[3]
 
 
-def test_the_medium_grid_has_the_papers_curricula_and_equal_budgets():
-    runs = [job.config for job in make_plan(lte.load_config("figure4:medium")).jobs]
+@pytest.mark.parametrize("preset", ["medium", "fast"])
+def test_the_whole_grids_have_the_papers_curricula_and_equal_budgets(preset):
+    runs = [job.config for job in make_plan(lte.load_config(f"figure4:{preset}")).jobs]
     paper = [job.config for job in make_plan(lte.load_config("figure4")).jobs]
     assert [(r.task, r.curriculum) for r in runs] == [(r.task, r.curriculum) for r in paper]
-    assert len({(Learner.of(run), run.train) for run in runs}) == 1
+    assert len({(StepConfig.of(run), run.train) for run in runs}) == 1
 
 
 def test_the_papers_settings():
@@ -62,12 +67,14 @@ def test_overrides_are_read_as_their_keys_type():
         ("lengths", "(4,5)", (4, 5)),
         ("lengths", "[4, 5, 4,]", (4, 5)),
         ("train.init_from", ",program", ("", "program")),
+        ("task.operations", "('add,multiply','add,loop')", ("add,multiply", "add,loop")),
+        ("task.operations", '"add,loop", add', ("add,loop", "add")),
         ("strategies", "naive,mix", ("naive", "mix")),
         ("strategies", "('naive', 'mix')", ("naive", "mix")),
     ],
 )
 def test_axes(key, text, expected):
-    assert lte.load_config("figure4", {f"sweep.{key}": text}).sweep[key] == expected
+    assert lte.load_config("figure4", {f"sweep.{key}": text})[f"sweep.{key}"] == expected
 
 
 def test_an_array_may_be_assigned_to_an_axis():
@@ -121,3 +128,18 @@ def test_the_reference_lists_every_key_with_its_meaning():
     for key, field in FIELDS.items():
         [row] = [line for line in page.splitlines() if line.startswith(f"| `{key}` |")]
         assert f"| {field.default} |" in row and field.metadata["doc"] in row
+
+
+def test_a_config_file_imports_one_beside_it_also_in_a_worker(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    (tmp_path / "beside_it.py").write_text(
+        "from lte.curriculum import mix\ndef even(*a): return mix(*a)"
+    )
+    (tmp_path / "mine.py").write_text(
+        "import beside_it, lte\n"
+        "lte.register_curriculum('even', beside_it.even)\n"
+        "def get_config(): return lte.load_config('program:smoke', {'sweep.strategies': 'even'})"
+    )
+    message = plugins.pack(make_plan(lte.load_config(tmp_path / "mine.py")).jobs)
+    script = "import sys; from lte.sweeps import plugins; plugins.unpack(sys.stdin.buffer.read())"
+    subprocess.run([sys.executable, "-c", script], input=message, check=True)

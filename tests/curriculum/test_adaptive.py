@@ -3,13 +3,14 @@ import pytest
 
 import lte
 from lte.config import resolve
-from lte.curriculum import adaptive
+from lte.curriculum import Adaptive
 from lte.data.sampling import Examples
 from lte.inference.decode import Answers, Questions
 from lte.runs.folder import RunFolder
 from lte.runs.progress import Progress
-from lte.training import checks, loop
+from lte.training import checks
 from lte.training.run import Run
+from lte.training.train import Hooks, train_runs
 from tests.helpers import assert_same_run, final_arrays
 
 ADAPTIVE = {"curriculum.strategy": "adaptive"}
@@ -18,16 +19,16 @@ ADAPTIVE = {"curriculum.strategy": "adaptive"}
 def test_skill_is_the_mean_probability_of_a_character_without_the_padding():
     probes = Examples(None, None, np.array([1, 2, 2]), np.array([2, 1, 1]))
     loss = -np.log([[0.9, 0.1, 0.01], [0.2, 0.01, 0.01], [1, 0.5, 0.25]]).T
-    quiz = checks.Quiz(probes, Questions(None, None, loss, np.array([2, 1, 3])))
-    reply = checks.Reply(quiz, Answers(None, None, None, loss))
+    questions = Questions(None, None, loss, np.array([2, 1, 3]))
+    reply = checks.Answered(probes, questions, Answers(None, None, None, loss))
     np.testing.assert_allclose(checks.skills([reply], lte.Difficulty(2, 2)), [[0, 0.3], [0.35, 0]])
 
 
 def test_the_level_follows_learning_and_forgetting_but_not_what_is_mastered_or_hopeless():
     state, levels, target = None, [], lte.Difficulty(3, 1)
     for skills in ([0.2, 0.2, 0.1], [0.6, 0.3, 0.1], [0.99, 0.4, 0.1], [0.1, 0.41, 0.1]):
-        state = adaptive.update(state, lte.Check(0, target, {}, np.array(skills)[:, None]))
-        levels.append(adaptive.weights(state, target, target, 0.2).argmax())
+        state = Adaptive().update(state, lte.Check(0, target, {}, np.array(skills)[:, None]))
+        levels.append(Adaptive().weights(state, target, target, 0.2).argmax())
     assert levels == [0, 0, 1, 0]
     assert state["slopes"] == pytest.approx((-0.1263, 0.0387, 0))
 
@@ -49,12 +50,12 @@ def test_adaptive_moves_from_easy_to_hard_and_learns(tmp_path):
 @pytest.mark.parametrize("stop", [20, 23])
 def test_adaptive_resumes_exactly(tmp_path, monkeypatch, stop):
     config = resolve(lte.load_config("program:smoke", ADAPTIVE))
-    loop.train_stack([Run(config, tmp_path / "whole")], loop.Watcher())
-    monkeypatch.setattr(loop, "_DISPATCH_SECONDS", 0)  # One step at a time.
+    train_runs([Run(config, tmp_path / "whole")], Hooks())
+    monkeypatch.setattr("lte.training.train._CALL_SECONDS", 0)  # One step at a time.
     run = Run(config, tmp_path / "parts")
-    loop.train_stack([run], loop.Watcher(lambda: run.progress.step == stop))
+    train_runs([run], Hooks(lambda: run.progress.step == stop))
     assert run.folder.result() is None
-    loop.train_stack([Run(config, tmp_path / "parts")], loop.Watcher())
+    train_runs([Run(config, tmp_path / "parts")], Hooks())
     assert_same_run(tmp_path / "whole", tmp_path / "parts")
 
 
@@ -64,9 +65,9 @@ def test_adaptive_stacks_beside_runs_that_ask_less(tmp_path):
     tiny |= {"eval.validation_examples": 32, "eval.test_examples": 32}
     configs = [resolve(lte.load_config("memorize", tiny | more)) for more in ({}, ADAPTIVE)]
     stacked = [Run(config, tmp_path / f"stacked{i}") for i, config in enumerate(configs)]
-    loop.train_stack(stacked, loop.Watcher(), width=2)
+    train_runs(stacked, Hooks(), width=2)
     for index, run in enumerate(stacked):
-        loop.train_stack([alone := Run(run.config, tmp_path / f"alone{index}")], loop.Watcher())
+        train_runs([alone := Run(run.config, tmp_path / f"alone{index}")], Hooks())
         slopes = [(r.progress.curriculum or {"slopes": []})["slopes"] for r in (run, alone)]
         assert len(slopes[0]) == 3 * index
         np.testing.assert_allclose(*slopes, atol=1e-6)

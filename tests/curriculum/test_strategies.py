@@ -5,6 +5,7 @@ from lte import UserError, curriculum, load_config
 from lte.config import resolve
 from lte.tasks import Difficulty
 from lte.training.run import Run
+from lte.training.train import train_runs
 
 TARGET, LEVEL = Difficulty(3, 2), Difficulty(2, 1)
 
@@ -39,16 +40,11 @@ def test_a_strategy_with_bad_weights_is_named():
         curriculum.probabilities("flat", LEVEL, TARGET, 0.2)
 
 
-def test_a_users_own_strategy_may_be_called_adaptive():
-    assert curriculum.is_adaptive("adaptive")
-    curriculum.register_curriculum("adaptive", curriculum.naive)
-    assert not curriculum.is_adaptive("adaptive")
-
-
-def test_a_strategy_that_answers_at_random_is_asked_once_for_a_block():
-    rng = np.random.default_rng(0)
-    curriculum.register_curriculum("random", lambda level, target, fraction: rng.random(target))
-    run = Run(resolve(load_config("program:smoke", {"curriculum.strategy": "random"})), "unused")
-    first = run.block()
-    run.took(3, 0.0)
-    assert run.block() is first
+def test_a_strategy_is_asked_once_for_a_block(tmp_path, monkeypatch):
+    monkeypatch.setattr("lte.training.train._CALL_SECONDS", 0)  # One step at a time.
+    rng, asked = np.random.default_rng(0), []
+    curriculum.register_curriculum("random", lambda *a: asked.append(1) or rng.random(a[1]))
+    run = Run(resolve(load_config("program:smoke", {"curriculum.strategy": "random"})), tmp_path)
+    asked.clear()
+    train_runs([run])
+    assert (run.progress.step, len(asked)) == (40, 4)

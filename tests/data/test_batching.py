@@ -3,23 +3,20 @@ import re
 import numpy as np
 import pytest
 
-import lte
-from lte.config import resolve
 from lte.data import batching
-from lte.training.run import Run
-from tests.helpers import printed_by
+from tests.helpers import loaded_run, printed_by
 
 
 def blocks(layout, count):
     """Length 6, nesting 3 in windows of 50: most examples are longer than the window."""
     settings = {"task.length": 6, "task.nesting": 3, "curriculum.strategy": "baseline"}
     settings |= {"train.layout": layout, "train.batch_size": 6, "train.check_every": 8}
-    run, made = Run(resolve(lte.load_config("program", settings)), "unused"), []
+    run, made = loaded_run("program", settings), []
     for _ in range(count):
-        run.look_ahead(run.block_index, run.odds)
-        made.append(run.block())
-        run.took(8, 0.0)
-    return np.array(list(run.feed.codec.vocabulary)), made
+        made.append(run.data.block)
+        run.count(8, 0.0)
+        run.load_block()
+    return np.array(list(run.source.codec.vocabulary)), made
 
 
 def check_examples(text, scored):

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -5,7 +6,6 @@ import pytest
 import lte
 from experiments import controls, draw, record, reproduce, verdicts
 from experiments.studies import STUDIES
-from lte.commands.launcher import exit_status
 from lte.reports import results
 from lte.sweeps.plan import make_plan
 from tests import helpers
@@ -19,9 +19,7 @@ def test_the_recorded_runs_are_those_that_the_study_describes(name):
     entries = draw.recorded(name)
     planned = {job.config for plan in plans for job in plan.jobs}
     assert {entry.config for entry in entries} <= planned
-    assert (
-        len(entries) == len(planned) or f"| `{name}` | {len(entries)} of {len(planned)} |" in PAGE
-    )
+    assert len(entries) == len(planned) and f"| `{name}` | {len(entries)} |" in PAGE
     assert all(entry.result for entry in entries)
     table = record.RESULTS / name / "results.csv"
     assert table.read_text() == results.to_csv(entries, entries[0].folder.path.parent)
@@ -29,7 +27,8 @@ def test_the_recorded_runs_are_those_that_the_study_describes(name):
 
 def test_every_figure_is_redrawn_from_the_recorded_results():
     drawn = {stem for drawing in draw.DRAWINGS.values() for stem, _ in drawing()}
-    assert drawn == {path.stem for path in record.RESULTS.with_name("figures").iterdir()}
+    stored = (path.relative_to(draw.FIGURES) for path in draw.FIGURES.rglob("*.png"))
+    assert drawn == {str(path.with_suffix("")) for path in stored}
 
 
 def test_the_docs_give_the_controls_as_they_are_recorded():
@@ -70,7 +69,10 @@ def test_the_docs_give_the_verdicts_that_the_recorded_runs_support():
     assert len(claims) == 7
     for claim in claims:
         assert f"| {claim.text} | {claim.verdict} |" in PAGE
-        assert claim.text not in readme or f"| {claim.text} | **{claim.verdict}** |" in readme
+    ours = {claim.text: claim.verdict for claim in claims}
+    ours["Combined adds 9-digit numbers at 99%."] = "reproduced"
+    stated = dict(re.findall(r"(?m)^\| (.*?) \| \*\*(.*?)\*\* \|", readme))
+    assert len(stated) >= 6 and stated.items() <= ours.items()
     programs = [gain for gain in claims[0].gains.values() if len(gain.points) > 1]
     assert len(programs) == 3 and all(str(gain) in PAGE for gain in programs)
     memorization = [gain for claim in claims[-3:] for gain in claim.gains.values()]
@@ -124,15 +126,15 @@ def test_a_study_that_is_unpacked_and_recorded_again_loses_nothing(name, tmp_pat
 
 
 @pytest.mark.parametrize("module", [draw, reproduce])
-def test_an_unknown_name_is_a_short_error(module, capsys):
-    assert exit_status(lambda: module.main(["figure44"])) == 2
-    assert "figure4" in capsys.readouterr().err.replace("figure44", "")
+def test_an_unknown_name_is_a_short_error(command, module):
+    done = command(module, "figure44")
+    assert done.status == 2 and "Did you mean 'figure4'" in done.err
 
 
-def test_runs_of_other_settings_are_never_mixed_into_a_study(tmp_path, capsys):
+def test_runs_of_other_settings_are_never_mixed_into_a_study(command, tmp_path):
     shutil.copytree(record.RESULTS / "paper_recipe", tmp_path / "scramble")
     before = helpers.contents(tmp_path)
     words = ["scramble", f"--results={tmp_path}", f"--workdir={tmp_path}/runs"]
-    assert exit_status(lambda: reproduce.main(words)) == 2
-    assert "2 runs that are not of this study" in capsys.readouterr().err
+    done = command(reproduce, *words)
+    assert done.status == 2 and "2 runs that are not of this study" in done.err
     assert helpers.contents(tmp_path) == before

@@ -6,13 +6,12 @@ import pytest
 from experiments import ablation, executor
 from experiments.benchmark import __main__ as benchmark
 from experiments.benchmark import measures
-from lte.commands.launcher import exit_status
 
 
 @pytest.mark.parametrize("name", [name for name in measures.MEASURES if name != "PyTorch"])
-def test_each_measure_of_the_benchmark_runs(name, monkeypatch):
-    monkeypatch.setitem(measures.SIZES, "toy", ("program:smoke", {"train.max_steps": 10**6}))
-    result = measures.measure(name, "toy", 2 if "host" in name else 1, 0.01)
+def test_each_measure_of_the_benchmark_runs(name):
+    toy = "program:smoke", {"train.max_steps": 10**6}
+    result = measures.measure(name, toy, 2 if "host" in name else 1, 0.01)
     assert result["relative_error"] == 0 if name == "agreement" else result["chars_per_second"] > 0
 
 
@@ -22,31 +21,31 @@ def test_the_benchmark_plans_only_what_it_can_measure(on_cpu):
     assert names <= set(measures.MEASURES) and sizes <= set(measures.SIZES)
 
 
-def test_the_executors_scores_are_written_and_drawn(tmp_path, monkeypatch):
+def test_the_executors_scores_are_written_and_drawn(command, tmp_path, monkeypatch):
     for name, value in {"LENGTHS": [2], "NESTINGS": [1], "INSIDE": 8, "TYPED": 8}.items():
         monkeypatch.setattr(executor, name, value)
-    executor.main([f"--output={tmp_path}"])
+    command(executor, f"--output={tmp_path}")
     typed = json.loads((tmp_path / "typed.json").read_text())
     assert [true for true, _ in typed["figure_1"]] == ["25011", "12184"]
     assert typed["uneven"]["examples"] == 8 and typed["uneven"]["exact_match"] > 0.8
     assert all(len(axes.texts) == 1 for axes in executor.draw(tmp_path).axes[:2])
 
 
-def test_a_failed_ablation_leaves_the_recorded_table_alone(tmp_path, monkeypatch, capsys):
+def test_a_failed_ablation_leaves_the_recorded_table_alone(command, tmp_path, monkeypatch):
     monkeypatch.setattr(ablation, "train_in_workers", lambda jobs, should_stop: None)
     table = tmp_path / "table.csv"
     table.write_text("recorded")
-    assert exit_status(lambda: ablation.main([f"--workdir={tmp_path}", f"--output={table}"])) == 2
-    assert "fast failed" in capsys.readouterr().err and table.read_text() == "recorded"
+    done = command(ablation, f"--workdir={tmp_path}", f"--output={table}")
+    assert done.status == 2 and "fast failed" in done.err and table.read_text() == "recorded"
 
 
-def test_the_ablation_writes_a_row_for_each_variant(tmp_path, monkeypatch):
+def test_the_ablation_writes_a_row_for_each_variant(command, tmp_path, monkeypatch):
     toy = {"model.hidden_size": 4, "model.num_layers": 1, "train.batch_size": 2, "task.length": 1}
     toy |= {"train.max_steps": 2, "train.check_every": 2, "eval.test_examples": 8}
     monkeypatch.setattr(ablation, "SETTING", toy)
     monkeypatch.setattr(ablation, "PAPER", toy)
     monkeypatch.setattr(ablation, "VARIANTS", {"adam": ablation.VARIANTS["adam"]})
-    ablation.main([f"--workdir={tmp_path}", f"--output={tmp_path}/table.csv"])
+    command(ablation, f"--workdir={tmp_path}", f"--output={tmp_path}/table.csv")
     rows = list(csv.DictReader((tmp_path / "table.csv").read_text().splitlines()))
     assert [row["variant"] for row in rows] == ["adam", "paper"]
     assert all(int(row["examples_seen"]) > 0 for row in rows)

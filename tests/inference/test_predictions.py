@@ -13,7 +13,7 @@ def test_a_program_on_stdin_is_answered_by_the_bundled_model():
     reader, writer = os.pipe()
     os.write(writer, b"print(1234 + 4321)\n")
     os.close(writer)
-    out, _ = finish(start("lte.predict", "--json", "-", stdin=reader))
+    out, _ = finish(start("lte", "predict", "--json", "-", stdin=reader))
     expected = {
         "program": "print((1234+4321))",
         "prediction": "5555",
@@ -25,7 +25,7 @@ def test_a_program_on_stdin_is_answered_by_the_bundled_model():
 
 def test_the_prompt_survives_a_mistake():
     keyboard, terminal = pty.openpty()
-    process = start("lte.predict", stdin=terminal)
+    process = start("lte", "predict", stdin=terminal)
     os.write(keyboard, b"print(1/2)\na = 1200\nfor i in range(2):\n  a += 1000\nprint(a)\n\x04")
     out, err = finish(process)
     assert "outside the language" in err and "true value 3200" in out
@@ -39,14 +39,21 @@ def test_encodings(command, tmp_path, encoding):
 
 def test_a_refused_program_is_not_run_and_the_rest_are_answered(command, tmp_path):
     (tmp_path / "bad.py").write_text(f"open({str(tmp_path / 'made')!r}, 'w')\nprint(1)")
-    done = command("predict", tmp_path / "bad.py", tmp_path / "absent.py", "-c", "print(123456789)")
+    done = command(
+        "predict",
+        tmp_path / "bad.py",
+        tmp_path / "absent.py",
+        "-c",
+        "print(123456789)",
+        "--model=program",
+    )
     assert done.status == 2 and not (tmp_path / "made").exists()
     assert "bad.py: line 1" in done.err and "No such file" in done.err and "9 digits" in done.err
     assert "true value 123456789" in done.out
 
 
 def test_wrong_digits_are_marked_by_place_value():
-    [answer] = lte.predict_programs(lte.load_model(), "print(987654321 * 13)")
+    [answer] = lte.predict_programs(lte.load_model("program"), "print(987654321 * 13)")
     target = answer.target[-len(answer.prediction) :]
     assert (
         answer.wrong == [i for i, digit in enumerate(answer.prediction) if digit != target[i]] != []
@@ -87,3 +94,13 @@ def test_the_executor_shows_its_steps_and_warns_of_long_numbers(command):
     assert (short["prediction"], short["warnings"]) == ("99", [])
     assert short["steps"][-1] == {"step": "100 - 1", "true": "99", "model": "99"}
     assert "8 digits" in long["warnings"][0]
+
+
+def test_the_default_model_gets_a_beginners_programs_right():
+    programs = ["8*5", "x = 7\nprint(x + 5)", "100 - 1", "print(3 if 2 > 5 else 9)"]
+    answers = lte.predict_programs(lte.load_model(), programs)
+    assert [answer.prediction for answer in answers] == ["40", "12", "99", "9"]
+
+
+def test_a_long_number_is_counted_as_it_is_written():
+    assert "a number of 7 digits" in lte.load_model("program").read("1000000+1").warnings[0]

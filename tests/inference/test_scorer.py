@@ -41,11 +41,11 @@ def test_intervals():
     assert together.interval() == pytest.approx(wilson(0.5, 100))
 
 
-def test_errors_by_operation_and_by_digit(monkeypatch):
+def test_errors_by_operation_and_by_digit():
     marks = [[True, True, False, True], [True, True]]
-    monkeypatch.setattr(lte.Model, "attempt", lambda *_: [Attempt("", [], m, m) for m in marks])
+    attempts = [Attempt("", [], own, own) for own in marks]
     breakdown = Breakdown(lte.load_model("program"))
-    breakdown.add(["print((3-18))", "print(7)"], ["-15", "7"])
+    breakdown.add(["print((3-18))", "print(7)"], ["-15", "7"], attempts, [True, True])
     summary = breakdown.summary()
     operations = {name: group["exact_match"] for name, group in summary["by_operation"].items()}
     assert operations == {"add or subtract": 0, "identity": 1}

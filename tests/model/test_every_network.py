@@ -9,7 +9,7 @@ import lte
 from lte.config import resolve
 from lte.config.schema import ModelConfig
 from lte.model import NETWORKS, Network
-from lte.training.step import Learner
+from lte.training.step import StepConfig
 
 T, B, V = 9, 3, 11
 TOKENS = np.random.default_rng(0).integers(V, size=(T, B))
@@ -57,4 +57,4 @@ def test_reading_in_pieces_from_a_cache_equals_the_whole_pass(name):
 )
 def test_what_cannot_work_is_refused(spec, overrides, message):
     with pytest.raises(lte.UserError, match=message):
-        Learner.of(resolve(lte.load_config(spec, overrides)))
+        StepConfig.of(resolve(lte.load_config(spec, overrides)))

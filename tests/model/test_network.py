@@ -7,8 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+import lte
 from lte.config.schema import ModelConfig
-from lte.model import Network
+from lte.model import Network, lstm
+from lte.model.fused import Fused
 
 T, B, H, V = 7, 3, 8, 11
 NETWORK = Network(ModelConfig(hidden_size=H), V)
@@ -50,7 +52,8 @@ def test_values_and_gradients_match_flax_lstm_cell():
     assert_close(outputs_and_gradients(NETWORK.read), outputs_and_gradients(read_with_flax))
 
 
-def test_bfloat16_products_stay_close_and_keep_a_float32_state():
+@pytest.mark.parametrize("fused", [None, Fused(), Fused(remat=True)])
+def test_bfloat16_products_stay_close_and_keep_a_float32_state(fused):
     def gradient(network):
         def loss(params):
             carry, logits = network.read(params, CARRY, TOKENS, RESET)
@@ -60,7 +63,7 @@ def test_bfloat16_products_stay_close_and_keep_a_float32_state():
         return np.concatenate([x.ravel() for x in jax.jit(jax.grad(loss))(PARAMS).values()])
 
     exact = gradient(NETWORK)
-    rough = gradient(Network(dataclasses.replace(NETWORK.config, dtype="bfloat16"), V))
+    rough = gradient(Network(dataclasses.replace(NETWORK.config, dtype="bfloat16"), V, fused))
     assert 0 < np.linalg.norm(rough - exact) / np.linalg.norm(exact) < 0.02
 
 
@@ -85,3 +88,57 @@ def test_the_gru_matches_flax():
         h, _ = nn.GRUCell(H).apply({"params": gates}, before, params["embedding"][tokens])
         outputs.append(h @ params["output"] + params["output_bias"])
     assert_close(network.read(params, network.zero_carry(B), TOKENS, RESET)[1], np.stack(outputs))
+
+
+def scan_gradient(scan):
+    """For a cell with a parameter of its own: a peephole."""
+    rng = np.random.default_rng(0)
+    weights, inputs, peephole = (
+        rng.normal(size=s).astype("f") for s in [(H, 4 * H), (T, B, 4 * H), 4]
+    )
+
+    def loss(weights, inputs, peephole, state):
+        def cell(gates, c):
+            return lstm.cell(gates + jnp.kron(peephole, c), c)
+
+        outputs = scan(cell, 0.3 * weights, inputs, RESET, state)
+        return sum(jnp.sin(x).sum() for x in jax.tree.leaves(outputs))
+
+    return jax.jit(jax.value_and_grad(loss, range(4)))(weights, inputs, peephole, CARRY[0])
+
+
+@pytest.mark.parametrize("fused", [Fused(), Fused(unroll=3, remat=True)])
+def test_the_fused_forms_have_the_plain_ones_gradients(fused):
+    assert_close(scan_gradient(fused.scan), scan_gradient(lstm.scan))
+
+    def gradient(network):
+        return jax.jit(jax.grad(lambda p: jnp.sin(network.read(p, CARRY, TOKENS, RESET)[1]).sum()))
+
+    assert_close(gradient(NETWORK.clone(fused=fused))(PARAMS), gradient(NETWORK)(PARAMS))
+
+
+def test_a_loaded_model_has_hessian_products():
+    model = lte.load_model("addition")
+    network, carry = model.network, model.network.zero_carry(B)
+
+    def loss(params):
+        return jnp.sin(network.apply({"params": params}, carry, TOKENS, RESET)[1]).mean()
+
+    along = jax.tree.map(jnp.zeros_like, model.params) | {
+        "output_bias": jnp.ones(network.vocabulary_size)
+    }
+    product = jax.jit(lambda params: jax.jvp(jax.grad(loss), [params], [along])[1])(model.params)
+    # Shifting every logit alike, the second derivative of a sine is minus the sine.
+    assert float(product["output_bias"].sum()) == pytest.approx(
+        -float(loss(model.params)), abs=1e-5
+    )
+
+
+@pytest.mark.parametrize("init", ["uniform", "scaled"])
+def test_flax_init_draws_like_a_run(init):
+    network = Network(ModelConfig(hidden_size=32, init=init), V)
+    draw = jax.jit(lambda key: network.init(key, network.zero_carry(B), TOKENS, RESET)["params"])
+    first, second, ours = draw(jax.random.key(0)), draw(jax.random.key(1)), network.init_params(0)
+    for name in ("embedding", "input_1", "recurrent_0", "bias_0"):
+        assert float(np.std(first[name])) == pytest.approx(ours[name].std(), rel=0.25)
+        assert not np.allclose(first[name], second[name])

@@ -51,6 +51,8 @@ def test_a_run_opens_and_resumes_in_its_default_folder(command, layout):
     assert done.status == 0 and f"{name} (resuming at step 23)" in done.err
     resumed, alone = lines(f"runs/{name}/metrics.jsonl"), lines(f"uninterrupted/{layout}.jsonl")
     for new, old in zip(resumed, alone, strict=True):
+        for scores in ("at_level", "validation"):
+            new[scores].pop("distinct_examples", None)
         if layout == "streams":  # Version 1 scored these from the zero state.
             new |= {scores: old[scores] for scores in ("at_level", "validation")}
         assert flatten(new) == pytest.approx(flatten(old), rel=1e-3)

@@ -116,7 +116,7 @@ def test_shares_are_drawn_in_the_order_of_the_levels():
 def test_runs_that_a_raised_limit_has_yet_to_reach_are_unfinished(made_up):
     root = made_up("figure6:smoke", {}).root
     make_plan(lte.load_config("figure6:smoke", {"train.max_steps": 80}), root).lay_out()
-    assert {entry.status.outcome for entry in results.gather(root)} == {"unfinished"}
+    assert {entry.outcome for entry in results.gather(root)} == {"unfinished"}
 
 
 def test_a_difference_within_the_noise_looks_so(made_up):
@@ -139,6 +139,7 @@ def test_variants_are_ranked_on_validation_data(made_up):
     plan = made_up("program:smoke", axes)
     page = lte.write_report(plan.root, titles=False).read_text()
     assert "Chosen: train.learning_rate=0.4. On test data it gets 71.0% (58.3-83.7)" in page
+    assert "over 61 distinct examples" in page and "told from nothing" not in page
     assert 'alt="selection"' in page and 'alt="figure4"' not in page
     scores = {float(row["validation_char_accuracy"]) for row in helpers.results(plan.root)}
     assert scores == {0.4, 0.5, 0.7}
@@ -177,3 +178,39 @@ def test_a_runs_report(command, run_copy):
 def test_a_folder_without_runs(command, tmp_path):
     done = command("report", f"--workdir={tmp_path}")
     assert done.status == 2 and "no run in" in done.err
+
+
+@pytest.mark.parametrize(
+    "axis", ["task.operations=identity,multiply", "eval.validation_examples=8,9"]
+)
+def test_only_what_was_asked_the_same_questions_is_ranked(made_up, axis):
+    key, values = axis.split("=")
+    page = lte.write_report(made_up("program:smoke", {f"sweep.{key}": values}).root).read_text()
+    assert "Chosen" not in page and "not ranked against each other" in page
+    both = {f"sweep.{key}": values, "sweep.train.learning_rate": "0.03,0.4"}
+    page = lte.write_report(made_up("program:smoke", both).root).read_text()
+    chosen = [line for line in page.splitlines() if "Chosen" in line]
+    assert len(chosen) == 2 and all("rate=0.4" in line.partition("On test")[0] for line in chosen)
+
+
+@pytest.mark.parametrize(
+    "seeds, why", [("0", "that takes several seeds"), ("0,1,2", "-7.3 to +8.3 points")]
+)
+def test_a_lead_within_the_noise_is_called_so(made_up, seeds, why):
+    plan = made_up("program:smoke", {"sweep.model.name": "lstm,gru", "sweep.seeds": seeds})
+    for job in plan.jobs:
+        if job.config.model.name == "lstm":
+            [line] = job.folder.metrics()
+            line["validation"]["char_accuracy"] += [0.04, -0.02, -0.005][job.config.seed]
+            job.folder.metrics_file.write_text(json.dumps(line))
+    page = lte.write_report(plan.root).read_text()
+    assert f"Its lead over model.name=gru cannot be told from nothing ({why})" in page
+
+
+def test_a_run_that_was_cut_short_is_not_drawn_or_compared(made_up):
+    plan = made_up("figure4:smoke", {"sweep.nestings": 1, "sweep.lengths": 1})
+    [mix] = (job for job in plan.jobs if job.config.curriculum.strategy == "mix")
+    write_json(mix.folder.result_file, mix.folder.result() | {"stop_reason": "max_seconds"})
+    entries = results.gather(plan.root)
+    assert labels(dict(paper_figures(entries, ""))["figure4"])["mix"] == ["cut short"]
+    assert [row[0] for row in statistics.differences(entries).rows] == ["naive", "combined"]

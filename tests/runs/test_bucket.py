@@ -8,9 +8,9 @@ import pytest
 import lte
 from lte.runs import bucket as mirroring
 from lte.runs import checkpoints, lease
+from lte.runs.bucket import open_workdir
 from lte.runs.exporting import BUNDLED
 from lte.runs.folder import RunFolder
-from lte.runs.workdir import opened
 from tests.helpers import assert_same_run, download, results, wait_until
 
 SMOKE = "--config=program:smoke"
@@ -24,7 +24,7 @@ def impatient(monkeypatch):
 
 @pytest.fixture
 def stored_run(bucket, smoke_run):
-    with opened(bucket) as mirror:
+    with open_workdir(bucket) as mirror:
         shutil.copytree(smoke_run, mirror.folder)
         mirror.push()
     return bucket
@@ -71,7 +71,7 @@ def test_an_upload_that_is_cut_anywhere_leaves_a_sound_run(
     seen, pipe_file = set(), store.pipe_file
 
     def checked_first(key, content, **options):
-        with opened(stored_run) as reader:
+        with open_workdir(stored_run) as reader:
             reader.pull(checkpoints_of=[reader.folder])
             folder = RunFolder(reader.folder)
             step = checkpoints.steps(folder.checkpoints)[0]
@@ -81,7 +81,7 @@ def test_an_upload_that_is_cut_anywhere_leaves_a_sound_run(
         pipe_file(key, content, **options)
 
     monkeypatch.setattr(mirroring, "_TRANSFERS", 1)
-    with opened(stored_run) as writer:
+    with open_workdir(stored_run) as writer:
         writer.pull(checkpoints_of=[writer.folder])
         shutil.rmtree(writer.folder)
         shutil.copytree(run_copy, writer.folder)
@@ -115,7 +115,7 @@ def test_a_users_own_checkpoints_are_left_alone(command, store, bucket, config):
 
 @pytest.mark.parametrize("held, asked", [("", ""), ("", "/runs/one"), ("/runs/one", "")])
 def test_a_second_writer_is_refused(command, bucket, held, asked):
-    with opened(bucket + held) as first, first.claimed():
+    with open_workdir(bucket + held) as first, first.locked():
         done = command("train", SMOKE, f"--workdir={bucket}{asked}")
     assert done.status == 2 and f"{bucket}{held} is in use" in done.err
 
@@ -128,8 +128,8 @@ def test_a_dead_writers_lock_expires(command, store, stored_run):
 def test_a_writer_that_was_replaced_stores_nothing_and_keeps_its_work(store, bucket):
     with (
         pytest.raises(lte.UserError, match="in use"),
-        opened(bucket) as mirror,
-        mirror.claimed(),
+        open_workdir(bucket) as mirror,
+        mirror.locked(),
         mirror.pushing(),
     ):
         mirror.folder.mkdir()

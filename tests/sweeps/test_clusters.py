@@ -2,8 +2,12 @@
 
 import errno
 import fcntl
+import itertools
 import os
+import sys
+from importlib.machinery import ModuleSpec
 from pathlib import Path
+from types import SimpleNamespace
 
 import jax
 import pytest
@@ -13,7 +17,7 @@ from submitit.slurm.slurm import _make_sbatch_string
 import lte
 from lte.runs import files
 from lte.sweeps import launch
-from lte.sweeps.launchers import slurm_options
+from lte.sweeps.launchers import hosts, slurm, slurm_options
 from lte.sweeps.launchers.hosts import Hosts
 from lte.sweeps.plan import make_plan
 
@@ -128,10 +132,44 @@ def test_a_process_with_a_host_to_itself_keeps_every_gpu(monkeypatch, tasks, dev
         monkeypatch.setenv(f"SLURM_{name}", value)
     chosen = []
 
-    def initialize(num_processes, process_id, local_device_ids):
+    def initialize(num_processes, process_id, local_device_ids, cluster_detection_method):
         detect = clusters.ClusterEnv.auto_detect_unset_distributed_params
         chosen.append(detect(None, num_processes, process_id, local_device_ids, "slurm", 1)[3])
 
     monkeypatch.setattr(jax.distributed, "initialize", initialize)
     Hosts.join()
     assert chosen == [devices]  # JAX hides all other GPUs, unless the list is empty.
+
+
+def test_open_mpi_5_is_joined_through_mpi4py(monkeypatch):
+    for name, value in {"SIZE": "2", "RANK": "1", "LOCAL_RANK": "1"}.items():
+        monkeypatch.setenv(f"OMPI_COMM_WORLD_{name}", value)
+    monkeypatch.setitem(sys.modules, "mpi4py", None)
+    with pytest.raises(lte.UserError, match=r"\[mpi\]"):
+        Hosts.join()
+    world = SimpleNamespace(Get_rank=lambda: 1, Get_size=lambda: 2, bcast=lambda *_, root: "a:1")
+    world.Split_type = lambda kind: world
+    mpi = SimpleNamespace(COMM_WORLD=world, COMM_TYPE_SHARED=0)
+    module = SimpleNamespace(MPI=mpi, __spec__=ModuleSpec("mpi4py", None))
+    monkeypatch.setitem(sys.modules, "mpi4py", module)
+    detect = clusters.ClusterEnv.auto_detect_unset_distributed_params
+    assert detect(None, None, None, None, hosts._detection_method(), 1) == ("a:1", 2, 1, [1])
+    monkeypatch.setenv("OMPI_MCA_orte_hnp_uri", "4 has this")
+    assert hosts._detection_method() is None
+
+
+def test_the_users_squeue_filters_do_not_hide_our_array(tmp_path, monkeypatch):
+    (tmp_path / "squeue").write_text('#!/bin/sh\n[ -n "$SQUEUE_PARTITION" ] || echo 7_0\n')
+    (tmp_path / "squeue").chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("SQUEUE_PARTITION", "other")
+    assert slurm._in_queue("7")
+
+
+def test_the_controller_is_asked_once_a_minute_in_a_long_wait(monkeypatch):
+    now, asked = [0.0], []
+    clock = SimpleNamespace(monotonic=lambda: now[0], sleep=lambda s: now.append(now.pop() + s))
+    monkeypatch.setattr(slurm, "time", clock)
+    monkeypatch.setattr(slurm, "_in_queue", lambda array: asked.append(now[0]) or True)
+    slurm._wait("7", lambda: now[0] > 3600)
+    assert len(asked) < 80 and {b - a for a, b in itertools.pairwise(asked[-40:])} == {60}

@@ -105,5 +105,5 @@ def test_a_dead_worker_is_replaced_and_the_callback_gets_the_other_runs_lines(tm
     config = lte.load_config("figure4:smoke", grid)
     outcome = lte.run_sweep(config, tmp_path, lte.Launch("workers", 1), lines.append)
     [done] = outcome.done
-    assert list(outcome.failed.values()) == ["its worker died with status 7"]
+    assert list(outcome.failed.values()) == ["its worker died: EXIT(7)"]
     assert lines == [line | {"run": done.name} for line in RunFolder(done).metrics()] != []

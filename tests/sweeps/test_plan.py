@@ -1,11 +1,14 @@
+import cProfile
+import pstats
+
 import pytest
 
 import lte
 from lte.sweeps.launchers.in_process import stack_width
 from lte.sweeps.plan import make_plan
 from lte.training import cost
-from lte.training.loop import stack_key
 from lte.training.run import Run
+from lte.training.train import stack_key
 
 
 def plan(folder, overrides=None):
@@ -60,3 +63,14 @@ def test_the_stack_fits_the_memory():
     assert stack_width(run_bytes=10, runs=36, memory=1000, devices=1) == 36
     assert stack_width(run_bytes=10, runs=36, memory=400, devices=1) == 18
     assert stack_width(run_bytes=10, runs=36, memory=5, devices=4) == 4
+
+
+def test_planning_does_not_go_through_the_axes_for_every_run(tmp_path):
+    def calls(runs):
+        config = lte.load_config("program:smoke", {"sweep.seeds": range(runs)})
+        with cProfile.Profile() as profile:
+            make_plan(config, tmp_path)
+        return pstats.Stats(profile).total_calls
+
+    calls(1)
+    assert calls(400) < 4.1 * calls(100)

@@ -47,7 +47,7 @@ def scenario(folder):
                 subprocess.run(["scancel", *signals.pop(index), f"1_{index}"], check=True)
         return not signals
 
-    launcher = start(*words)
+    launcher = start(*words, env={"SQUEUE_STATES": "FAILED", "SLURM_CPUS_PER_TASK": "64"})
     wait_until(signal_those_that_train, launcher)
     out, _ = finish(launcher, 1)
     cancelled, requeued = runs()

@@ -10,11 +10,10 @@ import lte
 from lte.config import resolve
 from lte.curriculum import only
 from lte.data import sampling
-from lte.inference import audit
 from lte.runs.folder import RunFolder
 from lte.tasks import get_task
-from lte.training.run import Run
-from tests.helpers import printed_by
+from lte.user_data import scoring
+from tests.helpers import loaded_run, printed_by
 
 PROGRAM = get_task("program")
 
@@ -50,9 +49,9 @@ def test_varied_examples_are_true_and_their_traces_fit_and_end_in_the_answer(nam
 def test_training_scores_the_trace_and_leaves_the_examples_alone():
     traced, plain = (lte.load_config("executor:smoke", {"task.trace": on}) for on in (1, 0))
     assert lte.sample(traced, 50, "test") == lte.sample(plain, 50, "test")
-    run = Run(resolve(traced), "unused")
-    _, targets, scored, _ = (x[0, :, 0] for x in run.block().batches)
-    chars = np.array(list(run.feed.codec.vocabulary))[targets]
+    run = loaded_run("executor:smoke")
+    _, targets, scored, _ = (x[0, :, 0] for x in run.data.block.batches)
+    chars = np.array(list(run.source.codec.vocabulary))[targets]
     program, trace, answer = ("".join(chars).partition(".")[0]).split("@")
     assert "".join(chars[scored]).startswith(f"{trace}@{answer}.") and program.endswith(")")
 
@@ -81,11 +80,12 @@ class Script(nn.Module):
         return carry, logits * self.param("gain", nn.initializers.ones, ())
 
 
-def scripted(text):
+def scripted(text, **fields):
     lte.register_network("script", Script)
     overrides = {"model.name": "script", "model.options.text": f"!{text}"}
+    overrides |= {"task.length": 1, "task.nesting": 1}
     config = resolve(lte.load_config("executor", overrides))
-    return lte.Model(config, config.task.codec, {"gain": np.float32(1)})
+    return lte.Model(config, config.task.codec, {"gain": np.float32(1)}, **fields)
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def scripted(text):
     ],
 )
 def test_scores_are_of_the_answer_after_the_models_own_trace(text, expected, monkeypatch):
-    monkeypatch.setattr(audit, "_CHUNK_ROWS", 1)  # Totals must carry on from chunk to chunk.
+    monkeypatch.setattr(scoring, "_CHUNK_ROWS", 1)  # Totals must carry on from chunk to chunk.
     scores = lte.evaluate_data(scripted(text), ["print((12+30)*4)", "a=40\nprint((a+2)*4)"])
     names = "char_accuracy", "free_char_accuracy", "exact_match", "trace_match"
     assert tuple(scores[name] for name in names) == expected
@@ -122,3 +122,36 @@ def test_a_transformer_with_a_trace_trains_in_a_stack(tmp_path):
         first, *_, last = RunFolder(folder).metrics()
         assert last["train"]["loss"] < first["train"]["loss"]
         assert "trace_match" in last["validation"]
+
+
+@pytest.mark.parametrize("size, prediction", [(100, "7"), (300, "")])
+def test_an_answer_does_not_depend_on_the_programs_beside_it(size, prediction):
+    model, long = scripted("1," * (size // 2) + "@7."), "+".join(["123456789"] * 20)
+    alone, beside = (lte.predict_programs(model, texts) for texts in (["7"], ["7", long]))
+    assert alone[0].trace == beside[0].trace
+    assert alone[0].prediction == beside[0].prediction == prediction
+    assert beside[1].prediction == "7"
+
+
+def test_a_runaway_answer_is_cut_alike_in_any_batch():
+    model = scripted("@" + "1" * 40)
+    alone, beside = (lte.predict_programs(model, ["7", *more])[0] for more in ([], ["9" * 20]))
+    assert alone.prediction == beside.prediction == "1111"
+
+
+def test_a_files_long_traces_have_room_in_the_test_and_afterwards(tmp_path):
+    rows = [f"a={n}\n" + "a=a*a\n" * 6 + "b=a*11*11*11\nprint(0)" for n in range(11, 31)]
+    (tmp_path / "f.json").write_text(json.dumps(rows))
+    text = "1," * 280 + "@0."
+    overrides = {"task.data": tmp_path / "f.json", "train.max_steps": 1, "train.batch_size": 1}
+    scripted(text)
+    overrides |= {
+        "model.name": "script",
+        "model.options.text": f"!{text}",
+        "train.optimizer": "sgd",
+    }
+    result = lte.train(lte.load_config("executor:smoke", overrides), tmp_path / "run")
+    [check] = RunFolder(tmp_path / "run").metrics()
+    assert check["validation"]["exact_match"] == result["test"]["exact_match"] == 1
+    lte.export_model(lte.load_model(tmp_path / "run"), tmp_path / "model")
+    assert lte.predict_programs(lte.load_model(tmp_path / "model"), "0")[0].correct

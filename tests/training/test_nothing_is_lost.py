@@ -4,7 +4,10 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
+from unittest import mock
 
 import jax
 import numpy as np
@@ -13,11 +16,13 @@ import pytest
 import lte
 from lte.config import resolve
 from lte.errors import UserError
-from lte.runs import checkpoints, files, keeper
+from lte.runs import checkpointer, checkpoints, files
 from lte.runs.folder import RunFolder
-from lte.training import loop
-from lte.training.devices import usable_cores
+from lte.runs.progress import Progress
+from lte.sweeps.plan import make_plan
 from lte.training.run import Run
+from lte.training.train import Hooks, train_runs
+from lte.workers import usable_cores
 from tests.helpers import assert_same_run, contents, finish, start, wait_until
 
 SMOKE = "--config=program:smoke"
@@ -150,25 +155,88 @@ def test_training_goes_on_during_a_slow_save_and_the_next_waits_longer(tmp_path,
     run = Run(resolve(lte.load_config("program:smoke")), tmp_path)
     saved, save, clock = [], checkpoints.save, SimpleNamespace(monotonic=lambda: run.progress.step)
 
-    def slow(folder, arrays, progress):
+    def slow(folder, arrays, progress, read_back):
         wait_until(lambda: run.progress.step >= 20, seconds=60)
         save(folder, arrays, progress)
         saved.append(progress["step"])
 
-    class Patient(loop.Watcher):
-        def checked(self, run, record, state):
-            if record["step"] == 20:
-                run.keeper.wait()
-
     monkeypatch.setattr(checkpoints, "save", slow)
-    monkeypatch.setattr(keeper, "time", clock)  # A save takes ten steps, so the next waits forty.
-    run.keeper = keeper.Keeper(run.folder, save_seconds=1)
-    loop.train_stack([run], Patient())
-    assert saved == sorted({10, run.progress.best_step, 40})
+    monkeypatch.setattr(
+        checkpointer, "time", clock
+    )  # A save takes ten steps; the next waits forty.
+    run.checkpointer = checkpointer.Checkpointer(run.folder, save_seconds=1)
+    train_runs(
+        [run], Hooks(on_check=lambda _, line: line["step"] == 20 and run.checkpointer.wait())
+    )
+    assert sorted(saved) == sorted({10, run.progress.best_step, 40})
+
+
+def test_a_stopped_stack_saves_every_latest_state_first_and_in_parallel(tmp_path, monkeypatch):
+    config = lte.load_config("program:smoke", {"sweep.seeds": "0,1,2,3"})
+    runs = [Run(job.config, job.path) for job in make_plan(config, tmp_path).jobs]
+    begun, save, pairs = [], checkpoints.save, threading.Barrier(2, timeout=60)
+
+    def two_at_once(folder, arrays, progress, read_back):
+        begun.append(progress["step"])
+        pairs.wait()
+        save(folder, arrays, progress, read_back)
+
+    monkeypatch.setattr(checkpoints, "save", two_at_once)
+    monkeypatch.setattr(checkpointer, "_WRITERS", ThreadPoolExecutor(2))
+    monkeypatch.setattr("lte.training.train._CALL_SECONDS", 0)
+    train_runs(runs, Hooks(lambda: runs[0].progress.step == 13), width=4)
+    assert begun == [13] * 4 + [10] * 4
+    assert all(checkpoints.steps(run.folder.checkpoints) == [13, 10] for run in runs)
+
+
+@pytest.mark.parametrize("stored", [(35, 0.99), (10, 0.0)], ids=["never saved", "not the best"])
+def test_the_best_checkpoint_is_the_best_that_is_there(run_copy, stored):
+    folder = RunFolder(run_copy)
+    progress = Progress(step=40, best_step=stored[0], best_accuracy=stored[1])
+    scores = {line["step"]: line["validation"]["char_accuracy"] for line in folder.metrics()}
+    best = max(checkpoints.steps(folder.checkpoints), key=scores.get)
+    assert folder.best_checkpoint(progress) == (best, scores[best])
+
+
+@pytest.mark.parametrize("name", ["lr[1]", "proj [2026]/a*b?", "50% #1 é {x}"])
+def test_ordinary_folder_names_work(smoke_run, tmp_path, name):
+    lte.train(lte.load_config("program:smoke"), tmp_path / name)
+    assert_same_run(tmp_path / name, smoke_run)
+    assert (
+        lte.load_model(tmp_path / name, best=True).step
+        == RunFolder(smoke_run).result()["best_step"]
+    )
+
+
+def test_a_save_that_cannot_be_read_back_fails_at_once(command, tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoints, "_restore", lambda orbax, path: {})
+    done = command("train", SMOKE, f"--workdir={tmp_path}", "--config.train.save_seconds=0")
+    assert done.status == 2 and "cannot be read back" in done.err
+    assert len(RunFolder(tmp_path).metrics()) == 2
+
+
+@pytest.mark.parametrize("words", [["predict", "-c", "1+2"], ["report"], ["train", SMOKE]])
+def test_a_busy_accelerator_is_not_taken_for_damage(run_copy, words):
+    """No TPU can start here, as none can while another process has it."""
+    before, status = contents(run_copy / "checkpoints"), 2 if words[0] == "train" else 0
+    process = start("lte", *words, f"--workdir={run_copy}", env={"JAX_PLATFORMS": "tpu"})
+    out, err = finish(process, status)
+    assert "busy or missing" in err and "damaged" not in err
+    assert contents(run_copy / "checkpoints") == before
+    if words == ["report"]:
+        assert 'alt="generalization"' in (run_copy / "report.html").read_text()
+    assert words[0] != "predict" or "true value 3" in out
+
+
+@pytest.mark.parametrize("error", [RuntimeError("the TPU is in use"), MemoryError()])
+def test_only_faulty_files_are_damage(run_copy, monkeypatch, error):
+    monkeypatch.setattr(checkpoints, "_restore", mock.Mock(side_effect=error))
+    with pytest.raises(type(error)):
+        lte.load_model(run_copy)
 
 
 def test_a_save_that_fails_in_the_background_stops_the_run(command, tmp_path, monkeypatch):
-    def full(*arguments):
+    def full(*arguments, **options):
         raise UserError("the disk is full")
 
     monkeypatch.setattr(checkpoints, "save", full)
@@ -196,10 +264,10 @@ def test_nan_stops_the_run_and_is_never_saved(command, tmp_path):
 
 
 def test_a_stop_between_checks_resumes_exactly(smoke_run, tmp_path, monkeypatch):
-    monkeypatch.setattr(loop, "_DISPATCH_SECONDS", 0)  # One step at a time.
+    monkeypatch.setattr("lte.training.train._CALL_SECONDS", 0)  # One step at a time.
     config = resolve(lte.load_config("program:smoke"))
     run = Run(config, tmp_path)
-    loop.train_stack([run], loop.Watcher(lambda: run.progress.step == 13))
+    train_runs([run], Hooks(lambda: run.progress.step == 13))
     assert checkpoints.steps(tmp_path / "checkpoints")[0] == 13
     lte.train(config, tmp_path)
     assert_same_run(tmp_path, smoke_run)
@@ -215,7 +283,7 @@ def test_a_shortened_log_is_pointed_out(command, run_copy):
 def test_jaxs_global_settings_change_nothing(smoke_run, tmp_path):
     with jax.enable_x64(True), jax.numpy_rank_promotion("raise"):
         lte.train(lte.load_config("program:smoke"), tmp_path)
-        [answer] = lte.predict_programs(lte.load_model(), "print(1234+4321)")
+        [answer] = lte.predict_programs(lte.load_model("program"), "print(1234+4321)")
     assert answer.correct
     assert_same_run(tmp_path, smoke_run)
 

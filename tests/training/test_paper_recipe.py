@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import lte
-from lte.config import resolve
 from lte.data.sampling import split_of
 from lte.runs.folder import RunFolder
-from lte.training.run import Run
+from lte.training.step import init_state, train_step
+from tests.helpers import loaded_run
 
 SMALL = {
     "model.hidden_size": 16,
@@ -58,12 +58,16 @@ def test_every_way_of_scoring_starts_from_the_same_training_examples(tmp_path):
 
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
-@pytest.mark.parametrize("dtype, precision", [("float32", "HIGHEST"), ("native", "DEFAULT")])
-def test_every_product_of_a_step_has_the_precision_asked_for(platform, dtype, precision):
-    run = Run(resolve(lte.load_config("program:smoke", {"model.dtype": dtype})), "unused")
-    state = jax.eval_shape(run.learner.init, run.learner.network.shapes())
-    batch, knobs, _ = jax.tree.map(lambda x: x[0], run.next_steps())
-    traced = jax.jit(run.learner.step).trace(state, batch, knobs, 0)
+@pytest.mark.parametrize(
+    "dtype, precision", [("float32", "HIGHEST"), ("bfloat16", "HIGHEST"), ("native", "DEFAULT")]
+)
+def test_every_float32_product_of_a_step_has_the_precision_asked_for(platform, dtype, precision):
+    """That includes SOAP's products, and attention's."""
+    run = loaded_run("executor:smoke", {"model.dtype": dtype})
+    config = run.step_config.on(platform)
+    state = jax.eval_shape(lambda params: init_state(config, params), config.network.shapes())
+    batch, hyper, _ = jax.tree.map(lambda x: x[0], run.steps())
+    traced = jax.jit(train_step, static_argnums=0).trace(config, state, batch, hyper, 0)
     text = traced.lower(lowering_platforms=(platform,)).as_text()
-    products = [line for line in text.splitlines() if "dot_general" in line]
+    products = [line for line in text.splitlines() if "dot_general" in line and "bf16" not in line]
     assert len(products) > 20 and all(f"[{precision}, {precision}]" in line for line in products)

@@ -46,10 +46,12 @@ def _level_changes(config: RunConfig, records: Records) -> list[tuple[Mapping, M
 
 
 def series(records: Records, section: str, metric: str = "char_accuracy") -> tuple[list, list]:
+    """Returns each check's examples seen, and one of its scores as a percentage."""
     return [r["examples_seen"] for r in records], [100 * r[section][metric] for r in records]
 
 
 def frame(axes: Any) -> None:
+    """Sets up axes for accuracy against examples."""
     axes.set(ylim=(0, 102), xlim=(0, None))
     axes.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(4))
     axes.grid(axis="y", color="#eeeeee")
@@ -57,6 +59,7 @@ def frame(axes: Any) -> None:
 
 @style.styled
 def save_learning_curve(folder: RunFolder, titles: bool = True) -> Path:
+    """Draws a run's validation scores as `learning_curve.png`, and returns its path."""
     config, records = folder.config(), folder.metrics()
     task = config.task
     title = (

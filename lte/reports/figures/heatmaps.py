@@ -24,7 +24,7 @@ class Cell:
 
     values: Sequence[float] = ()
     seeds: int = 1  # That were planned.
-    failed: bool = False
+    absent: str = "missing"  # What to say if no seed has a result.
 
     @property
     def mean(self) -> float:
@@ -41,7 +41,7 @@ class Cell:
 
     def label(self, signed: bool) -> str:
         if not self.values:
-            return "failed" if self.failed else "missing"
+            return self.absent
         lines = [f"{self.mean:+.1f}" if signed else f"{self.mean:.1f}"]
         if len(self.values) > 1:
             lines.append(f"±{margin(self.values) if signed else self.spread:.1f}")
@@ -89,18 +89,18 @@ def heatmaps(panels: Mapping[str, Panel], title: str, caption: str, signed: bool
     grid = [sorted({key[axis] for panel in panels.values() for key in panel}) for axis in (0, 1)]
     size = min(10.0, 0.56 * len(grid[0]) + 0.35), min(6.0, 0.56 * len(grid[1]) + 0.55)
     columns = min(len(panels), max(1, int(13 / size[0])))
-    figure, places = style.new_figure(title, caption, len(panels), size, columns, sharey=True)
+    figure, grid_axes = style.new_figure(title, caption, len(panels), size, columns, sharey=True)
     means = [cell.mean for panel in panels.values() for cell in panel.values() if cell.values]
     reach = max([1.0, *map(abs, means)])
     scale = (Normalize(-reach, reach), "RdBu") if signed else (Normalize(0, 100), "viridis")
     colours = matplotlib.cm.ScalarMappable(*scale)
-    for axes, (name, panel) in zip(places, panels.items(), strict=True):
+    for axes, (name, panel) in zip(grid_axes, panels.items(), strict=True):
         _draw(axes, panel, grid, colours, signed)
         axes.set_title(name)
-    for axes in places[::columns]:
+    for axes in grid_axes[::columns]:
         axes.set_ylabel("nesting")
     label = "percentage points" if signed else "%"
-    figure.colorbar(colours, ax=places, label=label, pad=0.015, aspect=14)
+    figure.colorbar(colours, ax=grid_axes, label=label, pad=0.015, aspect=14)
     return figure
 
 
@@ -118,7 +118,11 @@ def generalization(config: RunConfig, grid: Mapping[str, Any]) -> Figure:
         style.METRICS[metric]: {key: Cell([100 * cell[metric]]) for key, cell in cells.items()}
         for metric in ("char_accuracy", "exact_match")
     }
-    caption = f"{style.describe(config)} {grid['examples']:,} test examples a cell."
+    caption = (
+        f"{style.describe(config)} {grid['examples'] + grid['left_out']:,} test examples a cell."
+    )
+    if any(cell["left_out"] for cell in cells.values()):
+        caption += " Rows of the training file are left out."
     title = f"{config.task.name}: inside the training range (outlined) and beyond it"
     figure = heatmaps(panels, title, caption)
     width, height = (

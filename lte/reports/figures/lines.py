@@ -18,8 +18,8 @@ def lines(
 ) -> Figure:
     """Panels of lines. A point without a result is a gap, and is named under the axis."""
     size = (2.7, 2.8) if len(panels) > 1 else (5.5, 3.2)
-    figure, places = style.new_figure(title, caption, len(panels), size, sharey=True)
-    for axes, (name, panel) in zip(places, panels.items(), strict=True):
+    figure, grid_axes = style.new_figure(title, caption, len(panels), size, sharey=True)
+    for axes, (name, panel) in zip(grid_axes, panels.items(), strict=True):
         lengths = sorted({length for line in panel.values() for length in line})
         looks = zip(itertools.cycle(style.COLOURS), itertools.cycle(style.MARKERS))
         absent = 0
@@ -35,10 +35,10 @@ def lines(
         if floor:
             guesses = [floor.get(length, Cell()).mean for length in lengths]
             axes.plot(lengths, guesses, ":_", color="black", linewidth=1, label="constant guess")
-        note = f"\n({absent} missing or failed, not drawn)" if absent else ""
+        note = f"\n({absent} without a result, not drawn)" if absent else ""
         axes.set(title=name, xlabel=f"length{note}", ylim=(-2, 103))
         axes.set_xticks(lengths[:: math.ceil(len(lengths) / 10)])
         axes.grid(axis="y", color="#eeeeee")
-    places[0].set_ylabel("test accuracy (%)")
-    figure.legend(*places[0].get_legend_handles_labels(), loc="outside right center")
+    grid_axes[0].set_ylabel("test accuracy (%)")
+    figure.legend(*grid_axes[0].get_legend_handles_labels(), loc="outside right center")
     return figure

@@ -20,15 +20,16 @@ from lte.reports.results import (
     scheme,
 )
 from lte.reports.statistics import over_baseline
-from lte.runs.status import Status
 from lte.tasks import stored_task
 
 _K = TypeVar("_K", bound=Hashable)
 _SUFFIXES = {"char_accuracy": "", "exact_match": "_exact"}
+_ABSENT = {"failed": "failed", "cut short": "cut short"}
 Figures = Iterator[tuple[str, Figure]]
 
 
 def plotted_keys(task: str) -> set[str]:
+    """Returns the config keys that the task's figures show."""
     keys = {"seed", "curriculum.strategy", "task.length", "task.nesting"}
     return keys | {"task.reverse", "task.double"} if figure_number(task) == 7 else keys
 
@@ -43,19 +44,19 @@ def _length(entry: Entry) -> int:
 
 def _score(metric: str, entry: Entry, early: bool = False) -> float | None:
     result = entry.milestone if early else entry.result
-    return result["test"][metric] if result else None
+    return result["test"][metric] if result and entry.outcome == "finished" else None
 
 
 def _cells(
     entries: Sequence[Entry], key: Callable[[Entry], _K], value: Callable[[Entry], float | None]
 ) -> dict[_K, Cell]:
     return {
-        place: Cell(
+        where: Cell(
             [100 * score for score in map(value, seeds) if score is not None],
             len(seeds),
-            any(entry.status == Status.FAILED for entry in seeds),
+            min(_ABSENT.get(entry.outcome, "missing") for entry in seeds),
         )
-        for place, seeds in group(entries, key).items()
+        for where, seeds in group(entries, key).items()
     }
 
 
@@ -124,8 +125,8 @@ def _scale_note(config: RunConfig) -> str:
 
 
 def _seed_note(entries: Sequence[Entry]) -> str:
-    places = group(entries, lambda entry: (entry.config.task, entry.config.curriculum))
-    counts = {len(seeds) for seeds in places.values()}
+    cells = group(entries, lambda entry: (entry.config.task, entry.config.curriculum))
+    counts = {len(seeds) for seeds in cells.values()}
     if counts == {1}:
         return " One seed."
     if len(counts) == 1:

@@ -35,9 +35,9 @@ def against_keys(variants: Sequence[Variant]) -> Figure:
                     scores
                 )
         for (label, line), colour in zip(lines.items(), itertools.cycle(style.COLOURS)):
-            places = sorted(line)
-            axes.plot(places, [np.mean(line[x]) for x in places], color=colour, label=label)
-            for x in places:
+            xs = sorted(line)
+            axes.plot(xs, [np.mean(line[x]) for x in xs], color=colour, label=label)
+            for x in xs:
                 axes.plot([x] * len(line[x]), line[x], ".", color=colour, alpha=0.6)
         if best := variants[0].scores("validation"):
             axes.plot(values.index(variants[0].settings[key]), np.mean(best), "k*", markersize=11)

@@ -90,10 +90,10 @@ def new_figure(
     figure = Figure(figsize=(width, height), layout="constrained")
     figure.suptitle(title, fontsize=11)
     figure.supxlabel(caption, fontsize=7.5, color="#444444")
-    places = list(figure.subplots(*shape, squeeze=False, **options).flat)
-    for spare in places[count:]:
+    grid_axes = list(figure.subplots(*shape, squeeze=False, **options).flat)
+    for spare in grid_axes[count:]:
         spare.remove()
-    return figure, places[:count]
+    return figure, grid_axes[:count]
 
 
 @styled

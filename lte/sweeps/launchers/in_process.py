@@ -11,18 +11,16 @@ from lte.errors import UserError
 from lte.sweeps.plan import Job
 from lte.training import cost
 from lte.training.devices import device_bytes
-from lte.training.loop import stack_key, train_stack
-from lte.training.roster import Watcher
 from lte.training.run import Run
+from lte.training.train import Hooks, stack_key, train_runs
 
 _CPU_MEMORY = 4 * 2**30  # Wider stacks gain nothing on a CPU.
 _USABLE = 0.8
 
 
-class _KeepGoing(Watcher):
-    def failed(self, run: Run, error: Exception) -> None:
-        cause = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
-        Job(run.config, run.folder.path).fail(cause)
+def _record_failure(run: Run, error: Exception) -> None:
+    cause = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+    Job(run.config, run.folder.path).fail(cause)
 
 
 def stack_width(run_bytes: int, runs: int, memory: int, devices: int) -> int:
@@ -32,6 +30,7 @@ def stack_width(run_bytes: int, runs: int, memory: int, devices: int) -> int:
 
 
 def fitting_width(config: RunConfig, runs: int) -> int:
+    """Returns how many of so many runs like this one to stack on the local devices."""
     memory = _CPU_MEMORY if jax.default_backend() == "cpu" else device_bytes()
     return stack_width(cost.bytes_per_run(config), runs, memory, jax.local_device_count())
 
@@ -47,10 +46,10 @@ def train_stacked(jobs: Sequence[Job], should_stop: Callable[[], bool], width: i
             job.fail(str(error))
             continue
         groups[stack_key(run)].append(run)
-    devices, watcher = jax.local_devices(), _KeepGoing(should_stop)
-    places = {
+    devices, hooks = jax.local_devices(), Hooks(should_stop, on_failure=_record_failure)
+    widths = {
         key: width or fitting_width(runs[0].config, len(runs)) for key, runs in groups.items()
     }
     for key, runs in groups.items():
         # Runs are handed over one by one, so that a finished one's data can be freed.
-        train_stack((runs.popleft() for _ in range(len(runs))), watcher, places[key], devices)
+        train_runs((runs.popleft() for _ in range(len(runs))), hooks, widths[key], devices)

@@ -1,107 +1,54 @@
 """Trains jobs on a CPU, with a worker process for each core."""
 
 import collections
-import contextlib
-import json
-import os
-import subprocess
-import sys
-import threading
+import concurrent.futures
+import re
+import tempfile
 from collections.abc import Callable, Sequence
-from multiprocessing.connection import Connection, Pipe, wait
+from pathlib import Path
 
 from lte.process import set_up_process
 from lte.sweeps import plugins
 from lte.sweeps.launchers.in_process import train_stacked
 from lte.sweeps.plan import Job
 from lte.training import signals
-from lte.training.devices import usable_cores
-
-# A worker finds lte, and whatever users' tasks import, where the launcher does.
-_START = """import json, sys
-sys.path[:] = json.loads(sys.argv[1])
-from lte.sweeps.launchers.processes import serve
-serve()"""
+from lte.workers import start_workers, usable_cores
 
 
-def _exit_with_launcher() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(0)  # A run's folder is sound at every moment.
-
-
-def serve() -> None:
-    """What a worker process runs: trains each job that it is sent."""
-    threading.Thread(target=_exit_with_launcher, daemon=True).start()
+def _train_job(message: bytes, stop_file: Path) -> None:
+    """Runs in a worker. It saves and returns on a signal, or once the stop file is there."""
     set_up_process()
-    connection = Connection(int(sys.argv[-1]))
-    with signals.deferred() as received, contextlib.suppress(EOFError, ConnectionError):
-        while True:
-            train_stacked(plugins.unpack(connection.recv_bytes()), lambda: bool(received), width=1)
-            if received:  # The launcher sees the exit, and either is stopping too or replaces us.
-                sys.exit(128 + received[0])
-            connection.send_bytes(b"")
-
-
-class _Worker:
-    def __init__(self, cores: Sequence[int]) -> None:
-        self.cores, (self.connection, theirs) = cores, Pipe()
-        self.job: Job | None = None
-        self.process = subprocess.Popen(
-            [sys.executable, "-c", _START, json.dumps(sys.path), str(theirs.fileno())],
-            stdin=subprocess.PIPE,  # It closes when the launcher dies, and the worker exits.
-            pass_fds=[theirs.fileno()],
-            env=os.environ | {"JAX_PLATFORMS": "cpu", "OPENBLAS_NUM_THREADS": str(len(cores))},
-            process_group=0,  # Ctrl-C reaches the launcher alone, which passes it on once.
-        )
-        theirs.close()
-        if hasattr(os, "sched_setaffinity"):  # Long before JAX starts, and sizes its threads by it.
-            os.sched_setaffinity(self.process.pid, cores)
-
-    def fileno(self) -> int:
-        return self.connection.fileno()
-
-    def give(self, job: Job) -> None:
-        self.job = job
-        with contextlib.suppress(OSError):  # If it has died, `succeeded` will tell.
-            self.connection.send_bytes(plugins.pack([job]))
-
-    def succeeded(self) -> bool:
-        try:
-            self.connection.recv_bytes()
-        except (EOFError, OSError):
-            return False
-        return True
-
-    def close(self) -> None:
-        self.connection.close()
-        self.process.communicate()
+    with signals.deferred() as received:
+        train_stacked(plugins.unpack(message), lambda: bool(received) or stop_file.exists(), 1)
 
 
 def train_in_workers(jobs: Sequence[Job], should_stop: Callable[[], bool], count: int = 0) -> None:
     """Trains the jobs in `count` workers (by default one per core), which share the cores out."""
     cores = usable_cores()
     waiting, count = collections.deque(jobs), min(count or len(cores), len(jobs))
-    workers = [_Worker(cores[index % len(cores) :: count]) for index in range(count)]
-    stopping = False
-    try:
-        while True:
-            if not stopping and should_stop():
-                stopping = True
-                waiting.clear()
-                for worker in workers:
-                    worker.process.terminate()
-            for worker in workers:
-                if waiting and not worker.job:
-                    worker.give(waiting.popleft())
-            if not (busy := {worker.fileno(): worker for worker in workers if worker.job}):
-                return
-            for ready in wait(list(busy), timeout=0.2):
-                worker = busy[ready]  # type: ignore[index]
-                job, worker.job = worker.job, None
-                if not worker.succeeded() and job and not stopping:
-                    job.fail(f"its worker died with status {worker.process.wait()}")
-                    worker.close()
-                    workers[workers.index(worker)] = _Worker(worker.cores)
-    finally:
-        for worker in workers:
-            worker.close()
+    shares = [cores[index % len(cores) :: count] for index in range(count)]
+    # A pool for each worker, because a worker that dies takes its whole pool with it.
+    pools = [start_workers(1, share) for share in shares]
+    running: dict[int, tuple[Job, concurrent.futures.Future]] = {}
+    with tempfile.TemporaryDirectory() as folder:
+        stop_file = Path(folder, "stop")
+        try:
+            while (waiting or running) and not should_stop():
+                for index in range(count):
+                    if waiting and index not in running:
+                        job = waiting.popleft()
+                        message = plugins.pack([job])
+                        running[index] = job, pools[index].submit(_train_job, message, stop_file)
+                futures = [future for _, future in running.values()]
+                concurrent.futures.wait(futures, 0.2, concurrent.futures.FIRST_COMPLETED)
+                for index in [index for index in running if running[index][1].done()]:
+                    job, future = running.pop(index)
+                    if error := future.exception():
+                        code = re.search(r"exit codes of the workers are \{(.*)\}", str(error))
+                        job.fail(f"its worker died: {code[1] if code else error}")
+                        pools[index].shutdown()
+                        pools[index] = start_workers(1, shares[index])
+        finally:
+            stop_file.touch()
+            for pool in pools:
+                pool.shutdown()

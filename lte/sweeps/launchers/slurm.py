@@ -22,9 +22,11 @@ from lte.sweeps.launchers.in_process import train_stacked
 from lte.sweeps.plan import Job
 from lte.training import signals
 
-_POLL_SECONDS, _ANSWER_SECONDS = 2.0, 30.0
+_BEAT_SECONDS, _ANSWER_SECONDS = 2.0, 30.0
+_MAX_POLL_SECONDS = 60.0  # Slurm's manual forbids asking the controller often.
 _ORPHANED_SECONDS = 120.0  # Without a heartbeat from the launcher, a task saves and ends.
 _MAX_TASKS = 1000  # Slurm's default limit on an array.
+_USERS_DEFAULTS = ("SBATCH_", "SLURM_CONF", "SLURM_CLUSTERS", "SLURM_JWT")
 
 
 class _ArrayTask:
@@ -59,6 +61,7 @@ def _submitit() -> Any:
 
 
 def check_available(options: Mapping[str, str]) -> None:
+    """Refuses mistaken options, and a machine that cannot submit jobs."""
     slurm_options.parameters(options)
     _submitit()
     if not shutil.which("sbatch"):
@@ -66,31 +69,45 @@ def check_available(options: Mapping[str, str]) -> None:
 
 
 def _ask(*command: str) -> subprocess.CompletedProcess | None:
+    """Runs a Slurm command, without the user's default filters, which could hide our jobs."""
+    env = {k: v for k, v in os.environ.items() if not k.startswith(("SQUEUE_", "SCANCEL_"))}
     try:
-        return subprocess.run(command, capture_output=True, text=True, timeout=_ANSWER_SECONDS)
+        return subprocess.run(
+            command, capture_output=True, text=True, timeout=_ANSWER_SECONDS, env=env
+        )
     except subprocess.TimeoutExpired:
         return None
 
 
 def _in_queue(array: str) -> bool:
     """Asks the controller, since `sacct` needs accounting. No answer is taken to mean yes."""
-    reply = _ask("squeue", "--noheader", f"--jobs={array}")
+    reply = _ask("squeue", "--all", "--noheader", f"--jobs={array}")
     if reply is None or (reply.returncode and "Invalid job" not in reply.stderr):
         return True
     return bool(reply.stdout.strip())
+
+
+def _wait(array: str, give_up: Callable[[], bool]) -> None:
+    """Waits until the array has left the queue. The longer that takes, the less often it asks."""
+    began = next_poll = time.monotonic()
+    while not give_up():
+        if (now := time.monotonic()) >= next_poll:
+            if not _in_queue(array):
+                return
+            next_poll = now + min(max((now - began) / 4, _BEAT_SECONDS), _MAX_POLL_SECONDS)
+        time.sleep(_BEAT_SECONDS)
 
 
 def _cancel(array: str) -> None:
     """Returns once the tasks have saved and ended, or after a while if Slurm does not say."""
     _ask("scancel", "--quiet", array)
     deadline = time.monotonic() + _ORPHANED_SECONDS
-    while _in_queue(array) and time.monotonic() < deadline:
-        time.sleep(_POLL_SECONDS)
+    _wait(array, lambda: time.monotonic() > deadline)
 
 
 def _cancel_orphans(folder: Path) -> None:
     """A launcher that was killed leaves its array behind. It is known by its script's folder."""
-    reply = _ask("squeue", "--me", "--noheader", "--Format=ArrayJobID:32,Command:4096")
+    reply = _ask("squeue", "--all", "--me", "--noheader", "--Format=ArrayJobID:32,Command:4096")
     rows = (line.split(maxsplit=1) for line in (reply.stdout.splitlines() if reply else []))
     for array in {row[0] for row in rows if row[-1].startswith(f"{folder}/")}:
         _cancel(array)
@@ -102,7 +119,12 @@ def _submit(root: Path, shares: Sequence[Sequence[Job]], options: Mapping[str, s
     try:
         executor.update_parameters(**slurm_options.parameters(options))
         messages = [plugins.pack(share) for share in shares]
-        return executor.map_array(_ArrayTask(), messages, [root / "slurm/heartbeat"] * len(shares))
+        heartbeats = [root / "slurm/heartbeat"] * len(shares)
+        # Inside an allocation, the tasks would inherit its cores and memory. Defaults may pass.
+        kept = {k: v for k, v in os.environ.items() if k.startswith(_USERS_DEFAULTS)}
+        with submitit.helpers.clean_env():
+            os.environ.update(kept)
+            return executor.map_array(_ArrayTask(), messages, heartbeats)
     except (ValueError, submitit.core.utils.FailedJobError) as error:
         raise UserError(f"Slurm did not take the jobs: {str(error).strip()[:600]}") from error
 
@@ -116,8 +138,9 @@ def train_on_slurm(
 ) -> None:
     """Submits the jobs and waits until they have left the queue. Stopping cancels them."""
 
-    def beat() -> None:
+    def beat() -> bool:
         files.write_whole(root / "slurm/heartbeat", os.urandom(8).hex(), durable=False)
+        return should_stop()
 
     size = max(runs_per_task, math.ceil(len(jobs) / _MAX_TASKS))
     shares = [jobs[start : start + size] for start in range(0, len(jobs), size)]
@@ -127,9 +150,7 @@ def train_on_slurm(
     array = tasks[0].job_id.partition("_")[0]
     log.info("Submitted Slurm job %s; its logs are in %s", array, root / "slurm")
     try:
-        while _in_queue(array) and not should_stop():
-            beat()
-            time.sleep(_POLL_SECONDS)
+        _wait(array, beat)
     finally:
         _cancel(array)
     for task, share in zip(tasks, shares, strict=True):

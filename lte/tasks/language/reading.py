@@ -17,12 +17,14 @@ class Reading(NamedTuple):
 
 
 def read_verbatim(text: str, trained: tuple[int, int]) -> Reading:
+    """Passes a text on as it stands, with no true answer."""
     if not 0 < len(text.strip()) <= MAX_CHARS:
         raise UserError(f"a program must have 1 to {MAX_CHARS:,} characters")
     return Reading(text.strip().replace("\r\n", "\n"), None, [])
 
 
 def read_python(text: str, trained: tuple[int, int]) -> Reading:
+    """Respells Python, and says how it is unlike the `trained` difficulty's programs."""
     program = parse(text)
     spelling = Spelling(program)
     return Reading(spelling.as_program(), str(program.printed.value), spelling.surprises(*trained))

@@ -10,11 +10,6 @@ VARIABLES = "abcdefghij"
 HAS_ZERO = "it has a zero or a negative number; literals in training start at 1"
 
 
-def _digits(value: int) -> int:
-    """The least length whose literals, up to and including 10^length, hold the value."""
-    return len(str(max(value - 1, 1)))
-
-
 class Spelling:
     """The generator reads a plain variable only once, as `(v+B)` or `(v-B)`.
 
@@ -64,6 +59,7 @@ class Spelling:
         return self._names[node]
 
     def as_program(self) -> str:
+        """Returns the program task's spelling."""
         lines = []
         for node in self._kept:
             name, end = self._names[node], ";" if isinstance(node, Variable) else ""
@@ -99,10 +95,10 @@ class Spelling:
             branching |= len(computed) > 1 + assigned
             if isinstance(node, Arithmetic) and node.symbol == "*":
                 small += sorted(child.value for child in operands if isinstance(child, Number))[:1]
-        length, most = max(map(_digits, numbers)), 4 * trained_length
+        digits, most = len(str(max(numbers))), 4 * trained_length
         found = {
-            f"it has a number of {length} digits; training went up to length {trained_length}":
-                length > trained_length,
+            f"it has a number of {digits} digits; training went up to length {trained_length}":
+                max(numbers) > 10**trained_length,
             f"it has {len(steps)} operations; training went up to nesting {trained_nesting}":
                 len(steps) > trained_nesting,
             f"it multiplies by or loops {max(small, default=0)}; training went up to {most}":

@@ -53,11 +53,14 @@ Node = Number | Arithmetic | Conditional | Variable | Loop
 
 @dataclasses.dataclass(frozen=True)
 class Program:
+    """A program's variables, and the value that it prints."""
+
     definitions: tuple[Variable | Loop, ...]  # In the order in which they run.
     printed: Node
 
 
 def operands(node: Node) -> list[Node]:
+    """Lists the nodes that a node's value is computed from."""
     return [child for child in vars(node).values() if isinstance(child, Node)]
 
 

@@ -6,17 +6,10 @@ import os
 import pytest
 
 import lte
-from lte.data.datafile import (
-    Columns,
-    Row,
-    agrees,
-    mismatch,
-    read_rows,
-    reversed_digits,
-    true_example,
-)
-from lte.data.text_files import open_text
 from lte.tasks import Difficulty, get_task
+from lte.user_data.reader import Columns, Row, read_rows
+from lte.user_data.text_files import open_text
+from lte.user_data.truth import RowChecker, agrees
 
 TASK = get_task("program")
 BIG = "12345678901234567891"
@@ -41,7 +34,7 @@ def rows_of(text, program=None, target=None):
 
 def check(rows):
     """The rows are 20+3 and 4-9, with targets that agree."""
-    examples = [true_example(row, read, TASK.alphabet)[:2] for row in rows]
+    examples = [row[1:3] for row in RowChecker("f", read, TASK.alphabet, pytest.fail).check(rows)]
     assert examples == [("print((20+3))", "23"), ("print((4-9))", "-5")]
     assert agrees(rows[0].target, "23") and agrees(rows[1].target, "-5")
 
@@ -113,7 +106,7 @@ def test_ways_to_write_two_sums(text):
 
 def test_a_typed_product_may_have_grouped_thousands():
     [row] = rows_of("250 × 12 = 3,000\n")
-    assert read(row.program)[:2] == ("print((250*12))", "3000") and not mismatch(row, "3000")
+    assert read(row.program)[:2] == ("print((250*12))", "3000") and agrees(row.target, "3000")
 
 
 @pytest.mark.parametrize("text", ["8/2=4\n1+1=2", "print(8/2)\n1+1=2", "1+1=2\nPart two"])
@@ -178,9 +171,10 @@ def test_a_broken_line_of_json_spoils_only_itself():
     assert [(row.line, bool(row.problem)) for row in rows] == [(1, True), (2, False), (3, True)]
 
 
-def wrong_targets(text):
-    pairs = [(row, read(row.program).target) for row in rows_of(text)]
-    return [pair for pair in pairs if mismatch(*pair)]
+def messages(text):
+    said = []
+    list(RowChecker("f", read, TASK.alphabet, said.append).check(rows_of(text)))
+    return said
 
 
 @pytest.mark.parametrize(
@@ -192,13 +186,13 @@ def wrong_targets(text):
     ],
 )
 def test_reversed_targets_are_told_from_slips(text, expected):
-    assert reversed_digits(wrong_targets(text), read) == expected
+    assert (messages(text) == ["f: the stated targets have their digits reversed"]) == expected
 
 
 @pytest.mark.parametrize("text", ["91+8=72\n52+71=24\n5+7=21", "910+800=7200\n520+710=2400"])
 def test_reversed_operands_are_refused(text):
     with pytest.raises(lte.UserError, match="operands and targets have reversed digits"):
-        reversed_digits(wrong_targets(text), read)
+        messages(text)
 
 
 def test_one_column_keeps_its_semicolons():

@@ -10,6 +10,7 @@ from lte.config import resolve
 from lte.config.values import AnyConfig
 from lte.data import sampling
 from lte.errors import UserError
+from lte.user_data.training_file import training_task
 
 _CHUNK = 4096
 
@@ -19,12 +20,14 @@ def stream(config: AnyConfig, count: int, split: str) -> Iterator[sampling.Examp
     run = resolve(config)
     if count < 0:
         raise UserError(f"count must be 0 or more, not {count}")
-    task, odds = run.task.source, curriculum.only(run.task.target)
+    task, probabilities = training_task(run.task), curriculum.only(run.task.target)
     rng = np.random.default_rng(run.seed)
-    chunks = (sampling.draw(task, rng, odds, _CHUNK, split).rows() for _ in itertools.count())
+    chunks = (
+        sampling.draw(task, rng, probabilities, _CHUNK, split).rows() for _ in itertools.count()
+    )
     return itertools.islice(itertools.chain.from_iterable(chunks), count)
 
 
 def sample(config: AnyConfig, count: int, split: str = "train") -> list[sampling.Example]:
-    """Examples at the config's target difficulty, from `train`, `validation` or `test`."""
+    """Draws `count` examples at the config's target, from `train`, `validation` or `test`."""
     return list(stream(config, count, split))

@@ -1,17 +1,14 @@
 """Reads examples from a user's file: each format gives records of cells, and each record a row."""
 
 import csv
-import decimal
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
 from functools import partial
 from itertools import chain, count, dropwhile, islice
 from typing import Any, NamedTuple, TextIO
 
 from lte.errors import UserError
-from lte.tasks import Reading
 from lte.tasks.language.parse import PLAIN_SIGNS
 
 MAX_LINE_CHARS = 1_000_000
@@ -29,7 +26,6 @@ _SOLVED = re.compile(r"[\W\d]*\d *= *[-\d]")  # A sum with its answer, which no 
 _BLANK = re.compile(r"[\s,;]*(#.*\n?)?")  # Or only a comment.
 _NOTE = re.compile(r"\s*#[^,\t;|]|[^,\t;|]*[\s,;|]*$")  # A comment, or a title in one cell.
 _Records = Iterator[tuple[int, dict[str, Any] | str]]  # A line, and its cells or its problem.
-_Read = Callable[[str], Reading]
 
 
 class Columns(NamedTuple):
@@ -48,6 +44,8 @@ class Columns(NamedTuple):
 
 
 class Row(NamedTuple):
+    """One example, as the file has it."""
+
     line: int  # Where it starts; in a JSON array, its place.
     program: str = ""
     target: str | None = None
@@ -180,49 +178,3 @@ def read_rows(file: TextIO, name: str, columns: Columns = Columns()) -> Iterator
         if more.get("split") == "":
             raise UserError(f"{name}, line {line}: the split is blank (a merged cell?): fill it in")
         yield Row(line, str(program), str(target).strip() or None, more=more)
-
-
-def true_example(row: Row, read: _Read, alphabet: str) -> tuple[str, str, list[str]]:
-    """Returns a row's program as a model reads it, its true answer, and any warnings."""
-    if row.problem:
-        raise UserError(row.problem)
-    try:
-        program, value, warnings = read(row.program)
-    except UserError as error:
-        raise UserError(f"in its program {row.program[:60]!r}, {error}") from None
-    if (target := value or row.target) is None:
-        raise UserError("it has no target, and this task's programs cannot be worked out")
-    if foreign := sorted(set(program + target) - set(alphabet)):
-        raise UserError(f"the model has no token for {' '.join(map(repr, foreign))}")
-    return program, target, warnings
-
-
-def mismatch(row: Row, target: str) -> str | None:
-    """Says how a row's stated target differs from the true one, if it does."""
-    if row.target is None or agrees(row.target, target):
-        return None
-    return f"the stated target is {row.target[:120]!r}, but the program prints {target}"
-
-
-def reversed_digits(wrong: list[tuple[Row, str]], read: _Read) -> bool:
-    """Tells whether most wrong targets are just reversed, and refuses reversed programs too."""
-    reverse, targets, programs = partial(re.sub, r"\d+", lambda digits: digits[0][::-1]), 0, 0
-    for row, value in wrong:
-        targets += agrees(reverse(row.target), value)
-        with suppress(UserError):
-            programs += agrees(reverse(row.target), read(reverse(row.program)).target or "")
-    if programs > max(targets, len(wrong) / 2, 1):
-        raise UserError("the file's operands and targets have reversed digits: write them forwards")
-    return targets > max(len(wrong) / 2, 1)
-
-
-def agrees(stated: str, value: str) -> bool:
-    """Tells whether a stated target is the value, in any way that spreadsheets write numbers."""
-    text = stated.translate(PLAIN_SIGNS).strip("='\" ")
-    text = re.sub(r"^\((.*)\)$|^(.+)-$", lambda found: f"-{found[1] or found[2]}", text)
-    grouped = re.fullmatch(r"([-+]?\d{1,3}(?:[,.\s'’_]\d{2,3})*[,.\s'’_]\d{3})(?:[.,]0*)?", text)
-    try:
-        number = re.sub(r"[^-\d]", "", grouped[1]) if grouped else text.replace(",", ".")
-        return decimal.Decimal(number) == decimal.Decimal(value)
-    except decimal.InvalidOperation:
-        return stated == value

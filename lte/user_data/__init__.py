@@ -1,0 +1,1 @@
+"""Reads users' files of examples, to train on them and to score models on them."""

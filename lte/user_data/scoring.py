@@ -1,0 +1,125 @@
+"""Scores a model on a user's examples, without the rows that it was trained on."""
+
+import collections
+import contextlib
+import itertools
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from lte.data import sampling
+from lte.data.sampling import SPLITS
+from lte.errors import UserError, unknown
+from lte.inference.breakdown import Breakdown
+from lte.inference.trained import Model
+from lte.log import log
+from lte.user_data.reader import Columns, Row, read_rows
+from lte.user_data.splits import hold_out
+from lte.user_data.text_files import open_text
+from lte.user_data.truth import CheckedRow, RowChecker
+
+_CHUNK_ROWS = 2048
+
+
+def _only_split(rows: list[CheckedRow], split: str) -> Iterator[CheckedRow]:
+    """Takes the rows of one split. If the file marks none so, they are chosen as in training."""
+    splits = np.array([SPLITS.index(row.split or "train") for row in rows], int)
+    if not any(row.split for row in rows) or SPLITS.index(split) not in splits:
+        splits = hold_out(np.array([row.program for row in rows], bytes), splits)
+    for row in itertools.compress(rows, splits == SPLITS.index(split)):
+        yield row._replace(split=row.split and split)
+
+
+def _score(
+    model: Model, rows: Iterable[CheckedRow], keep_trained: bool, on_row: Callable | None
+) -> tuple[Breakdown, dict[str, Any]]:
+    overall, counts, has_splits = Breakdown(model), collections.Counter[str](), False
+    by_split = {name: Breakdown(model) for name in SPLITS}
+    may_be_generated = not model.config.task.data or bool(model.config.train.init_from)
+    rows = iter(rows)
+    while chunk := list(itertools.islice(rows, _CHUNK_ROWS)):
+        programs, targets = [row.program for row in chunk], [row.target for row in chunk]
+        attempts, encoded = model.attempt(programs, targets), np.array(programs, bytes)
+        trained = sampling.is_among(encoded, model.trained_on)
+        scored = ~trained | keep_trained
+        overall.add(programs, targets, attempts, scored)
+        splits = np.array([row.split or "train" for row in chunk])
+        has_splits |= any(row.split for row in chunk)
+        for name, breakdown in by_split.items():  # A trained row is never held out.
+            breakdown.add(
+                programs, targets, attempts, (splits == name) & (~trained | (name == "train"))
+            )
+        counts["left_out"] += int((~scored).sum())
+        in_train = scored & may_be_generated & (sampling.split_of(encoded) == SPLITS.index("train"))
+        counts["in_training_split"] += int(in_train.sum())
+        for row, attempt, was_scored in zip(chunk, attempts, scored.tolist(), strict=True):
+            if on_row:
+                on_row(
+                    {"line": row.line, "program": row.program, "target": row.target}
+                    | {
+                        "prediction": attempt.prediction,
+                        "correct": attempt.prediction == row.target,
+                    }
+                    | {"split": row.split, "scored": was_scored}
+                )
+    scores = {name: own.overall.summary() for name, own in by_split.items() if own.count}
+    return overall, dict(counts) | ({"by_split": scores} if has_splits else {})
+
+
+def _as_row(line: int, item: str | Mapping[str, Any]) -> Row:
+    record = {"program": item} if isinstance(item, str) else item
+    target = None if record.get("target") is None else str(record["target"])
+    more = {"split": str(record["split"])} if record.get("split") else {}
+    return Row(line, record["program"], target, more=more)
+
+
+def evaluate_data(
+    model: Model,
+    data: str | os.PathLike | Iterable[str | Mapping[str, Any]],
+    program_column: str | None = None,
+    target_column: str | None = None,
+    split: str | None = None,
+    on_row: Callable[[dict[str, Any]], object] | None = None,
+) -> dict[str, Any]:
+    """Scores a model against what the programs really print.
+
+    Args:
+      model: From `load_model`.
+      data: A file; or programs; or mappings with `program`, and optionally `target` and `split`.
+      program_column: The name of a file's column of programs, if it is not a usual one.
+      target_column: The same for the targets.
+      split: `train`, `validation`, `test` or `all`. By default, the rows not trained on.
+      on_row: Gets each row's prediction.
+
+    Returns:
+      What `lte evaluate --data --json` prints.
+    """
+    if split not in (None, "all", *SPLITS):
+        raise unknown("split", str(split), ["all", *SPLITS])
+    if model.trained_on is None and model.config.task.data and split is None:
+        raise UserError(
+            f"this model was trained on {model.config.task.data}, which is not here as it was, so "
+            "its training rows are unknown: restore that file, or choose rows with --split"
+        )
+    with contextlib.ExitStack() as stack:
+        if isinstance(data, str | os.PathLike):
+            name, columns = os.fspath(data), Columns.named(program_column, target_column)
+            rows = read_rows(stack.enter_context(open_text(name)), name, columns)
+        else:
+            name, rows = "data", itertools.starmap(_as_row, enumerate(data, 1))
+        checker = RowChecker(name, model.read, model.codec.alphabet, log.warning)
+        checked = checker.check(
+            stack.enter_context(tqdm(rows, unit=" rows", delay=3, disable=None))
+        )
+        if split in SPLITS:
+            checked = _only_split(list(checked), split)
+        overall, details = _score(model, checked, split in ("train", "all"), on_row)
+    if not overall.count:
+        cause = (
+            ": the model trained on them all. Add --split=all" if details.get("left_out") else ""
+        )
+        raise UserError(f"{name} has no row that can be scored{cause}")
+    return overall.summary() | details | checker.counts | {"problems": checker.problems}

@@ -1,0 +1,121 @@
+"""Works out what each row of a file really prints, and names the rows that are bad or mistaken."""
+
+import contextlib
+import decimal
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from lte.errors import UserError
+from lte.tasks import Reading
+from lte.tasks.language.parse import PLAIN_SIGNS
+from lte.user_data.reader import Row
+from lte.user_data.splits import split_name
+
+_LISTED = 1000  # Problems of each kind that are kept, and wrong targets that are judged together.
+
+
+class CheckedRow(NamedTuple):
+    """A row that can be used."""
+
+    line: int
+    program: str  # As a model reads it.
+    target: str  # What it really prints.
+    split: str | None  # If the row names one.
+    source: Row
+
+
+def agrees(stated: str, value: str) -> bool:
+    """Tells whether a stated target is the value, in any way that spreadsheets write numbers."""
+    text = stated.translate(PLAIN_SIGNS).strip("='\" ")
+    text = re.sub(r"^\((.*)\)$|^(.+)-$", lambda found: f"-{found[1] or found[2]}", text)
+    grouped = re.fullmatch(r"([-+]?\d{1,3}(?:[,.\s'’_]\d{2,3})*[,.\s'’_]\d{3})(?:[.,]0*)?", text)
+    try:
+        number = re.sub(r"[^-\d]", "", grouped[1]) if grouped else text.replace(",", ".")
+        return decimal.Decimal(number) == decimal.Decimal(value)
+    except decimal.InvalidOperation:
+        return stated == value
+
+
+def _reverse_digits(text: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0][::-1], text)
+
+
+class RowChecker:
+    """Checks one file's rows, and keeps count of what it finds.
+
+    Args:
+      name: The file's name, for messages.
+      read: Turns a row's program into a model's spelling, with its true value.
+      alphabet: The characters that the model has tokens for.
+      report: Gets a message about each problem.
+    """
+
+    def __init__(
+        self, name: str, read: Callable[[str], Reading], alphabet: str, report: Callable[[str], Any]
+    ) -> None:
+        self._name, self._read, self._alphabet, self._report = name, read, set(alphabet), report
+        kinds = "bad_rows", "target_mismatches", "unlike_training", "stated_targets"
+        self.counts, self.problems = dict.fromkeys(kinds, 0), list[dict[str, Any]]()
+        self._wrong: list[tuple[CheckedRow, str]] = []  # Held back, since they may share a cause.
+        self._is_reversed = False
+
+    def check(self, rows: Iterable[Row]) -> Iterator[CheckedRow]:
+        """Yields the rows that can be used."""
+        for row in rows:
+            try:
+                checked = self._check(row)
+            except UserError as error:
+                self._note("bad_rows", row.line, str(error))
+                self._report(f"{self._name}, line {row.line}: {error}")
+                continue
+            if len(self._wrong) == _LISTED:
+                self._report_wrong_targets()
+            yield checked
+        self._report_wrong_targets()
+
+    def _note(self, kind: str, line: int, message: str) -> None:
+        self.counts[kind] += 1
+        if self.counts[kind] <= _LISTED:
+            self.problems.append({"line": line, "kind": kind, "message": message})
+
+    def _check(self, row: Row) -> CheckedRow:
+        if row.problem:
+            raise UserError(row.problem)
+        try:
+            program, value, warnings = self._read(row.program)
+        except UserError as error:
+            raise UserError(f"in its program {row.program[:60]!r}, {error}") from None
+        if (target := value or row.target) is None:
+            raise UserError("it has no target, and this task's programs cannot be worked out")
+        if foreign := sorted(set(program + target) - self._alphabet):
+            raise UserError(f"the model has no token for {' '.join(map(repr, foreign))}")
+        split = split_name(row.more["split"]) if "split" in row.more else None
+        checked = CheckedRow(row.line, program, target, split, row)
+        self.counts["stated_targets"] += row.target is not None
+        self.counts["unlike_training"] += bool(warnings)
+        if row.target is not None and not agrees(row.target, target):
+            message = f"the stated target is {row.target[:120]!r}, but the program prints {target}"
+            self._note("target_mismatches", row.line, message)
+            self._wrong.append((checked, message))
+        return checked
+
+    def _report_wrong_targets(self) -> None:
+        """Names each one, unless most have their digits reversed. Reversed programs are refused."""
+        wrong, self._wrong = self._wrong, []
+        targets_only = programs_too = 0
+        for row, _ in wrong:
+            stated = _reverse_digits(row.source.target or "")
+            targets_only += agrees(stated, row.target)
+            with contextlib.suppress(UserError):
+                value = self._read(_reverse_digits(row.source.program)).target
+                programs_too += agrees(stated, value or "")
+        most = max(len(wrong) / 2, 1)
+        if programs_too > max(targets_only, most):
+            raise UserError("the file's operands and targets have reversed digits: turn them round")
+        if targets_only <= most:
+            for row, message in wrong:
+                self._report(f"{self._name}, line {row.line}: {message}")
+        elif not self._is_reversed:
+            self._is_reversed = True
+            self._report(f"{self._name}: the stated targets have their digits reversed")

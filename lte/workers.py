@@ -1,0 +1,43 @@
+"""Worker processes, which make data for an accelerator or train a sweep's runs on a CPU."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import Executor
+
+import loky
+
+
+def usable_cores() -> list[int]:
+    """Lists the cores that this process may run on."""
+    if hasattr(os, "sched_getaffinity"):
+        return sorted(os.sched_getaffinity(0))
+    return list(range(os.cpu_count() or 1))
+
+
+def _exit_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(0)  # A run's folder is sound at every moment.
+
+
+def _set_up_worker(parent: int, cores: Sequence[int]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR2):  # The parent decides.
+        signal.signal(number, signal.SIG_IGN)
+    os.setpgrp()
+    if hasattr(os, "sched_setaffinity"):  # Before JAX starts, and sizes its threads by it.
+        os.sched_setaffinity(0, cores)
+    threading.Thread(target=_exit_with, args=[parent], daemon=True).start()
+
+
+def start_workers(count: int, cores: Sequence[int]) -> Executor:
+    """Starts `count` processes on these cores. They use no accelerator, and end with this one.
+
+    loky's processes, unlike the standard library's, never import the user's script again.
+    """
+    env = {"JAX_PLATFORMS": "cpu", "OPENBLAS_NUM_THREADS": str(max(1, len(cores) // count))}
+    return loky.ProcessPoolExecutor(
+        count, initializer=_set_up_worker, initargs=(os.getpid(), cores), env=env
+    )
