@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: quick test lint install
+MINUTES ?= 0
+EXTRAS ?= cuda13,benchmark
+
+.PHONY: quick test lint accelerator install
 
 quick: install
 	$(BIN)/python -m lte.main --config=configs/addition.py:quick
@@ -13,6 +16,11 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Checks, times and trains on a GPU. For a TPU, add EXTRAS=tpu.
+accelerator: install
+	$(BIN)/python -m pip install --quiet --editable ".[$(EXTRAS)]"
+	$(BIN)/python -m experiments.accelerator --minutes=$(MINUTES)
 
 install: .venv/.installed
 
