@@ -8,6 +8,7 @@ import json
 import math
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -132,6 +133,7 @@ def define_flags() -> None:
 
 
 def main(argv: list[str]) -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Save and record, as on Ctrl-C.
     deadline = time.monotonic() + 60 * (FLAGS.minutes or math.inf)
     workdir = files.local_path(FLAGS.workdir)
     benchmark = Benchmark(workdir / "benchmark.json", deadline)

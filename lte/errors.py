@@ -1,7 +1,6 @@
 """The error that a user can fix, and the hints that go with it."""
 
 import difflib
-import os
 import re
 from collections.abc import Iterable
 
@@ -12,7 +11,8 @@ class UserError(ValueError):
 
 def _closeness(name: str, other: str) -> float:
     """Sharing a section, a folder or leading dashes does not make two names alike."""
-    shared = len(re.split(r"[^./-]*$", os.path.commonprefix([name, other]))[0])
+    ends = (separator.end() for separator in re.finditer("[./-]", name))
+    shared = max((end for end in ends if other.startswith(name[:end])), default=0)
     return difflib.SequenceMatcher(None, name[shared:], other[shared:]).ratio()
 
 

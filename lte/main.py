@@ -7,7 +7,7 @@ from absl import flags
 
 import lte
 from lte.commands import launcher
-from lte.commands.flags import define_config, read_config
+from lte.commands.flags import config_from_flags, define_config
 from lte.reports import tables
 
 FLAGS = flags.FLAGS
@@ -20,7 +20,7 @@ def define_flags() -> None:
 
 
 def main(argv: list[str]) -> None:
-    config = read_config()
+    config = config_from_flags()
     if FLAGS.dry_run:
         from lte.commands import dry_run
 

@@ -7,7 +7,7 @@ from absl import flags
 
 import lte
 from lte.commands import launcher
-from lte.commands.flags import define_config, read_config
+from lte.commands.flags import config_from_flags, define_config
 from lte.errors import UserError
 
 FLAGS = flags.FLAGS
@@ -25,7 +25,7 @@ def define_flags() -> None:
 
 
 def main(argv: list[str]) -> int:
-    config = read_config()
+    config = config_from_flags()
     for option in FLAGS.slurm:
         if "=" not in option:
             raise UserError(f"--slurm expected KEY=VALUE, not {option!r}")

@@ -12,7 +12,7 @@ import jax
 import numpy as np
 from absl import flags
 from jax.experimental import topologies
-from jax.sharding import Mesh, Sharding, SingleDeviceSharding
+from jax.sharding import Mesh, NamedSharding, PartitionSpec, Sharding
 
 import lte
 from experiments.benchmark.traffic import traffic
@@ -79,7 +79,7 @@ def main(argv: list[str]) -> None:
     except NotImplementedError:
         raise UserError('this needs JAX\'s CUDA plugin: pip install ".[cuda]"') from None
     [device] = topology.devices
-    sharding = SingleDeviceSharding(device)
+    sharding = NamedSharding(Mesh(np.array([device]), ("runs",)), PartitionSpec())
     stack, text = _estimate(figure4_stack(sharding), device)
     paper, _ = _estimate(_call([resolve(lte.load_config("program"))], sharding), device)
     if flags.FLAGS.hlo:

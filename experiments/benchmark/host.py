@@ -26,6 +26,7 @@ class _StandIn:
         self, speed: float, config: StepConfig, states: Sequence[TrainState], *others: Any
     ) -> None:
         self.width, self._state = len(states), states[0]
+        self.compile_seconds = 0.0
         self._step_seconds = self.width * config.rows * config.window / speed
 
     def load(self, steps: Sequence[Steps]) -> None:
@@ -34,7 +35,9 @@ class _StandIn:
     def train(self, start: int, stop: int) -> None:
         time.sleep((stop - start) * self._step_seconds)
 
-    def answer(self, questions: Sequence[decode.Questions]) -> list[decode.Answers]:
+    def answer(
+        self, questions: Sequence[decode.Questions], trace_only: bool
+    ) -> list[decode.Answers]:
         jax.tree.map(lambda *leaves: np.stack(leaves), *questions)
         wrong = np.zeros_like(questions[0].answers)
         return [decode.Answers(wrong, wrong, wrong, wrong)] * len(questions)

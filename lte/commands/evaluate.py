@@ -7,7 +7,7 @@ from typing import Any
 from absl import flags
 
 import lte
-from lte.commands.flags import define_model, read_model
+from lte.commands.flags import define_model, model_from_flags
 from lte.config.files import axis_values
 from lte.errors import UserError
 from lte.log import log
@@ -50,7 +50,7 @@ def _evaluate_file() -> None:
     if output:
         files.check_ours(output, b'"scored": ')
     summary = lte.evaluate_data(
-        read_model(), FLAGS.data, FLAGS.program_column, FLAGS.target_column, FLAGS.split,
+        model_from_flags(), FLAGS.data, FLAGS.program_column, FLAGS.target_column, FLAGS.split,
         on_row=(lambda row: lines.append(json.dumps(row) + "\n")) if output else None,
     )  # fmt: skip
     _print(summary)
@@ -77,7 +77,7 @@ def _evaluate_grid() -> None:
     check_figure(figure, may_be_old)
     lengths = FLAGS.lengths and axis_values("sweep.lengths", FLAGS.lengths)
     nestings = FLAGS.nestings and axis_values("sweep.nestings", FLAGS.nestings)
-    model = read_model()
+    model = model_from_flags()
     summary = lte.evaluate_grid(model, lengths, nestings, FLAGS.count)
     _print(summary)
     if count := sum(cell["left_out"] for cell in summary["cells"]):

@@ -3,7 +3,7 @@
 from absl import flags
 
 import lte
-from lte.commands.flags import define_model, read_model
+from lte.commands.flags import define_model, model_from_flags
 
 
 def define_flags() -> None:
@@ -12,5 +12,5 @@ def define_flags() -> None:
 
 
 def main(argv: list[str]) -> None:
-    lte.export_model(read_model(), flags.FLAGS.output)
+    lte.export_model(model_from_flags(), flags.FLAGS.output)
     print(flags.FLAGS.output)

@@ -45,7 +45,7 @@ def spell_overrides(words: Sequence[str]) -> list[str]:
     _ARGV.clear()
     while rest:
         word = rest.pop(0)
-        if not (found := re.fullmatch(r"--(no)?(config\.[^=]*)(=.*)?", word, re.DOTALL)):
+        if not (found := re.fullmatch(r"--?(no)?(config\.[^=]*)(=.*)?", word, re.DOTALL)):
             others.append(word)
         elif found[3] is None and not found[1] and rest and not rest[0].startswith("--"):
             _ARGV.append(f"{word}={rest.pop(0)}")
@@ -71,7 +71,7 @@ def define_config(example: str) -> None:
     define_task_file()
 
 
-def read_config() -> ConfigDict:
+def config_from_flags() -> ConfigDict:
     """Loads the config that --config names, with its overrides."""
     spec = config_flags.get_config_filename(FLAGS["config"])
     return load_config(spec, config_flags.get_override_values(FLAGS["config"]))
@@ -86,7 +86,7 @@ def define_model() -> None:
     define_task_file()
 
 
-def read_model() -> "lte.Model":
+def model_from_flags() -> "lte.Model":
     """Loads the model that --model names."""
     if FLAGS.model and FLAGS.workdir:
         raise UserError("--model and --workdir are the same flag: give one")

@@ -4,7 +4,7 @@ import json
 
 from absl import flags
 
-from lte.commands.flags import define_config, read_config
+from lte.commands.flags import config_from_flags, define_config
 from lte.training import examples
 
 
@@ -15,5 +15,5 @@ def define_flags() -> None:
 
 
 def main(argv: list[str]) -> None:
-    for example in examples.stream(read_config(), flags.FLAGS.count, flags.FLAGS.split):
+    for example in examples.stream(config_from_flags(), flags.FLAGS.count, flags.FLAGS.split):
         print(json.dumps(example))

@@ -54,7 +54,7 @@ def _parse(argv: list[str], own: list[str], description: str) -> list[str]:
     """Parses the flags, and returns the other arguments. `own` are those that --help shows."""
     try:
         words = spell_overrides(FLAGS.read_flags_from_files(argv[1:]))
-        if {"-h", "--help"} & set(words):
+        if {"-h", "--help", "--helpshort"} & set(words):
             lines = (f"--{name}: {FLAGS[name].help}" for name in own)
             text = "\n".join(flags.text_wrap(line, 100, "      ", "  ") for line in lines)
             print(description.strip(), text, "--helpfull adds absl's and JAX's flags.", sep="\n\n")

@@ -10,7 +10,7 @@ import sys
 from absl import flags
 
 from lte.commands import console
-from lte.commands.flags import define_model, read_model
+from lte.commands.flags import define_model, model_from_flags
 from lte.errors import UserError
 from lte.log import log
 from lte.tasks.language.parse import MAX_CHARS
@@ -32,7 +32,7 @@ def _text_of(name: str) -> str:
 
 
 def main(argv: list[str]) -> int:
-    model, names = read_model(), argv[1:]
+    model, names = model_from_flags(), argv[1:]
 
     def show(name: str, text: str | None = None) -> bool:
         """Answers one program, which without a text is in the named file."""

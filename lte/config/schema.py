@@ -6,6 +6,7 @@ from typing import Any
 from lte.data.codec import Codec, Sizes
 from lte.errors import UserError
 from lte.tasks import Difficulty, Task, get_task
+from lte.tasks.base import Variant
 
 MAX_STEPS = 2**31 - 1
 
@@ -31,6 +32,17 @@ class TaskConfig:
     operations: str = _key(
         "", "The operations to draw, such as `add,conditional`; empty for all six."
     )
+    trace_format: str = _key(
+        "values", "`columns` is a trace whose steps go place by place, and end in the answer.",
+        choices=("values", "columns"),
+    )  # fmt: skip
+    shape: str = _key(
+        "chain", "Of programs: the paper's, or `free`, where any operand may be computed.",
+        choices=("chain", "free"),
+    )  # fmt: skip
+    max_multiplier: int = _key(
+        0, "The largest multiplier and loop count; 0 for the paper's 4 × length.", limits=(0, 10**6)
+    )
     data: str = _key("", "A file of examples to train on, in place of generated ones.")
     program_column: str = _key(
         "", "That file's column of programs, if it has no usual name; `a.b` for nested JSON."
@@ -46,11 +58,15 @@ class TaskConfig:
     def generator(self) -> Task:
         """The task that generates examples, whatever `data` says."""
         task = get_task(self.name)
-        if not self.operation_names:
+        options = Variant(
+            tuple(self.operation_names), self.shape, self.max_multiplier, self.trace_format
+        )
+        if options == Variant():
             return task
-        if task.with_operations is None:
-            raise UserError(f"task {self.name!r} has no task.operations to choose from")
-        return task.with_operations(self.operation_names)
+        if task.variant is None:
+            keys = "task.operations, shape, max_multiplier or trace_format"
+            raise UserError(f"task {self.name!r} has no {keys} to choose")
+        return task.variant(options)
 
     @property
     def target(self) -> Difficulty:
@@ -65,7 +81,7 @@ class TaskConfig:
     def codec_for(self, alphabet: str) -> Codec:
         """Like `codec`, for a stored model's alphabet. The task need not be registered."""
         options = self.reverse, self.double, self.scramble, self.reverse_answer, self.trace
-        return Codec(alphabet, *options)
+        return Codec(alphabet, *options, self.trace and self.trace_format == "columns")
 
     def max_sizes(self, task: Task) -> Sizes:
         """Bounds the tokens in the parts of an example that this task writes at the target."""
@@ -147,6 +163,7 @@ class TrainConfig:
     window: int = _key(
         50, "Characters per row. Packed rows widen to hold the longest example.", limits=(1, 4096)
     )
+    skip_long: bool = _key(False, "Do not widen packed rows: skip the examples that do not fit.")
     optimizer: str = _key("sgd", "The update rule.", choices=("sgd", "adam", "muon", "soap"))
     refresh: str = _key(
         "eigh", "How SOAP finds its bases; `jacobi` needs only products, for accelerators.",

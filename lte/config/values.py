@@ -132,8 +132,14 @@ def resolve(config: AnyConfig) -> RunConfig:
             raise UserError(
                 f"task.{name} must be between 1 and {limit} for {task.name}, not {value}"
             )
+    if run.task.trace and run.task.shape == "free" and not run.task.codec.answer_in_trace:
+        raise UserError("a trace of free programs needs task.trace_format=columns")
     if run.task.trace and (task.trace is None or "," in task.alphabet):
         raise UserError(f"task.trace needs a task with a `trace` and no comma, unlike {task.name}")
+    if run.task.codec.answer_in_trace and run.task.reverse_answer:
+        raise UserError(
+            "under task.trace_format=columns, there is no answer for task.reverse_answer"
+        )
     curriculum.probabilities(
         run.curriculum.strategy, Difficulty(1, 1), run.task.target, run.curriculum.mix_fraction
     )
@@ -156,10 +162,8 @@ def resolve(config: AnyConfig) -> RunConfig:
 
 
 def differences(old: AnyConfig, new: AnyConfig, ignore: Collection[str] = ADJUSTABLE) -> list[str]:
-    """Describes each run key whose value differs. A data file is compared by checksum instead."""
+    """Describes each run key whose value differs."""
     before, after = DEFAULTS | flatten(old), DEFAULTS | flatten(new)
-    if before["task.data"] and after["task.data"]:
-        ignore = [*ignore, "task.data"]
     return [
         f"  {key}: {before.get(key)!r} in the folder, {after.get(key)!r} now"
         for key in before | after

@@ -46,6 +46,7 @@ class Codec:
     scramble: bool = False
     reverse_answer: bool = False
     trace: bool = False  # If so, an example is the input, `@`, the trace, `@`, the answer and `.`.
+    answer_in_trace: bool = False  # If so, the trace's last value is the answer, and none follows.
 
     @functools.cached_property
     def vocabulary(self) -> str:
@@ -82,7 +83,9 @@ class Codec:
         """Each prompt, followed by any trace, its answer and the end mark."""
         answers = _reversed(targets) if self.reverse_answer else targets
         if traces is not None:
-            answers = text.join(traces, END_OF_INPUT.encode(), answers)
+            answers = text.join(
+                traces, END_OF_INPUT.encode(), b"" if self.answer_in_trace else answers
+            )
         ended = text.join(answers, END_OF_ANSWER.encode())
         return text.trim(text.join(self.prompts(text.trim(programs)), ended))
 

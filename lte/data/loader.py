@@ -12,6 +12,7 @@ from lte import curriculum
 from lte.data import batching, sampling
 from lte.data.codec import Codec, Sequences
 from lte.data.primer import Primer, draw_primer
+from lte.errors import UserError
 from lte.log import log
 from lte.tasks import Difficulty, Task
 
@@ -60,7 +61,13 @@ class DataSource:
                 task, rng, probabilities, count, "train", self.redraw, self.variety
             )
             traces = sampling.traces(task, drawn, target) if self.codec.trace else None
-            return self.codec.encode(drawn.program, drawn.target, traces)
+            sequences = self.codec.encode(drawn.program, drawn.target, traces)
+            if self.layout == "streams":
+                return sequences
+            fits = sequences.size <= self.window + 1  # All do, unless `train.skip_long` is set.
+            if 2 * fits.sum() < count >= 64:
+                raise UserError("most examples are longer than a row: raise train.window")
+            return Sequences(*(column[fits] for column in sequences))
 
         block = batching.LAYOUTS[self.layout](supply, self.steps, self.window, leftover)
         rng = np.random.default_rng([self.seed, _LEVEL, (index + 1) * self.steps])

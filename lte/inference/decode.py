@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from typing import Any, NamedTuple
 
 import jax
@@ -101,8 +102,11 @@ def _read_padded(
 
 def _write_trace(
     network: Network, params: dict[str, Array], questions: Questions, start: Carry | None
-) -> tuple[Array, Array]:
-    """Lets each row write until its end mark, the `@` that also ends a prompt."""
+) -> tuple[Array, Array, Array]:
+    """Lets each row write until its end mark, the `@` that also ends a prompt.
+
+    Returns the tokens, each row's count of them, and each token's probability.
+    """
     blank_TB, end_B = questions.blank_trace, questions.prompts[-1]
     prompts = questions.prompts, questions.padding
     carry, first_BV = _read_padded(network, params, *prompts, len(blank_TB), start)
@@ -112,22 +116,34 @@ def _write_trace(
         return (index < len(blank_TB)) & (size_B == 0).any()
 
     def write(now: tuple) -> tuple:
-        index, size_B, trace_TB, carry, logits_BV = now
+        index, size_B, trace_TB, confidence_TB, carry, logits_BV = now
         token_B = logits_BV.argmax(-1).astype(trace_TB.dtype)
         size_B = jnp.where((size_B == 0) & (token_B == end_B), index + 1, size_B)
         carry, logits_TBV = network.read(params, carry, token_B[None], token_B[None] < 0)
-        return index + 1, size_B, trace_TB.at[index].set(token_B), carry, logits_TBV[0]
+        trace_TB = trace_TB.at[index].set(token_B)
+        confidence_TB = confidence_TB.at[index].set(jax.nn.softmax(logits_BV).max(-1))
+        return index + 1, size_B, trace_TB, confidence_TB, carry, logits_TBV[0]
 
-    nothing = 0, jnp.zeros(len(end_B), jnp.int32), blank_TB, carry, first_BV
-    _, size_B, trace_TB, *_ = lax.while_loop(unfinished, write, nothing)
-    return trace_TB, size_B
+    nothing = (
+        0,
+        jnp.zeros(len(end_B), jnp.int32),
+        blank_TB,
+        jnp.zeros(blank_TB.shape),
+        carry,
+        first_BV,
+    )
+    _, size_B, trace_TB, confidence_TB, *_ = lax.while_loop(unfinished, write, nothing)
+    return trace_TB, size_B, confidence_TB
 
 
-def answer(network: Network, params: dict[str, Array], questions: Questions) -> Answers:
-    """Greedy answers. With a primer, every prompt starts from the mean state that its rows leave.
+def answer(
+    network: Network, trace_only: bool, params: dict[str, Array], questions: Questions
+) -> Answers:
+    """Answers greedily. With a primer, prompts start from the mean state that its rows leave.
 
     One row's state would do, but now and then its last example would cost several points.
-    A model that writes a trace does so first, unaided. Both answers then follow its own trace.
+    A model that writes a trace does so first, unaided. Both answers then follow its own trace;
+    or with `trace_only`, they are left for `with_answers` to read off it.
     """
     prompts_TB, padding_B, answers_TB, _, primer, blank_TB = questions
     rows, start = len(padding_B), None
@@ -136,7 +152,9 @@ def answer(network: Network, params: dict[str, Array], questions: Questions) -> 
         start = jax.tree.map(lambda x: x.mean(axis=0), primed)
     trace_TB = size_B = None
     if blank_TB is not None:
-        trace_TB, size_B = _write_trace(network, params, questions, start)
+        trace_TB, size_B, confidence_TB = _write_trace(network, params, questions, start)
+        if trace_only:
+            return Answers(None, None, confidence_TB, None, trace_TB, size_B)
         # Each trace joins its prompt, and the rows are shifted so that they end together again.
         joined_TB, unused_B = jnp.concatenate([prompts_TB, trace_TB]), len(trace_TB) - size_B
         prompts_TB = jax.vmap(jnp.roll, (1, 0), 1)(joined_TB, unused_B)
@@ -157,3 +175,23 @@ def answer(network: Network, params: dict[str, Array], questions: Questions) -> 
     return Answers(*lax.scan(write, twice, answers_TB)[1])._replace(
         trace=trace_TB, trace_size=size_B
     )
+
+
+def with_answers(codec: Codec, questions: Questions, answers: Answers) -> Answers:
+    """Where the trace's last value is the answer, turns that round and drops its leading zeros.
+
+    There is nothing to force, so the answer is the same with teacher forcing and without.
+    """
+    if not codec.answer_in_trace:
+        return answers
+    # There is room for the longest answer that a trace can hold, and for the true one.
+    shape = len(answers.trace) + len(questions.answers), len(answers.trace_size)
+    tokens, confidence = np.full(shape, codec.end_token, np.uint8), np.ones(shape)
+    for row, trace in enumerate(answers.trace.T):
+        if last := re.search(r"(-?)(?<![A-Z\d])(\d+?)0*,$", codec.decode_trace(trace)):
+            positions = [*range(*last.span(1)), *reversed(range(*last.span(2)))]
+            tokens[: len(positions), row] = trace[positions]
+            confidence[: len(positions), row] = answers.confidence[positions, row]
+    forced = tokens[: len(questions.answers)]
+    loss = np.where(forced == questions.answers, 0, np.log(len(codec.vocabulary)))
+    return answers._replace(forced=forced, free=tokens, confidence=confidence, loss=loss)

@@ -33,14 +33,15 @@ class Marks(NamedTuple):
 def mark(questions: Questions, answers: Answers, end_token: int) -> Marks:
     """Marks each character of the true answers as right or wrong."""
     present = np.arange(len(questions.answers))[:, None] < questions.answer_size
-    ends = answers.free == end_token
+    free = answers.free[: len(present)]
+    ends = free == end_token
     writing = np.cumsum(ends, axis=0) - ends == 0
     # A model that never ends its trace has given no answer.
     answered = present if answers.trace is None else present & (answers.trace_size > 0)
     return Marks(
         present,
         answered & (answers.forced == questions.answers),
-        answered & writing & (answers.free == questions.answers),
+        answered & writing & (free == questions.answers),
     )
 
 

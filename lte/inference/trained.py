@@ -20,7 +20,7 @@ from lte.log import log
 from lte.model import Network
 from lte.model.numerics import standard_numerics
 from lte.tasks import TASKS, Reading, Task, stored_task
-from lte.tasks.language.spell import HAS_ZERO
+from lte.tasks.language.spell import HAS_ZERO, LONG_NUMBER
 
 _MAX_ROWS, _MAX_CHARS = 256, 65_536  # Of one call to the network.
 _MAX_TRACE = 4096  # Tokens, unless a model has trained on longer traces.
@@ -29,8 +29,8 @@ _MAX_TRACE = 4096  # Tokens, unless a model has trained on longer traces.
 _HASTY: dict[str, Any] = {"xla_backend_optimization_level": 0}
 if jax.__version_info__ < (0, 11):
     _HASTY["xla_cpu_use_fusion_emitters"] = False
-_answer_one = jax.jit(decode.answer, static_argnums=0, compiler_options=_HASTY)
-_answer_many = jax.jit(decode.answer, static_argnums=0)
+_answer_one = jax.jit(decode.answer, static_argnums=(0, 1), compiler_options=_HASTY)
+_answer_many = jax.jit(decode.answer, static_argnums=(0, 1))
 
 
 class Attempt(NamedTuple):
@@ -102,11 +102,15 @@ class Model:
     @property
     def network(self) -> Network:
         """The Flax module: call `network.apply({"params": params}, carry, tokens_TB, reset_TB)`."""
-        return Network(self.config.model, len(self.codec.vocabulary))
+        return Network.of(self.config.model, self.codec.vocabulary)
 
     @functools.cached_property
     def _grows(self) -> bool:
         return self.network.grows()
+
+    @functools.cached_property
+    def _reads_any_length(self) -> bool:
+        return getattr(self.network.build(), "reads_any_length", False)
 
     @property
     def task(self) -> Task:
@@ -119,9 +123,12 @@ class Model:
     def read(self, text: str) -> Reading:
         """Rewrites a user's program for this model, and works out what it prints."""
         reading = self.task.read(text, self.config.task.target)
+        warnings = reading.warnings
         if self.config.curriculum.variety:  # Then zero was part of its training.
-            return reading._replace(warnings=[w for w in reading.warnings if w != HAS_ZERO])
-        return reading
+            warnings = [warning for warning in warnings if warning != HAS_ZERO]
+        if self.codec.answer_in_trace and self._reads_any_length:
+            warnings = [warning for warning in warnings if not warning.startswith(LONG_NUMBER)]
+        return reading._replace(warnings=warnings)
 
     def attempt(self, programs: Sequence[str], targets: Sequence[str]) -> list[Attempt]:
         """Answers programs exactly as they are spelled. Use "" for a target that is not known.
@@ -174,7 +181,8 @@ class Model:
         questions = decode.pad_questions(sequences, widths, primer)
         answer = _answer_many if len(prompt_size) > 1 else _answer_one
         with standard_numerics():
-            answers = jax.device_get(answer(self.network, self.params, questions))
+            answers = answer(self.network, self.codec.answer_in_trace, self.params, questions)
+        answers = decode.with_answers(self.codec, questions, jax.device_get(answers))
         if self.codec.trace:
             trace_room = [self._trace_room(size, generous) for size in prompt_size]
             answers = answers._replace(
@@ -182,7 +190,8 @@ class Model:
             )
         marks = mark(questions, answers, self.codec.end_token)
         for row, size in enumerate(answer_size):
-            written, trace = self.codec.decode(answers.free[: answer_room[row], row]), None
+            room = None if self.codec.answer_in_trace else answer_room[row]
+            written, trace = self.codec.decode(answers.free[:room, row]), None
             if is_cut_off := self.codec.trace and not answers.trace_size[row]:
                 written = ""
             if self.codec.trace:

@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array, lax
 
 from lte.errors import UserError
+from lte.model.fused import barrier_on_cpu
 
 _ROTARY_BASE = 200.0
 _QUERIES_AT_ONCE = 64
@@ -28,40 +29,49 @@ def empty_cache(rows: int, length: int, width: int, heads: int) -> Cache:
     """Creates a cache for so many rows of `length` tokens, with `width` split over the heads."""
     if heads < 1 or width % (2 * heads):
         raise UserError(
-            f"model.hidden_size ({width}) must be a multiple of twice model.options.heads ({heads})"
+            f"model.hidden_size ({width}) must be a multiple of twice the heads ({heads})"
         )
     shape, zeros_B = (rows, heads, length, width // heads), jnp.zeros(rows, jnp.int32)
     return Cache(jnp.zeros(shape), jnp.zeros(shape), zeros_B, zeros_B)
 
 
-def _rotate(x_BNTD: Array, position_T: Array) -> Array:
+def _rotate(x_BNTD: Array, position_BT: Array) -> Array:
     """Rotary positions (Su et al., arXiv:2104.09864): a score depends on distance alone."""
     half = x_BNTD.shape[-1] // 2
     speeds = (_ROTARY_BASE ** -(np.arange(half) / half)).astype(np.float32)
-    cos, sin = (wave(position_T[:, None] * speeds) for wave in (jnp.cos, jnp.sin))
+    cos, sin = (wave(position_BT[:, None, :, None] * speeds) for wave in (jnp.cos, jnp.sin))
     a, b = jnp.split(x_BNTD, 2, axis=-1)
     return jnp.concatenate([a * cos - b * sin, a * sin + b * cos], axis=-1)
 
 
-def _mix(queries_BNTD: Array, keys_BNLD: Array, values_BNLD: Array, visible_BTL: Array) -> Array:
+def _mix(queries_BNTD: Array, keys_BNLD: Array, values_BNLD: Array, visible_BNTL: Array) -> Array:
     """Softmax attention. It divides last, when the array is small."""
-    scores_BNTL = jnp.where(visible_BTL[:, None], queries_BNTD @ keys_BNLD.mT, -jnp.inf)
+    scores_BNTL = jnp.where(visible_BNTL, queries_BNTD @ keys_BNLD.mT, -jnp.inf)
     weights_BNTL = jnp.exp(scores_BNTL - lax.stop_gradient(scores_BNTL.max(-1, keepdims=True)))
     return weights_BNTL @ values_BNLD / weights_BNTL.sum(-1, keepdims=True)
 
 
-def attend(cache: Cache, projected_TBG: Array, reset_TB: Array) -> tuple[Cache, Array]:
+def attend(
+    cache: Cache,
+    projected_TBG: Array,
+    reset_TB: Array,
+    rotary_BT: Array | None = None,
+    allowed_BNTL: Array | None = None,
+) -> tuple[Cache, Array]:
     """Each token reads itself and the earlier ones of its example. Returns the cache and y_TBH.
 
     Args:
       cache: What was read before these tokens.
       projected_TBG: Their queries, keys and values, side by side.
       reset_TB: Where a new example begins.
+      rotary_BT: What distances are measured in; by default, the tokens' positions.
+      allowed_BNTL: What each head may read of all that; by default, everything.
     """
     (T, B), (_, N, L, D) = reset_TB.shape, cache.keys_BNLD.shape
     queries, keys, values = projected_TBG.reshape(T, B, 3, N, D).transpose(2, 1, 3, 0, 4)
     position_T = cache.count_B[0] + jnp.arange(T)
-    queries, keys = _rotate(queries, position_T) * D**-0.5, _rotate(keys, position_T)
+    rotary_BT = position_T[None] if rotary_BT is None else rotary_BT
+    queries, keys = _rotate(queries, rotary_BT) * D**-0.5, _rotate(keys, rotary_BT)
     if T < L:  # Otherwise these tokens are the whole text, as in training.
         keys = lax.dynamic_update_slice_in_dim(cache.keys_BNLD, keys, position_T[0], axis=2)
         values = lax.dynamic_update_slice_in_dim(cache.values_BNLD, values, position_T[0], axis=2)
@@ -71,7 +81,9 @@ def attend(cache: Cache, projected_TBG: Array, reset_TB: Array) -> tuple[Cache, 
     for first in range(0, T, _QUERIES_AT_ONCE):  # Early queries need not look at late keys.
         own = slice(first, first + _QUERIES_AT_ONCE)
         seen = slice(own.stop if T == L else L)
-        visible = visible_BTL[:, own, seen]
+        visible = visible_BTL[:, None, own, seen]
+        if allowed_BNTL is not None:
+            visible = barrier_on_cpu(visible & allowed_BNTL[:, :, own, seen])
         parts.append(_mix(queries[:, :, own], keys[:, :, seen], values[:, :, seen], visible))
     y_BNTD = jnp.concatenate(parts, axis=2)
     cache = Cache(keys, values, cache.count_B + T, start_BT[:, -1])

@@ -35,11 +35,13 @@ class BaseNetwork(nn.Module):
       config: The `model.` keys.
       vocabulary_size: The number of tokens, V.
       fused: Faster forms of the same operations. Training sets it.
+      vocabulary: Each token's character, for a network that tells digits from the rest.
     """
 
     config: ModelConfig
     vocabulary_size: int
     fused: Fused | None = None
+    vocabulary: str = ""
 
     @nn.nowrap
     def init_params(self, seed: int, shapes: dict[str, Any]) -> dict[str, Any]:
@@ -82,12 +84,12 @@ class BaseNetwork(nn.Module):
         return self.matmul(value * nn.silu(gate), self.parameter(f"readout{suffix}", width, H))
 
     def attention(
-        self, index: int, cache: Cache, x_TBH: Array, reset_TB: Array
+        self, index: int, cache: Cache, x_TBH: Array, reset_TB: Array, *options: Array
     ) -> tuple[Cache, Array]:
-        """Applies self-attention with its two projections, and returns the cache and y_TBH."""
+        """Applies `attend` between its two projections, and returns the cache and y_TBH."""
         H = self.config.hidden_size
         projected = self.matmul(rms_norm(x_TBH), self.parameter(f"attention_{index}", H, 3 * H))
-        cache, y_TBH = attend(cache, projected, reset_TB)
+        cache, y_TBH = attend(cache, projected, reset_TB, *options)
         return cache, self.matmul(y_TBH, self.parameter(f"attended_{index}", H, H))
 
     def before_output(self, h_TBH: Array, places_K: Array | None) -> Array:

@@ -17,12 +17,13 @@ def _scaled(rng: np.random.Generator, role: str, shape: tuple[int, ...]) -> np.n
             squares = (rng.normal(size=(shape[0],) * 2) for _ in range(shape[1] // shape[0]))
             return np.hstack([np.linalg.qr(square).Q for square in squares])
         case "bias":  # Chrono initialization: Tallec and Ollivier, arXiv:1804.11188.
+            # It takes four gates, of which the first two are the input and the forget gate.
             forget = np.log(rng.uniform(1, _LONGEST_MEMORY, shape[0] // 4))
             return np.concatenate([-forget, forget, np.zeros(shape[0] - 2 * len(forget))])
         case "gru_bias":
             update = np.log(rng.uniform(1, _LONGEST_MEMORY, shape[0] // 3))
             return np.concatenate([update, np.zeros(2 * len(update))])
-        case "output_bias":
+        case "output_bias" | "zero_bias":
             return np.zeros(shape)
     return rng.normal(scale=_GAINS.get(role, 1.0) / np.sqrt(shape[0]), size=shape)
 

@@ -1,6 +1,7 @@
 """The paper's network: an embedding, LSTM layers and a linear output.
 
-To try another cell, edit `cell`. JAX differentiates it, in training as everywhere else.
+To try another cell, edit `cell`. JAX differentiates it, in training as everywhere else. To give it
+a parameter, declare that in `LSTM.layer` and pass `functools.partial(cell, ...)` to the scan.
 Array names end in their axes: T time, B row, H cell, G gate (4 x H), V vocabulary.
 """
 

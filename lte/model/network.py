@@ -13,6 +13,7 @@ from lte.config.schema import ModelConfig
 from lte.config.values import converted
 from lte.errors import UserError, unknown
 from lte.model.base import BaseNetwork, select
+from lte.model.by_place import ByPlace
 from lte.model.fused import Fused
 from lte.model.gru import GRU
 from lte.model.lstm import LSTM
@@ -45,6 +46,7 @@ NETWORKS: dict[str, Builder] = {
     "gru": GRU,
     "lstm_attention": LSTMAttention,
     "transformer": Transformer,
+    "by_place": ByPlace,
 }
 
 
@@ -56,7 +58,11 @@ def register_network(name: str, builder: Builder) -> None:
 def _options(config: ModelConfig, builder: Builder) -> dict[str, Any]:
     """The config's options, each as the type of the builder's default for it."""
     _, _, *parameters = inspect.signature(builder).parameters.values()
-    defaults = {p.name: p.default for p in parameters if p.name not in ("parent", "name", "fused")}
+    defaults = {
+        p.name: p.default
+        for p in parameters
+        if p.name not in ("parent", "name", "fused", "vocabulary")
+    }
     for name in config.options.keys() - defaults.keys():
         raise unknown(f"{config.name} option", name, defaults)
     return {
@@ -72,12 +78,19 @@ class Network(nn.Module):
       config: The `model.` keys.
       vocabulary_size: The number of tokens, V.
       fused: Faster gradients for a bundled network. Training sets it.
+      vocabulary: Each token's character.
     """
 
     config: ModelConfig
     vocabulary_size: int
     fused: Fused | None = None
+    vocabulary: str = ""
     builder: Any = None  # Part of the identity, so that a name registered anew is compiled anew.
+
+    @classmethod
+    def of(cls, config: ModelConfig, vocabulary: str, fused: Fused | None = None) -> "Network":
+        """Creates the network for a codec's vocabulary."""
+        return cls(config, len(vocabulary), fused, vocabulary)
 
     def __post_init__(self) -> None:
         if self.builder is None and self.config.name not in NETWORKS:
@@ -91,7 +104,7 @@ class Network(nn.Module):
         """Creates the named module."""
         options = _options(self.config, self.builder)
         if isinstance(self.builder, type) and issubclass(self.builder, BaseNetwork):
-            options["fused"] = self.fused
+            options |= {"fused": self.fused, "vocabulary": self.vocabulary}
         return self.builder(self.config, self.vocabulary_size, **options)
 
     @nn.compact

@@ -21,6 +21,7 @@ def standard_numerics() -> Iterator[None]:
 
 def matmul(x: Array, weights: Array) -> Array:
     """`x @ weights`, with `x` rounded to the weights' dtype, and the sums in float32."""
-    precision = "default" if weights.dtype == jnp.bfloat16 else None  # None is `model.dtype`'s.
+    # bfloat16 has only one precision. For float32, `Network` has set the one that the config asks.
+    precision = "default" if weights.dtype == jnp.bfloat16 else None
     x = x.astype(weights.dtype)
     return jnp.dot(x, weights, precision=precision, preferred_element_type=jnp.float32)

@@ -14,6 +14,7 @@ from lte.wording import counted
 # Runs that differ in any of these have different validation sets.
 _QUESTION_KEYS = (
     "task.name", "task.length", "task.nesting", "task.operations", "task.data",
+    "task.shape", "task.max_multiplier",
     "task.program_column", "task.target_column", "eval.validation_examples",
 )  # fmt: skip
 

@@ -1,6 +1,7 @@
 """Gathers a sweep's runs from their folders, and writes the table of them."""
 
 import collections
+import contextlib
 import csv
 import dataclasses
 import functools
@@ -138,6 +139,12 @@ def sweep_file(root: Path) -> dict[str, Any]:
     return read_json(root / "sweep.json") if (root / "sweep.json").exists() else {}
 
 
+def _data_checksum(folder: RunFolder) -> int | None:
+    with contextlib.suppress(UserError):
+        return (folder.result() or {}).get("data_checksum")
+    return None
+
+
 def _warn(reason: str) -> None:
     log.warning("warning: left out of the report: %s", reason)
 
@@ -147,7 +154,8 @@ def gather(root: Path, leave_out: Callable[[str], object] = _warn) -> list[Entry
 
     `leave_out` is told of each folder that is passed over, and why.
     """
-    entries, shared = [], sweep_file(root).get("shared", {})
+    entries, sweep = [], sweep_file(root)
+    shared, data = sweep.get("shared", {}), sweep.get("data")
     limits = {key: shared[key] for key in LIMITS if key in shared}
     for folder in _run_folders(root):
         try:
@@ -155,8 +163,8 @@ def gather(root: Path, leave_out: Callable[[str], object] = _warn) -> list[Entry
         except UserError as error:
             leave_out(str(error))
             continue
-        if shared.get("task.data"):  # One file, though its runs may have found it by other paths.
-            config = read_config(flatten(config) | {"task.data": shared["task.data"]})
+        if data and _data_checksum(folder) in (None, data["checksum"]):  # By whatever path.
+            config = read_config(flatten(config) | {"task.data": data["name"]})
         # A run that the sweep has yet to extend is unfinished; one that converged is like the rest.
         wanted = read_config(flatten(config) | limits) if limits else config
         status, result, failure = read_status(folder, wanted)

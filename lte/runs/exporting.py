@@ -31,7 +31,7 @@ def _assemble(
 ) -> Model:
     run = read_config(config)
     codec = run.task.codec_for(alphabet)
-    params = checkpoints.from_arrays(arrays, Network(run.model, len(codec.vocabulary)).shapes())
+    params = checkpoints.from_arrays(arrays, Network.of(run.model, codec.vocabulary).shapes())
     primer = tuple(stored.get("primer", ())) or primer_at(run, codec, stored.get("level"))
     trained_on, max_trace = arrays.get("trained_on"), stored.get("max_trace", 0)
     if run.task.data and trained_on is None:  # It was stored without these, so ask its file.
@@ -116,9 +116,11 @@ def export_model(model: Model, path: str | os.PathLike) -> None:
     arrays = checkpoints.to_arrays(model.params)
     if model.trained_on is not None and model.trained_on.size:
         arrays["trained_on"] = model.trained_on
+    settings = flatten(model.config)
     details = {
-        # Where the data lay on this machine is nobody else's business.
-        "config": flatten(model.config) | {"task.data": Path(model.config.task.data).name},
+        # Where files lay on this machine is nobody else's business.
+        "config": settings
+        | {key: Path(settings[key]).name for key in ("task.data", "train.init_from")},
         "max_trace": model.max_trace,
         "alphabet": model.codec.alphabet,
         "notes": model.notes,

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from lte.config import RunConfig, flatten, read_config
+from lte.config.schema import ADJUSTABLE
 from lte.config.values import differences, folder_name, nest
 from lte.errors import UserError
 from lte.log import log
@@ -98,7 +99,9 @@ class RunFolder:
         self._lock = files.lock(self.path)
         if (self.path / "sweep.json").exists():
             raise UserError(f"{self.path} holds a sweep: give the run another --workdir")
-        if self.config_file.exists() and (changed := differences(self.config(), config)):
+        # A data file is known by its checksum, and may have moved.
+        ignore = [*ADJUSTABLE, "task.data"] if config.task.data and self.data_file() else ADJUSTABLE
+        if self.config_file.exists() and (changed := differences(self.config(), config, ignore)):
             advice = "Restore these settings, or choose another --workdir."
             raise UserError("\n".join([f"{self.path} holds another run:", *changed, advice]))
 

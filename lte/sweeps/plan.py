@@ -19,7 +19,7 @@ from lte.runs.folder import RunFolder
 from lte.runs.status import Status, read_status
 from lte.training.origin import starting_model
 from lte.training.step import StepConfig
-from lte.user_data.training_file import check_unchanged, with_located_data
+from lte.user_data.training_file import check_unchanged, training_task, with_located_data
 
 MAX_RUNS = 100_000
 
@@ -74,6 +74,8 @@ class Plan:
                 check_unchanged(job.config.task, result["data_checksum"])
         if (self.root / "sweep.json").exists():
             stored = _sweep_file(self.root)
+            if stored.get("data") and self.shared.get("task.data"):
+                check_unchanged(self.jobs[0].config.task, stored["data"]["checksum"])
             ignore = [*ADJUSTABLE, *self.axes, *stored["axes"]]
             ignore += [*self.derived, *stored.get("derived", ())]
             if changed := differences(stored["shared"], self.shared, ignore):
@@ -93,7 +95,14 @@ class Plan:
     def lay_out(self) -> None:
         """Writes every run's config, so that a report knows of the runs that have yet to start."""
         content: dict = {"shared": self.shared, "axes": self.axes, "derived": self.derived}
-        content["data_file"] = self.jobs[0].config.task.data
+        if self.shared.get("task.data"):
+            task = self.jobs[0].config.task
+            checksum = getattr(training_task(task), "checksum", None)
+            content["data"] = {
+                "name": self.shared["task.data"],
+                "path": task.data,
+                "checksum": checksum,
+            }
         files.write_json(self.root / "sweep.json", content)
         for job in self.jobs:
             if job.status == Status.NEW:
@@ -127,11 +136,11 @@ def make_plan(config: AnyConfig, workdir: Any = None) -> Plan:
     base = read_config(shared)
     default = folder_name(base, f"sweep-{base.task.name}", lambda path: _sweep_file(path)["shared"])
     root = files.local_path(workdir or default)
-    stored = _sweep_file(root) if (root / "sweep.json").exists() else {"shared": {}}
-    # The data file may be given by another path than at first. The folders keep their names.
-    first_data = {
-        k: v for k, v in stored["shared"].items() if k == "task.data" and v and shared.get(k)
-    }
+    data = (
+        _sweep_file(root).get("data") if base.task.data and (root / "sweep.json").exists() else None
+    )
+    # The sweep knows its one file by a checksum. Its folders keep the name that it first had.
+    first_data = {"task.data": data["name"]} if data else {}
     ignore = [key for key in ADJUSTABLE if key not in axes]
     point, jobs, derived = editable_copy(config), [], dict[str, None]()
     del point["sweep"]  # Every assignment would go through all the axes' values.
@@ -141,7 +150,7 @@ def make_plan(config: AnyConfig, workdir: Any = None) -> Plan:
         settings = flatten(point)
         derived |= {key: None for key in shared if settings[key] != shared[key]}
         checked = resolve(settings)
-        run = with_located_data(checked, stored.get("data_file", ""))
+        run = with_located_data(checked, data["path"] if data else "")
         StepConfig.of(run)  # Checks the network, its options and the data file.
         named = flatten(run) | {"task.data": checked.task.data} | first_data
         jobs.append(Job(run, root / "runs" / _name(run, fingerprint(named, ignore))))

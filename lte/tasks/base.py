@@ -1,7 +1,7 @@
 """What a task is: a way to write programs and their answers at a given difficulty."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -68,7 +68,7 @@ class Trace(NamedTuple):
       backwards: Whether a value is written last digit first, as carries travel. A sign leads.
     """
 
-    steps: Callable[[str], list[tuple[str, str]]]
+    steps: Callable[[str], Sequence[tuple[str, ...]]]
     max_chars: Callable[[Difficulty], int]
     backwards: bool = True
 
@@ -78,11 +78,20 @@ class Trace(NamedTuple):
 
     def write(self, program: str) -> str:
         """Returns a program's true trace, as the model should write it."""
-        return "".join(f"{self._turned(value)}," for _, value in self.steps(program))
+        return "".join(f"{self._turned(step[1])}," for step in self.steps(program))
 
     def values(self, written: str) -> list[str]:
         """The values in a written trace, as people read them."""
         return [self._turned(value) for value in written.removesuffix(",").split(",") if written]
+
+
+class Variant(NamedTuple):
+    """The `task.` keys that change what the program task writes."""
+
+    operations: tuple[str, ...] = ()
+    shape: str = "chain"
+    max_multiplier: int = 0
+    trace_format: str = "values"
 
 
 class InThePaper(NamedTuple):
@@ -109,7 +118,7 @@ class Task:
       trace: What a model writes before its answer under `task.trace`.
       region: Words for the programs that are about as hard as a given one. An exported model knows
         its accuracy in each region, and warns where that is low.
-      with_operations: Makes the task that draws only the named operations, for `task.operations`.
+      variant: Makes the task for other values of the `task.` keys that `Variant` has.
       paper: Where the paper has it. Other tasks are drawn as heatmaps.
     """
 
@@ -125,7 +134,7 @@ class Task:
     paper: InThePaper | None = None
     trace: Trace | None = None
     region: Callable[[str], str] | None = None
-    with_operations: Callable[[list[str]], "Task"] | None = None
+    variant: Callable[[Variant], "Task"] | None = None
 
 
 def one_at_a_time(example: Callable[[np.random.Generator, int, int], tuple[str, str]]) -> Sampler:

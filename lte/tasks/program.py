@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lte.errors import UserError, unknown
-from lte.tasks import text
-from lte.tasks.base import Difficulty, InThePaper, Request, Task, Trace
+from lte.tasks import free, text
+from lte.tasks.base import Difficulty, InThePaper, Request, Task, Trace, Variant
+from lte.tasks.language import columns
 from lte.tasks.language.reading import Reading, read_python, read_verbatim
 from lte.tasks.language.spell import VARIABLES
 from lte.tasks.language.steps import region, steps
@@ -35,6 +36,7 @@ class _Step:
     so_far: _Expression | None
     variable: np.ndarray
     dtype: type
+    max_multiplier: int
 
     def operands(self, count: int) -> list[_Expression]:
         """Fresh literals, except that the expression so far takes one slot."""
@@ -51,7 +53,9 @@ class _Step:
         return operands
 
     def small(self) -> _Expression:
-        value = self.rng.integers(1, 4 * self.request.lengths(self.rng, self.rows), endpoint=True)
+        usual = 4 * self.request.lengths(self.rng, self.rows)
+        most = np.full_like(usual, self.max_multiplier) if self.max_multiplier else usual
+        value = self.rng.integers(1, most, endpoint=True)
         if self.request.variety:  # Now and then, zero.
             value *= self.rng.random(len(value)) > self.request.variety / 8
         return _Expression(text.decimal(value), value)
@@ -141,21 +145,26 @@ def _put(column: np.ndarray, rows: np.ndarray, strings: np.ndarray) -> np.ndarra
     return column
 
 
-def _max_value(length: int, nesting: int) -> int:
-    """The loop grows a value fastest: a literal plus 4 x length times the value so far."""
+def _max_value(length: int, nesting: int, max_multiplier: int = 0) -> int:
+    """The loop grows a value fastest: a literal plus a multiple of the value so far."""
     value = 10**length
     for _ in range(nesting):
-        value = 10**length + 4 * length * value
+        value = 10**length + (max_multiplier or 4 * length) * value
     return value
 
 
 def sample(
-    rng: np.random.Generator, request: Request, operations: tuple = _THE_PAPERS
+    rng: np.random.Generator,
+    request: Request,
+    operations: tuple = _THE_PAPERS,
+    max_multiplier: int = 0,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Writes a program, and what it prints, for each example of the request."""
     count, depth = len(request.length), int(request.nesting.max())
     longest = int(request.length.max()) if request.redraw is None else len(request.redraw)
-    fits = _max_value(longest, depth) < 2**63 and set(operations) <= set(_THE_PAPERS)
+    fits = _max_value(longest, depth, max_multiplier) < 2**63 and set(operations) <= set(
+        _THE_PAPERS
+    )
     dtype = np.int64 if fits else object
     names = rng.permuted(np.tile(np.array(list(VARIABLES), "S1"), (count, 1)), axis=1)
     statements, code, value = np.zeros(count, "S1"), np.zeros(count, "S1"), np.zeros(count, dtype)
@@ -164,27 +173,31 @@ def sample(
         for index, operation in enumerate(operations):
             rows = np.flatnonzero((choice == index) & (turn < request.nesting))
             so_far = _Expression(text.trim(code[rows]), value[rows]) if turn else None
-            added, result = operation(_Step(rng, request, rows, so_far, names[rows, turn], dtype))
+            added, result = operation(
+                _Step(rng, request, rows, so_far, names[rows, turn], dtype, max_multiplier)
+            )
             code, value[rows] = _put(code, rows, result.code), result.value
             if added is not None:
                 statements = _put(statements, rows, join(statements[rows], added))
     return join(statements, join(b"print(", code, b")")), text.decimal(value)
 
 
-def max_chars(difficulty: Difficulty, own: tuple[Operation, ...] = ()) -> tuple[int, int]:
+def max_chars(
+    difficulty: Difficulty, own: tuple[Operation, ...] = (), max_multiplier: int = 0
+) -> tuple[int, int]:
     """Bounds the characters of a program and of its value. `own` are users' operations."""
-    literal, small = difficulty.length + 1, len(str(4 * difficulty.length))
+    literal, small = difficulty.length + 1, len(str(max_multiplier or 4 * difficulty.length))
     conditional = len("( if > else )") + 3 * literal
     loop = len("v=\nfor x in range():v+=\nv") + small + literal
     added = [len(op.fixed_text) + (len(op.operands) - 1) * literal + small for op in own]
     program = len("print()") + literal + difficulty.nesting * max(conditional, loop, *added)
-    return program, len(str(-_max_value(*difficulty)))
+    return program, len(str(-_max_value(*difficulty, max_multiplier)))
 
 
-def _max_trace(difficulty: Difficulty) -> int:
+def _max_trace(difficulty: Difficulty, max_multiplier: int = 0) -> int:
     """An operation writes at most four values."""
     depths = range(1, difficulty.nesting + 1)
-    return sum(4 * len(f"{-_max_value(difficulty.length, depth)},") for depth in depths)
+    return sum(4 * len(f"{-_max_value(difficulty.length, n, max_multiplier)},") for n in depths)
 
 
 def _read_any(text: str, trained: Difficulty) -> Reading:
@@ -195,30 +208,54 @@ def _read_any(text: str, trained: Difficulty) -> Reading:
         return read_verbatim(text, trained)
 
 
+def _sample_free(
+    rng: np.random.Generator, request: Request, most: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """A quarter are chains, which are free programs too, but would be rare by chance."""
+    is_chain = (rng.random(len(request.length)) < 0.25) & (request.length <= text.MAX_DIGITS)
+    programs, targets = np.zeros(len(is_chain), "S1"), np.zeros(len(is_chain), "S1")
+    for rows, write in ((is_chain, sample), (~is_chain, free.sample)):
+        if rows.any():
+            own = Request(request.length[rows], request.nesting[rows], variety=request.variety)
+            new = write(rng, own, max_multiplier=most)
+            programs, targets = _put(programs, rows, new[0]), _put(targets, rows, new[1])
+    return programs, targets
+
+
 @functools.cache
-def _with(chosen: tuple) -> Task:
+def _variant(chosen: tuple, options: Variant) -> Task:
+    most, is_free = options.max_multiplier, options.shape == "free"
     own = tuple(operation for operation in chosen if isinstance(operation, Operation))
-    steps = tuple(functools.partial(_own, op) if op in own else op for op in chosen)
-    task = dataclasses.replace(TASK, sample=functools.partial(sample, operations=steps))
-    if not own:
-        return task
-    added = sorted(set("".join(operation.fixed_text for operation in own)) - set(TASK.alphabet))
-    return dataclasses.replace(
-        task,
-        alphabet=TASK.alphabet + "".join(added),
-        max_chars=functools.partial(max_chars, own=own),
-        read=_read_any,
-        trace=None,
-        region=None,
-    )
+    operations = tuple(functools.partial(_own, op) if op in own else op for op in chosen)
+    fields: dict[str, Any] = {
+        "sample": functools.partial(sample, operations=operations, max_multiplier=most),
+        "max_chars": functools.partial(max_chars, own=own, max_multiplier=most),
+        "read": functools.partial(read_python, free=is_free, max_multiplier=most),
+        "trace": Trace(steps, functools.partial(_max_trace, max_multiplier=most)),
+    }
+    if is_free:
+        fields["sample"] = functools.partial(_sample_free, most=most)
+        fields["max_chars"] = functools.partial(free.max_chars, max_multiplier=most)
+        fields |= {"limit": free.LIMIT, "trace": None}  # The trace of values needs written counts.
+    if options.trace_format == "columns":
+        bound = functools.partial(columns.max_chars, multiplier_digits=max(2, len(str(most))))
+        fields["trace"] = columns.ColumnTrace(columns.steps, bound)
+        fields["alphabet"] = TASK.alphabet + columns.ALPHABET
+    if own:
+        added = set("".join(operation.fixed_text for operation in own)) - set(TASK.alphabet)
+        fields["alphabet"] = TASK.alphabet + "".join(sorted(added))
+        fields |= {"read": _read_any, "trace": None, "region": None}
+    return dataclasses.replace(TASK, **fields)
 
 
-def with_operations(names: list[str]) -> Task:
-    """The task that draws these operations, each as often as it is named."""
-    for name in names:
+def variant(options: Variant) -> Task:
+    """Returns the task for these keys. It draws each operation as often as it is named."""
+    if options.operations and options.shape == "free":
+        raise UserError("task.operations chooses among the paper's: it needs task.shape=chain")
+    for name in options.operations:
         if name not in OPERATIONS:
             raise unknown("operation", name, OPERATIONS)
-    return _with(tuple(OPERATIONS[name] for name in names))
+    return _variant(tuple(OPERATIONS[name] for name in options.operations) or _THE_PAPERS, options)
 
 
 TASK = Task(
@@ -231,6 +268,6 @@ TASK = Task(
     multiline=True,
     trace=Trace(steps, _max_trace),
     region=region,
-    with_operations=with_operations,
+    variant=variant,
     paper=InThePaper(4, "to convergence, on a grid that includes length 6, nesting 3"),
 )

@@ -34,8 +34,11 @@ def held_out_sets(run: Run) -> dict[str, sampling.Examples]:
     config, target = run.config, run.config.task.target
     each = getattr(curriculum.STRATEGIES[config.curriculum.strategy], "probes", 0)
     validation = sampling.held_out(run.task, target, "validation", config.eval.validation_examples)
-    if sampling.is_among(validation.program, run.trained_on).all():
-        raise UserError("the model of train.init_from has trained on every validation example")
+    if config.train.init_from:
+        test = sampling.held_out(run.task, target, "test", config.eval.test_examples)
+        for name, examples in {"validation": validation, "test": test}.items():
+            if sampling.is_among(examples.program, run.trained_on).all():
+                raise UserError(f"the model of train.init_from has trained on every {name} example")
     probes = {f"probes {n}": examples for n, examples in enumerate(run.source.probes(target, each))}
     return {"validation": validation} | probes
 
@@ -56,8 +59,11 @@ def answer_checks(stack: Stack, runs: Sequence[Run]) -> dict[Run, dict[str, Answ
     for name in dict.fromkeys(name for own in sets for name in own):
         asked = [own.get(name, own["validation"]) for own in sets]  # Padding for who lacks it.
         questions = [_questions(run, own, sizes) for run, own in zip(runs, asked, strict=True)]
-        for index, answers in enumerate(stack.answer(questions)):
+        for index, answers in enumerate(
+            stack.answer(questions, runs[0].source.codec.answer_in_trace)
+        ):
             if name in sets[index]:
+                answers = decode.with_answers(runs[index].source.codec, questions[index], answers)
                 answered[runs[index]][name] = Answered(asked[index], questions[index], answers)
     return answered
 

@@ -1,9 +1,11 @@
 """Runs side by side in one compiled program, under `vmap`. A single run is a stack of one."""
 
+import contextlib
 import functools
 import itertools
 import math
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -66,9 +68,10 @@ def scored_bound(steps: Sequence[Steps]) -> int | None:
     return next((size for size in sizes if most <= size), None)
 
 
-@jax.jit(static_argnums=(0, 1))
-def _answer(config: StepConfig, mesh: Mesh, weights: dict, questions: decode.Questions) -> Any:
-    answer = functools.partial(_vmap_runs, functools.partial(decode.answer, config.network))
+@jax.jit(static_argnums=(0, 1, 2))
+def _answer(config: StepConfig, mesh: Mesh, trace_only: bool, weights: dict, questions: Any) -> Any:
+    answer_one = functools.partial(decode.answer, config.network, trace_only)
+    answer = functools.partial(_vmap_runs, answer_one)
     return _shard_runs(answer, mesh, _RUNS, _RUNS)(weights, questions)
 
 
@@ -100,6 +103,15 @@ class Stack:
         # Results must come back placed as they went in, or the second call would compile again.
         self._sharding = NamedSharding(self._mesh, _RUNS) if len(devices) > 1 else devices[0]
         self._states = self._to_devices(jax.device_get(states))
+        self._called: set[Any] = set()
+        self.compile_seconds = 0.0  # Of all the first calls, which compile.
+
+    @contextlib.contextmanager
+    def _timing_first(self, call: Any) -> Iterator[None]:
+        began = time.monotonic()
+        yield
+        self.compile_seconds += 0 if call in self._called else time.monotonic() - began
+        self._called.add(call)
 
     def _to_devices(self, trees: Sequence[Any]) -> Any:
         padded = [*trees, *[trees[-1]] * (self.width - len(trees))]
@@ -121,15 +133,22 @@ class Stack:
             active = self._active[:, span[0]]
             old = None if active.all() else _copy(self._states)
             static = self._config, self._mesh, self._max_scored
-            self._states = train_steps(*static, self._states, self._steps, np.array(span, np.int32))
+            with self._timing_first(self._max_scored):
+                self._states = train_steps(
+                    *static, self._states, self._steps, np.array(span, np.int32)
+                )
             if old is not None:
                 self._states = _where(jax.device_put(active, self._sharding), self._states, old)
         jax.block_until_ready(self._states.tally)
 
-    def answer(self, questions: Sequence[decode.Questions]) -> list[decode.Answers]:
-        """Has each run's model answer its own questions."""
-        inputs = self._states.weights, self._to_devices(questions)
-        answers = jax.device_get(_answer(self._config, self._mesh, *inputs))
+    def answer(
+        self, questions: Sequence[decode.Questions], trace_only: bool
+    ) -> list[decode.Answers]:
+        """Has each run's model answer its own questions: see `decode.answer`."""
+        inputs = trace_only, self._states.weights, self._to_devices(questions)
+        with self._timing_first("answer"):
+            on_devices = _answer(self._config, self._mesh, *inputs)
+        answers = jax.device_get(on_devices)
         return [jax.tree.map(lambda x, i=index: x[i], answers) for index in range(self._count)]
 
     def state(self, index: int) -> TrainState:

@@ -81,8 +81,9 @@ class StepConfig:
                 f"{MAX_BLOCK_CHARS:,}"
             )
         # A packed row holds the longest example, whose last character is never an input.
-        window = max(train.window, longest - 1) if train.layout == "packed" else train.window
-        network = Network(config.model, len(config.task.codec.vocabulary), Fused(train.unroll))
+        widens = train.layout == "packed" and not train.skip_long
+        window = max(train.window, longest - 1) if widens else train.window
+        network = Network.of(config.model, config.task.codec.vocabulary, Fused(train.unroll))
         check_shapes(network, train.layout == "streams")
         return cls(
             network, train.optimizer, train.refresh, train.average > 0, train.layout,

@@ -115,7 +115,7 @@ def train_runs(
     waiting, devices = iter(waiting), devices or jax.local_devices()[:1]
     runs: list[Run] = []  # Those that are training. One that ends makes room for the next.
     stacked: list[Run] = []
-    stack, timer = None, _Timer()
+    stack: Stack | None = None
 
     def for_each(some: Sequence[Run], action: Callable[[Run], object]) -> None:
         """Does a part of the host's work for each run. A failure ends that run alone."""
@@ -150,6 +150,7 @@ def train_runs(
                 if stack is None or runs != stacked:
                     states, old_width = [run.state for run in runs], stack.width if stack else 0
                     stack, stacked = Stack(runs[0].step_config, states, devices, old_width), [*runs]
+                    timer = _Timer(time.monotonic())  # Nobody pays for another's final test.
                 _train_block(stack, runs, hooks, timer)
                 answers = checks.answer_checks(stack, runs)
                 for_each(runs, lambda run: _end_block(run, answers[run], hooks))  # noqa: B023
@@ -162,12 +163,16 @@ def train_runs(
 
 def stack_key(run: Run) -> tuple:
     """Returns what runs must have in common to share a stack."""
-    return run.step_config, run.config.eval.validation_examples, run.config.task.trace
+    codec = run.source.codec
+    return run.step_config, run.config.eval.validation_examples, codec.trace, codec.answer_in_trace
 
 
 @dataclasses.dataclass
 class _Timer:
-    charged_until: float = dataclasses.field(default_factory=time.monotonic)
+    """How much of a stack's time its runs have been charged, and how fast it goes."""
+
+    charged_until: float
+    compile_seconds: float = 0.0  # The stack's, up to then.
     steps_per_call: int = 1
 
 
@@ -181,9 +186,12 @@ def _train_block(stack: Stack, runs: Sequence[Run], hooks: Hooks, timer: _Timer)
         start, stop = to_take[0], to_take[: timer.steps_per_call][-1] + 1
         began = time.monotonic()
         stack.train(start, stop)
-        now = time.monotonic()
+        now, compiling = time.monotonic(), stack.compile_seconds - timer.compile_seconds
+        timer.compile_seconds = stack.compile_seconds
         for run, taken in zip(runs, active[:, start:stop].sum(axis=1).tolist(), strict=True):
-            run.count(taken, now - timer.charged_until)
+            # Where time is the budget, a run that has to compile must not get less of it.
+            is_free = "max_seconds" in run.config.scheduled_budget
+            run.count(taken, now - timer.charged_until - is_free * compiling)
             hooks.on_steps(run)
         to_take, timer.charged_until = to_take[timer.steps_per_call :], now
         timer.steps_per_call = max(1, int(_CALL_SECONDS * (stop - start) / (now - began)))

@@ -12,6 +12,7 @@ from lte.model import NETWORKS, Network
 from lte.training.step import StepConfig
 
 T, B, V = 9, 3, 11
+VOCABULARY = "0123456@L,+"
 TOKENS = np.random.default_rng(0).integers(V, size=(T, B))
 RESET = np.arange(T)[:, None] == np.array([0, 4, 6])
 each_network = pytest.mark.parametrize("name", list(NETWORKS))
@@ -19,7 +20,7 @@ each_network = pytest.mark.parametrize("name", list(NETWORKS))
 
 @functools.cache
 def reader(name):
-    network = Network(ModelConfig(hidden_size=8, init="scaled", name=name), V)
+    network = Network.of(ModelConfig(hidden_size=24, init="scaled", name=name), VOCABULARY)
     return network, functools.partial(jax.jit(network.read), network.init_params(0))
 
 
@@ -34,7 +35,10 @@ def test_a_token_reaches_the_rest_of_its_own_example_and_nothing_else(name):
     changed[2] = (changed[2] + 1) % V
     differs = (logits(name, TOKENS) != logits(name, changed)).any(axis=-1)
     expected = (np.arange(T)[:, None] >= 2) & (np.arange(T)[:, None] < np.array([T, 4, 6]))
-    np.testing.assert_array_equal(differs, expected)
+    if name == "by_place":  # It may pass a digit over, but never sees another example.
+        assert differs[2].all() and not (differs & ~expected).any()
+    else:
+        np.testing.assert_array_equal(differs, expected)
 
 
 @each_network
@@ -52,6 +56,9 @@ def test_reading_in_pieces_from_a_cache_equals_the_whole_pass(name):
     [
         ("program", {"model.name": "transformer"}, "train.layout=packed"),
         ("executor", {"model.options.heads": 7}, "multiple of twice"),
+        ("interpreter", {"task.trace_format": "values"}, "needs task.trace_format=columns"),
+        ("interpreter", {"task.operations": "add"}, "needs task.shape=chain"),
+        ("addition", {"task.shape": "free"}, "has no task.operations, shape"),
         ("memorize", {"task.trace": True}, "needs a task with a `trace`"),
     ],
 )

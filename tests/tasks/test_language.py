@@ -117,7 +117,7 @@ def test_rewriting_never_changes_what_a_program_prints():
         ("a=1\nfor i in range(3): a *= 2\nprint(a)", "only add"),
         ("a=1\nfor i in range(3):\n for k in range(2): a += 1\nprint(a)", "loop inside a loop"),
         (f"a=1\nfor i in range({10**30}): a += 1\nprint(a)", "at most 1,000,000 times"),
-        ("a=99\n" + "a=a*a\n" * 40 + "print(a)", "more than 100 digits"),
+        ("a=99\n" + "a=a*a\n" * 40 + "print(a)", "more than 1,000 digits"),
         ("print(" + "1+" * 5000 + "1)", "more than 100 deep"),
         ("a=1\n" + "a=a+1\n" * 200 + "print(a)", "more than 100 deep"),
         ("#" * 30_000, "the limit is 20,000"),

@@ -62,13 +62,14 @@ class Script(nn.Module):
     config: object
     vocabulary_size: int
     text: str = ""
+    spec: str = "executor"
 
     def zero_carry(self, rows, length):
         return jnp.full(rows, -1)
 
     @nn.compact
     def __call__(self, carry, tokens_TB, reset_TB):
-        vocabulary = resolve(lte.load_config("executor")).task.codec.vocabulary
+        vocabulary = resolve(lte.load_config(self.spec)).task.codec.vocabulary
         script = jnp.array([vocabulary.index(char) for char in self.text.strip("!")])
 
         def step(at, now):

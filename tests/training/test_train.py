@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -7,7 +8,7 @@ import lte
 from lte.config import resolve
 from lte.runs.folder import RunFolder, default_workdir
 from lte.sweeps.plan import make_plan
-from lte.training import stack
+from lte.training import stack, train
 from lte.training.run import Run
 from tests.helpers import assert_same_run, contents, results
 
@@ -94,3 +95,24 @@ def test_time_alone_is_a_budget_that_the_schedule_follows(tmp_path, monkeypatch)
     overrides |= {"train.max_steps": 100, "train.max_seconds": 0}  # A step takes a second.
     lte.train(lte.load_config("program:smoke", overrides), tmp_path / "steps")
     assert_same_run(tmp_path / "time", tmp_path / "steps")
+
+
+def test_a_budget_of_time_is_not_spent_on_compiling_or_on_another_runs_test(tmp_path, monkeypatch):
+    now, compiled, train_steps = [0.0], [], stack.train_steps
+
+    def first_call_is_slow(*arguments):
+        now[0] += 0 if compiled else 1000
+        compiled.append(True)
+        return train_steps(*arguments)
+
+    def pass_time(run):
+        now[0] += 1000
+
+    clock = SimpleNamespace(monotonic=lambda: now.append(now.pop() + 0.5) or now[0])
+    for module in (stack, train):
+        monkeypatch.setattr(module, "time", clock)
+    monkeypatch.setattr(stack, "train_steps", first_call_is_slow)
+    config = lte.load_config("program:smoke", {"train.max_steps": 0, "train.max_seconds": 20})
+    runs = [Run(resolve(config), tmp_path / name) for name in "ab"]
+    train.train_runs(runs, train.Hooks(on_start=pass_time))
+    assert runs[0].progress.step == runs[1].progress.step > 1

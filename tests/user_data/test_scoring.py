@@ -190,3 +190,14 @@ def test_every_rows_prediction_is_written_and_no_other_file_is_replaced(command,
     assert [row["line"] for row in rows] == list(range(1, 101))
     assert sum(row["correct"] for row in rows if row["scored"]) == 10 * summary["exact_match"]
     assert command(*words, f"--predictions={tuned}/moved.txt").status == 2
+
+
+def test_a_run_with_no_unseen_test_row_is_refused_before_it_trains(tuned, tmp_path):
+    trained = []
+    lte.evaluate_data(lte.load_model(tuned / "model"), SUMS, split="train", on_row=trained.append)
+    (tmp_path / "f").write_text(
+        f"program,split\n50+1,train\n50+2,dev\n{trained[0]['program']},test"
+    )
+    overrides = {"train.init_from": tuned / "model", "task.data": tmp_path / "f"}
+    with pytest.raises(lte.UserError, match="every test example"):
+        lte.train(lte.load_config("program:smoke", overrides), tmp_path / "run", pytest.fail)

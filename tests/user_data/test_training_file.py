@@ -139,3 +139,15 @@ def test_a_sweep_goes_on_from_another_directory(sums, tmp_path, monkeypatch, pat
     assert second.jobs[0] == first.jobs[0]
     lte.write_report(".")
     assert [row["seed"] for row in results(tmp_path / "sweep")] == ["0", "1"]
+
+
+def test_a_sweep_never_takes_another_file_for_its_own(sums, tmp_path):
+    make_plan(config(sums, {"sweep.seeds": 0}), tmp_path / "one").lay_out()
+    (tmp_path / "other.txt").write_text("\n".join(SUMS[1:]))
+    with pytest.raises(lte.UserError, match="have changed"):
+        make_plan(
+            config(tmp_path / "other.txt", {"sweep.seeds": 1}), tmp_path / "one"
+        ).check_folder()
+    make_plan(config("", {"sweep.task.data": [sums]}), tmp_path / "axis").lay_out()
+    with pytest.raises(lte.UserError, match="there is none at"):
+        make_plan(config("", {"sweep.task.data": [sums, "absent/sums.txt"]}), tmp_path / "axis")

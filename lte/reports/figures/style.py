@@ -25,6 +25,7 @@ STRATEGY_COLOURS = dict(zip(STRATEGIES, COLOURS, strict=False))
 MARKERS = "s^Dov<>"
 _SPELLINGS = {"adam": "Adam", "muon": "Muon", "lstm": "LSTM", "gru": "GRU"}
 _SPELLINGS |= {"lstm_attention": "LSTM with attention", "transformer": "Transformer"}
+_SPELLINGS |= {"by_place": "LSTMs with attention by place"}
 
 # A decorator for functions that draw or save. Users' names stay text, whatever `$` they hold.
 styled = matplotlib.rc_context({

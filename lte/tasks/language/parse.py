@@ -14,7 +14,7 @@ from lte.tasks.language.tree import Arithmetic, Conditional, Loop, Node, Number,
 
 MAX_CHARS = 20_000
 MAX_DEPTH = 100  # Of operations on operations, through variables too.
-MAX_DIGITS = 100
+MAX_DIGITS = 1000
 MAX_LOOP_COUNT = 1_000_000
 # For `str.translate`: what word processors put in place of `*`, `-` and a space.
 PLAIN_SIGNS = str.maketrans("×−–\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "*--  ")
@@ -65,7 +65,8 @@ def _does_nothing(statement: ast.stmt) -> bool:
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, literal: bool) -> None:
+        self.literal = literal
         self.scope: dict[str, Variable | Loop] = {}
         self.definitions: list[Variable | Loop] = []
         self.depth: dict[Node, int] = {}
@@ -75,7 +76,7 @@ class _Reader:
         if self.depth[node] > MAX_DEPTH:
             _refuse(syntax, f"operations are nested more than {MAX_DEPTH} deep")
         if abs(node.value) >= _TOO_LARGE:
-            _refuse(syntax, f"a value has more than {MAX_DIGITS} digits")
+            _refuse(syntax, f"a value has more than {MAX_DIGITS:,} digits")
         return node
 
     def define(self, node: Variable | Loop, syntax: ast.stmt) -> None:
@@ -111,12 +112,14 @@ class _Reader:
                 return self.scope.get(name) or _refuse(syntax, f"{name!r} has no value here")
             case ast.UnaryOp(op=ast.UAdd(), operand=operand):
                 return self.expression(operand)
+            case ast.UnaryOp(op=ast.USub(), operand=ast.Constant() as operand) if self.literal:
+                return self.limited(Number(-self.expression(operand).value), syntax)
             case ast.UnaryOp(op=ast.USub(), operand=operand):
                 zero = self.limited(Number(0), syntax)
                 return self.arithmetic(zero, "-", self.expression(operand), syntax)
             case ast.BinOp(
                 left=a, op=ast.Add() | ast.Sub() as op, right=ast.UnaryOp(ast.USub(), b)
-            ):
+            ) if not self.literal:
                 symbol = "-" if isinstance(op, ast.Add) else "+"
                 return self.arithmetic(self.expression(a), symbol, self.expression(b), syntax)
             case ast.BinOp(left=a, op=op, right=b) if type(op) in _SYMBOLS:
@@ -162,20 +165,25 @@ class _Reader:
                 return changed, self.conditional(statement.test, then, otherwise)
         _refuse(statement, "both branches of an `if` must set the same one variable, or print")
 
-    def loop_count(self, syntax: ast.expr) -> int:
+    def loop_count(self, syntax: ast.expr) -> tuple[int, Node | None]:
         call = _call_to("range", syntax)
         if not call or call.keywords or not 1 <= len(call.args) <= 3:
             _refuse(syntax, "a loop must run over range(...)")
-        bounds = [self.expression(argument).value for argument in call.args]
+        nodes = [self.expression(argument) for argument in call.args]
+        bounds = [node.value for node in nodes]
         if bounds[2:] == [0]:
             _refuse(syntax, "the step of a range cannot be zero")
         count = len(range(*bounds)[: MAX_LOOP_COUNT + 1])
         if count > MAX_LOOP_COUNT:
             _refuse(syntax, f"a loop may run at most {MAX_LOOP_COUNT:,} times")
-        return count
+        if not self.literal:
+            return count, None
+        if len(nodes) == 3 and bounds[2] != 1:
+            _refuse(syntax, "for this model, a range cannot have a step")
+        return count, self.arithmetic(nodes[1], "-", nodes[0], syntax) if nodes[1:] else nodes[0]
 
     def loop(self, statement: ast.For) -> None:
-        count = self.loop_count(statement.iter)
+        count, times = self.loop_count(statement.iter)
         body = [line for line in statement.body if not _does_nothing(line)]
         if any(isinstance(line, ast.For | ast.While) for line in body):
             _refuse(statement, "a loop inside a loop is outside the language")
@@ -199,7 +207,7 @@ class _Reader:
         amount = self.expression(step)
         total = _APPLY[symbol](start.value, count * amount.value)
         self.scope.pop(counter, None)
-        self.define(Loop(total, name, start, count, symbol, amount), statement)
+        self.define(Loop(total, name, start, count, times, symbol, amount), statement)
 
     def assign_together(
         self, targets: list[ast.expr], values: list[ast.expr], at: ast.stmt
@@ -230,8 +238,12 @@ class _Reader:
         _refuse(statements[-1], "the program must end with print(...)")
 
 
-def parse(text: str) -> Program:
-    """Reads a program. A `UserError` gives the line and the reason if it is refused."""
+def parse(text: str, literal: bool = False) -> Program:
+    """Reads a program. A `UserError` gives the line and the reason if it is refused.
+
+    With `literal`, negative numbers and a loop's count are kept as they are written. Otherwise
+    they take the forms that the paper's programs have: `(0-5)`, and a plain number.
+    """
     if len(text) > MAX_CHARS:
         raise UserError(f"the program has {len(text):,} characters; the limit is {MAX_CHARS:,}")
     text = text.replace("\r\n", "\n").replace("\r", "\n").translate(PLAIN_SIGNS)
@@ -245,7 +257,7 @@ def parse(text: str) -> Program:
         statements = [statement for statement in module.body if not _does_nothing(statement)]
         if not statements:
             raise UserError("the program is empty")
-        return _Reader().program(statements)
+        return _Reader(literal).program(statements)
     except SyntaxError as error:
         raise UserError(f"line {error.lineno or 1}: not valid Python ({error.msg})") from None
     except (RecursionError, MemoryError):

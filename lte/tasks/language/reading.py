@@ -23,11 +23,14 @@ def read_verbatim(text: str, trained: tuple[int, int]) -> Reading:
     return Reading(text.strip().replace("\r\n", "\n"), None, [])
 
 
-def read_python(text: str, trained: tuple[int, int]) -> Reading:
+def read_python(
+    text: str, trained: tuple[int, int], free: bool = False, max_multiplier: int = 0
+) -> Reading:
     """Respells Python, and says how it is unlike the `trained` difficulty's programs."""
-    program = parse(text)
-    spelling = Spelling(program)
-    return Reading(spelling.as_program(), str(program.printed.value), spelling.surprises(*trained))
+    program = parse(text, literal=free)
+    spelling = Spelling(program, free)
+    warnings = spelling.surprises(*trained, max_multiplier)
+    return Reading(spelling.as_program(), str(program.printed.value), warnings)
 
 
 def read_foreign(text: str, task: str) -> Reading:

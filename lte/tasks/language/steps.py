@@ -48,7 +48,7 @@ def _own_steps(node: Node) -> list[Step]:
                 (f"{left.value} {symbol} {right.value}", str(int(holds))),
                 (f"{then.value} if {holds} else {otherwise.value}", str(value)),
             ]
-        case Loop(value, _, start, count, symbol, step):
+        case Loop(value, _, start, count, _, symbol, step):
             product = _product(-step.value if symbol == "-" else step.value, count)
             return [*product, *_sum(start.value, "+", value - start.value)]
     return []

@@ -44,6 +44,7 @@ class Loop:
     name: str
     start: "Node"
     count: int
+    times: "Node | None"  # The count as the program has it, if it was parsed literally.
     symbol: str
     step: "Node"
 
