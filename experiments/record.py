@@ -22,6 +22,7 @@ from lte.config.schema import DEFAULTS
 from lte.config.values import nest
 from lte.errors import UserError
 from lte.reports import results
+from lte.reports.csv_files import results_csv
 from lte.runs import files
 from lte.runs.folder import RunFolder
 
@@ -100,7 +101,7 @@ def record(source: Path, study: Path, unfinished: bool = False) -> None:
     _write_lines(study / "curves.jsonl", [curves[name] for name in sorted(runs)])
     with tempfile.TemporaryDirectory() as folder:
         unpack(study, Path(folder))
-        table = results.to_csv(results.gather(Path(folder)), Path(folder))
+        table = results_csv(results.gather(Path(folder)), Path(folder))
     files.write_whole(study / "results.csv", table)
 
 

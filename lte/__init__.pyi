@@ -9,6 +9,7 @@ from .inference.predictions import Prediction as Prediction
 from .inference.predictions import predict_programs as predict_programs
 from .inference.trained import Model as Model
 from .model import register_network as register_network
+from .optimizers import register_optimizer as register_optimizer
 from .reports.sections import write_report as write_report
 from .runs.exporting import export_model as export_model
 from .runs.exporting import load_model as load_model

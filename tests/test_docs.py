@@ -1,6 +1,9 @@
+import csv
 import json
 import re
 from pathlib import Path
+
+import pytest
 
 import lte
 from lte.model import NETWORKS
@@ -76,3 +79,39 @@ def test_the_tutorial_runs(command, tmp_path, monkeypatch):
     results = [RunFolder(path).result() for path in Path("runs/tuning/runs").iterdir()]
     assert [result["init_from"]["source"] for result in results] == ["program"] * 6
     assert min(result["test"]["char_accuracy"] for result in results) > 0.35  # Chance is 0.15.
+
+
+def test_the_study_runs(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    toy = "--config.train.max_steps=2 --config.model.hidden_size=8 --config.model.num_layers=1 "
+    toy += (
+        "--config.eval.test_examples=8 --config.eval.validation_examples=8 --config.eval.extra=12x1"
+    )
+    more = {"sweep": toy, "evaluate": "--count=8 --lengths=11 --json"}
+    for line in "".join(
+        re.findall(r"```sh\n(.*?)```", run_page("study.md"), re.DOTALL)
+    ).splitlines():
+        _, name, *words = line.split()
+        done = command(name, *words, *more.get(name, "").split())
+        assert done.status == 0, done.err
+    for name in ("figures/lengths.pdf", "figures/variants.png", "generalization.png"):
+        assert Path("runs/study", name).exists()
+    rows, curves = (
+        list(csv.DictReader(Path("runs/study", n).read_text().splitlines()))
+        for n in ("results.csv", "curves.csv")
+    )
+    assert len(rows) == len(curves) == 9
+    assert all(row["extra_12x1_char_accuracy"] and row["model.name"] for row in rows + curves)
+    summary = json.loads(done.out)
+    for group in summary["groups"]:
+        own = [
+            run["cells"][0]["char_accuracy"]
+            for run in summary["runs"]
+            if run["settings"] == group["settings"]
+        ]
+        assert (group["seeds"], group["length"]) == (3, 11)
+        assert group["char_accuracy"] == pytest.approx(sum(own) / 3)
+
+    Path("digits.csv").write_text("program\n123\n4567\n")
+    done = command("evaluate", "--model=runs/study", "--data=digits.csv", "--predictions=out")
+    assert done.out.count("model.name=") == 3 and len(Path("out").read_text().splitlines()) == 18

@@ -1,6 +1,10 @@
-"""Scores a model on a data file, or over a length x nesting grid that reaches past its training."""
+"""Scores a model on a data file, or over a length x nesting grid that reaches past its training.
+
+Given a sweep's folder for --model, it scores every run, and averages over the seeds.
+"""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +15,12 @@ from lte.commands.flags import define_model, model_from_flags
 from lte.config.files import axis_values
 from lte.errors import UserError
 from lte.log import log
+from lte.process import fall_back_to_cpu
 from lte.reports import tables
 from lte.reports.outputs import check_figure
 from lte.runs import files
+from lte.runs.bucket import open_workdir
+from lte.runs.workdir import Workdir
 
 FLAGS = flags.FLAGS
 _FOR_DATA = "program_column", "target_column", "split", "predictions"
@@ -40,22 +47,73 @@ def define_flags() -> None:
     flags.DEFINE_string("figure", None, "The heatmap, PNG or PDF (default: generalization.png).")
 
 
-def _print(summary: dict[str, Any]) -> None:
-    text = "\n\n".join(table.as_text() for table in tables.summary_tables(summary))
-    print(json.dumps(summary) if FLAGS.json else text)
+def _figure_path() -> Path:
+    source = Path(FLAGS.model or FLAGS.workdir or "")
+    is_ours = source.name and any(
+        (source / name).exists() for name in ("config.json", "sweep.json")
+    )
+    figure = Path(FLAGS.figure or (source if is_ours else Path()) / "generalization.png")
+    if figure.suffix not in (".png", ".pdf", ".svg"):
+        raise UserError(f"--figure must end in .png, .pdf or .svg, not {figure.name!r}")
+    check_figure(figure, may_be_old=figure.stem == "generalization")
+    return figure
 
 
-def _evaluate_file() -> None:
-    output, lines = FLAGS.predictions and files.local_path(FLAGS.predictions), list[str]()
-    if output:
-        files.check_ours(output, b'"scored": ')
-    summary = lte.evaluate_data(
-        model_from_flags(), FLAGS.data, FLAGS.program_column, FLAGS.target_column, FLAGS.split,
-        on_row=(lambda row: lines.append(json.dumps(row) + "\n")) if output else None,
-    )  # fmt: skip
-    _print(summary)
-    if output:
-        files.write_whole(output, "".join(lines))
+def _score(model: "lte.Model", on_row: Callable[[dict], object]) -> dict[str, Any]:
+    if FLAGS.data:
+        columns = FLAGS.program_column, FLAGS.target_column
+        return lte.evaluate_data(
+            model, FLAGS.data, *columns, FLAGS.split, on_row if FLAGS.predictions else None
+        )
+    lengths = FLAGS.lengths and axis_values("sweep.lengths", FLAGS.lengths)
+    nestings = FLAGS.nestings and axis_values("sweep.nestings", FLAGS.nestings)
+    return lte.evaluate_grid(model, lengths, nestings, FLAGS.count)
+
+
+def _evaluate_model(rows: list[dict]) -> tuple[dict[str, Any], list[tables.Table], Callable]:
+    """Returns the summary, its tables, and a function that draws its grid."""
+    model = model_from_flags()
+    summary = _score(model, rows.append)
+
+    def draw() -> Any:
+        from lte.reports.figures import heatmaps  # Matplotlib is slow to import.
+
+        return heatmaps.generalization(model.config, summary)
+
+    return summary, tables.summary_tables(summary), draw
+
+
+def _evaluate_sweep(
+    storage: Workdir, rows: list[dict]
+) -> tuple[dict[str, Any], list[tables.Table], Callable]:
+    from lte.reports import sweep_scores
+    from lte.reports.figures.variants import by_length
+
+    if FLAGS.data == "-":
+        raise UserError("every run of a sweep reads --data, so it must be a file")
+    fall_back_to_cpu()
+
+    def score(model: "lte.Model", name: str) -> dict[str, Any]:
+        return _score(model, lambda row: rows.append({"run": name} | row))
+
+    summary = sweep_scores.evaluate_sweep(storage, score, FLAGS.best)
+
+    def draw() -> Any:
+        scores: dict[str, list] = {}
+        for run in summary["runs"]:
+            cells = {(own["length"], own["nesting"]): own["char_accuracy"] for own in run["cells"]}
+            scores.setdefault(run["settings"] or "the model", []).append(cells)
+        return by_length(scores, "char_accuracy", f"{FLAGS.count:,} test examples a point.")
+
+    return summary, [sweep_scores.table(summary["groups"])], draw
+
+
+def _log_notes(summary: dict[str, Any]) -> None:
+    """Says what a reader of the scores should know. Bad rows are an error."""
+    if "cells" in summary:
+        if count := sum(cell["left_out"] for cell in summary["cells"]):
+            log.warning("Examples that are rows of the model's training file, left out: %d.", count)
+        return
     if not summary["stated_targets"]:
         log.info("No `target` column or key was found, so there were no stated targets to check.")
     for name, note in _NOTES.items():
@@ -65,33 +123,26 @@ def _evaluate_file() -> None:
         raise UserError(f"bad rows, named above and left out of these scores: {count}")
 
 
-def _evaluate_grid() -> None:
-    from lte.reports.figures import heatmaps, style  # Matplotlib is slow to import.
-
-    source = Path(FLAGS.model or FLAGS.workdir or "")
-    folder = source if (source / "config.json").exists() else Path()
-    figure = Path(FLAGS.figure or folder / "generalization.png")
-    if figure.suffix not in (".png", ".pdf", ".svg"):
-        raise UserError(f"--figure must end in .png, .pdf or .svg, not {figure.name!r}")
-    may_be_old = figure.stem == "generalization"
-    check_figure(figure, may_be_old)
-    lengths = FLAGS.lengths and axis_values("sweep.lengths", FLAGS.lengths)
-    nestings = FLAGS.nestings and axis_values("sweep.nestings", FLAGS.nestings)
-    model = model_from_flags()
-    summary = lte.evaluate_grid(model, lengths, nestings, FLAGS.count)
-    _print(summary)
-    if count := sum(cell["left_out"] for cell in summary["cells"]):
-        log.warning("Examples that are rows of the model's training file, left out: %d.", count)
-    drawn = heatmaps.generalization(model.config, summary)
-    style.save(drawn, figure.with_suffix(""), [figure.suffix[1:]], may_be_old=may_be_old)
-    log.info("Heatmap: %s", figure)
-
-
 def main(argv: list[str]) -> None:
     for name in _FOR_GRID if FLAGS.data else _FOR_DATA:
         if FLAGS[name].present:
             raise UserError(f"--{name} {'is for the grid, not' if FLAGS.data else 'needs'} --data")
-    if FLAGS.data:
-        _evaluate_file()
-    else:
-        _evaluate_grid()
+    figure, rows = None if FLAGS.data else _figure_path(), list[dict]()
+    if FLAGS.predictions:
+        files.check_ours(files.local_path(FLAGS.predictions), b'"scored": ')
+    with open_workdir(FLAGS.model or FLAGS.workdir) as storage:
+        storage.pull()
+        is_sweep = (
+            storage.folder and files.local_path(storage.folder).joinpath("sweep.json").exists()
+        )
+        summary, shown, draw = _evaluate_sweep(storage, rows) if is_sweep else _evaluate_model(rows)
+    print(json.dumps(summary) if FLAGS.json else "\n\n".join(table.as_text() for table in shown))
+    if FLAGS.predictions:
+        text = "".join(json.dumps(row) + "\n" for row in rows)
+        files.write_whole(files.local_path(FLAGS.predictions), text)
+    if figure:
+        from lte.reports.figures import style
+
+        style.save(draw(), figure.with_suffix(""), [figure.suffix[1:]], may_be_old=True)
+        log.info("Figure: %s", figure)
+    _log_notes(summary["runs"][0] if is_sweep else summary)

@@ -1,4 +1,4 @@
-"""Writes results.csv, figures/ and report.html for a run or a sweep, finished or not."""
+"""Writes results.csv, curves.csv, figures/ and report.html for a run or a sweep."""
 
 from absl import flags
 
@@ -12,9 +12,16 @@ FLAGS = flags.FLAGS
 def define_flags() -> None:
     flags.DEFINE_string("workdir", None, "A run's or a sweep's folder.", required=True)
     flags.DEFINE_bool("titles", True, "Give figures titles and captions; --notitles for a paper.")
+    flags.DEFINE_string("reference", None, "The strategy or variant to pair the others with.")
+    flags.DEFINE_float("threshold", None, "Add the examples taken to reach this accuracy (0 to 1).")
+    flags.DEFINE_string("metric", "char_accuracy", "Or exact_match: for ranking and --threshold.")
     define_task_file()
 
 
 def main(argv: list[str]) -> None:
     fall_back_to_cpu()
-    print(lte.write_report(FLAGS.workdir, FLAGS.titles))
+    print(
+        lte.write_report(
+            FLAGS.workdir, FLAGS.titles, FLAGS.reference, FLAGS.threshold, FLAGS.metric
+        )
+    )

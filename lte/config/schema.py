@@ -1,6 +1,7 @@
 """Every run key, with its meaning and limits. The defaults are the paper's settings."""
 
 import dataclasses
+import re
 from typing import Any
 
 from lte.data.codec import Codec, Sizes
@@ -83,10 +84,12 @@ class TaskConfig:
         options = self.reverse, self.double, self.scramble, self.reverse_answer, self.trace
         return Codec(alphabet, *options, self.trace and self.trace_format == "columns")
 
-    def max_sizes(self, task: Task) -> Sizes:
-        """Bounds the tokens in the parts of an example that this task writes at the target."""
-        program, answer = task.max_chars(self.target)
-        trace = task.trace.max_chars(self.target) + 1 if self.trace and task.trace else 0
+    def max_sizes(self, task: Task, difficulty: Difficulty | None = None) -> Sizes:
+        """Bounds the tokens in the parts of a task's examples, by default at the target."""
+        program, answer = task.max_chars(difficulty or self.target)
+        trace = (
+            task.trace.max_chars(difficulty or self.target) + 1 if self.trace and task.trace else 0
+        )
         return Sizes(self.codec.prompt_size(program), answer + 1, trace)
 
 
@@ -143,6 +146,7 @@ class ModelConfig:
     name: str = _key(
         "lstm", "`lstm`, `gru`, `lstm_attention`, `transformer` or a registered network."
     )
+    dropout: float = _key(0.0, "Dropout rate between layers, in training only.", limits=(0, 0.99))
     options: Options = dataclasses.field(default_factory=Options)
 
     def __post_init__(self) -> None:
@@ -164,7 +168,7 @@ class TrainConfig:
         50, "Characters per row. Packed rows widen to hold the longest example.", limits=(1, 4096)
     )
     skip_long: bool = _key(False, "Do not widen packed rows: skip the examples that do not fit.")
-    optimizer: str = _key("sgd", "The update rule.", choices=("sgd", "adam", "muon", "soap"))
+    optimizer: str = _key("sgd", "`sgd`, `adam`, `muon`, `soap` or a registered update rule.")
     refresh: str = _key(
         "eigh", "How SOAP finds its bases; `jacobi` needs only products, for accelerators.",
         choices=("eigh", "jacobi"),
@@ -220,6 +224,18 @@ class EvalConfig:
     milestone_steps: int = _key(
         0, "The same in steps. With both set, the earlier one counts.", limits=(0, MAX_STEPS)
     )
+
+    extra: str = _key("", "More difficulties for every check and the test, such as `8x1,12x3`.")
+
+    @property
+    def extras(self) -> dict[str, Difficulty]:
+        """The difficulties of `extra`, by name."""
+        names = self.extra.replace(",", " ").split()
+        if not all(re.fullmatch("[1-9][0-9]*x[1-9][0-9]*", name) for name in names):
+            raise UserError(
+                f"eval.extra must be like 8x1,12x3 (length x nesting), not {self.extra!r}"
+            )
+        return {name: Difficulty(*map(int, name.split("x"))) for name in names}
 
     @property
     def has_milestone(self) -> bool:

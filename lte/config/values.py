@@ -132,6 +132,11 @@ def resolve(config: AnyConfig) -> RunConfig:
             raise UserError(
                 f"task.{name} must be between 1 and {limit} for {task.name}, not {value}"
             )
+    for name, extra in run.eval.extras.items():
+        if extra.length > task.limit.length or extra.nesting > task.limit.nesting:
+            raise UserError(
+                "eval.extra has {}, and {} goes up to {}x{}".format(name, task.name, *task.limit)
+            )
     if run.task.trace and run.task.shape == "free" and not run.task.codec.answer_in_trace:
         raise UserError("a trace of free programs needs task.trace_format=columns")
     if run.task.trace and (task.trace is None or "," in task.alphabet):

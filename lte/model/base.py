@@ -71,6 +71,10 @@ class BaseNetwork(nn.Module):
         """`table[tokens]`."""
         return self.fused.look_up(table, tokens) if self.fused else jnp.asarray(table)[tokens]
 
+    def dropout(self, x: Array) -> Array:
+        """Applies `model.dropout`, in training only."""
+        return nn.Dropout(self.config.dropout, deterministic=not self.has_rng("dropout"))(x)
+
     def maybe_normalize(self, h: Array) -> Array:
         """Normalizes a layer's output, if `model.normalize` is set."""
         h = h.astype(jnp.float32)
@@ -93,8 +97,8 @@ class BaseNetwork(nn.Module):
         return cache, self.matmul(y_TBH, self.parameter(f"attended_{index}", H, H))
 
     def before_output(self, h_TBH: Array, places_K: Array | None) -> Array:
-        """Keeps the positions whose logits are wanted, and applies `normalize` and `readout`."""
-        top = self.maybe_normalize(select(h_TBH, places_K))
+        """Keeps the positions whose logits are wanted, and applies the `model.` options to them."""
+        top = self.dropout(self.maybe_normalize(select(h_TBH, places_K)))
         if self.config.readout == "gated":
             top += self.swiglu(top, self.config.hidden_size)
         return top

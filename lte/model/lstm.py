@@ -58,7 +58,7 @@ class LSTM(BaseNetwork):
         weights_HG = self.parameter(f"input_{index}", H, size)
         bias_G = self.parameter(f"{bias}_{index}", size)
         if index > 0:
-            return self.affine(below, weights_HG, bias_G)
+            return self.affine(self.dropout(below), weights_HG, bias_G)
         # It is cheaper to project the whole embedding table, and then look each token up.
         table_VG = self.affine(self.parameter("embedding", V, H), weights_HG, bias_G)
         return self.look_up(table_VG, below)

@@ -1,5 +1,6 @@
 """The table of networks, and the one interface through which the rest of the package uses them."""
 
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -71,6 +72,16 @@ def _options(config: ModelConfig, builder: Builder) -> dict[str, Any]:
     }
 
 
+def _switch_dropout(is_on: bool, method: Callable, args: tuple, kwargs: dict, context: Any) -> Any:
+    """Turns every `nn.Dropout` off without a key, and on with one unless it says otherwise."""
+    if isinstance(context.module, nn.Dropout) and context.method_name == "__call__":
+        if not is_on:
+            return args[0] if args else kwargs["inputs"]
+        if context.module.deterministic is None and len(args) < 2:
+            kwargs = {"deterministic": False} | kwargs
+    return method(*args, **kwargs)
+
+
 class Network(nn.Module):
     """The network that `config.name` picks, with that module's own parameters.
 
@@ -113,7 +124,8 @@ class Network(nn.Module):
     ) -> tuple[Carry, Array]:
         module, inputs = self.build(), (carry, tokens_TB.astype(jnp.int32), reset_TB)
         nn.share_scope(self, module)
-        with jax.default_matmul_precision(self.config.precision):
+        switch = functools.partial(_switch_dropout, self.has_rng("dropout"))
+        with jax.default_matmul_precision(self.config.precision), nn.intercept_methods(switch):
             if "places_K" in inspect.signature(module.__call__).parameters:
                 return module(*inputs, places_K=places_K)
             carry, logits_TBV = module(*inputs)
@@ -127,9 +139,11 @@ class Network(nn.Module):
         tokens_TB: Array,
         reset_TB: Array,
         places_K: Array | None = None,
+        dropout_key: Array | None = None,
     ) -> tuple[Carry, Array]:
         """Applies the network with these parameters: see `Architecture.__call__`."""
-        return self.apply({"params": params}, carry, tokens_TB, reset_TB, places_K)  # type: ignore[return-value]
+        rngs = None if dropout_key is None else {"dropout": dropout_key}
+        return self.apply({"params": params}, carry, tokens_TB, reset_TB, places_K, rngs=rngs)  # type: ignore[return-value]
 
     @nn.nowrap
     def zero_carry(self, rows: int, length: int = 1) -> Carry:

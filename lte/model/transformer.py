@@ -33,8 +33,8 @@ class Transformer(BaseNetwork):
         x_TBH = self.look_up(self.parameter("embedding", V, H), tokens_TB).astype(jnp.float32)
         for index, cache in enumerate(carry):
             caches[index], attended = self.attention(index, cache, x_TBH, reset_TB)
-            x_TBH += attended
-            x_TBH += self.swiglu(rms_norm(x_TBH), self.expansion * H, f"_{index}")
+            x_TBH += self.dropout(attended)
+            x_TBH += self.dropout(self.swiglu(rms_norm(x_TBH), self.expansion * H, f"_{index}"))
         top = self.before_output(x_TBH, places_K)
         logits = self.matmul(top, self.parameter("output", H, V)) + self.parameter("output_bias", V)
         return tuple(caches), logits

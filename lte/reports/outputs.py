@@ -6,6 +6,7 @@ from lte.runs import files
 
 _SIGNATURES = {
     "results.csv": b"task,length,nesting,strategy,",
+    "curves.csv": b"task,length,nesting,strategy,",
     "report.html": b"<title>Learning to Execute: ",
 }
 FIGURE_SIGNATURE = "Drawn by lte"  # In the metadata.
@@ -13,6 +14,8 @@ _FIGURES = (
     "figure[4-8]*",
     "curves*",
     "shares*",
+    "variants*",
+    "lengths*",
     "selection.*",
     "selection[2-9].*",
     "generalization.*",

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lte.reports.results import Entry, group
-from lte.reports.statistics import interval, margin
+from lte.reports.statistics import DIFFERENCE_HEADER, bounds, difference_cells, interval, margin
 from lte.reports.tables import Table
 from lte.wording import counted
 
@@ -30,6 +30,10 @@ class Variant:
     def label(self) -> str:
         return ", ".join(f"{key}={value}" for key, value in self.settings.items())
 
+    def is_named(self, name: str) -> bool:
+        """Tells whether a name is its label, or lists its values."""
+        return name in (self.label, ",".join(map(str, self.settings.values())))
+
     @property
     def finished(self) -> list[Entry]:
         return [entry for entry in self.entries if entry.validation and entry.outcome == "finished"]
@@ -46,14 +50,14 @@ class Variant:
         return list(self.by_seed(split, metric).values())
 
 
-def rank(entries: Sequence[Entry], keys: Sequence[str]) -> list[list[Variant]]:
+def rank(entries: Sequence[Entry], keys: Sequence[str], metric: str) -> list[list[Variant]]:
     """Groups runs into variants by these keys, and ranks those that had the same validation sets.
 
     Each ranking has the best first. A variant with runs missing comes after those with all.
     """
 
     def order(variant: Variant) -> tuple[bool, float]:
-        mean = float(np.mean(variant.scores("validation") or [-1]))
+        mean = float(np.mean(variant.scores("validation", metric) or [-1]))
         return len(variant.finished) < len(variant.entries), -mean
 
     rankings: dict[frozenset, list[Variant]] = {}
@@ -68,8 +72,7 @@ def rank(entries: Sequence[Entry], keys: Sequence[str]) -> list[list[Variant]]:
 def _shown(scores: Sequence[float]) -> str:
     if len(scores) < 2:
         return f"{scores[0]:.1f}%" if scores else ""
-    mean, half = float(np.mean(scores)), margin(scores)
-    return f"{mean:.1f}% ({max(0, mean - half):.1f}-{min(100, mean + half):.1f})"
+    return "{:.1f}% ({:.1f}-{:.1f})".format(float(np.mean(scores)), *bounds(scores, 100) or ())
 
 
 def table(variants: Sequence[Variant]) -> Table:
@@ -87,11 +90,11 @@ def table(variants: Sequence[Variant]) -> Table:
     return Table("Ranked on validation data, with 95% intervals over seeds", header, rows)
 
 
-def _doubt(best: Variant, others: Sequence[Variant]) -> str:
+def _doubt(best: Variant, others: Sequence[Variant], metric: str) -> str:
     """Says so if the lead over some other variant, paired by seed, may be nothing."""
-    ours = best.by_seed("validation")
+    ours = best.by_seed("validation", metric)
     for other in others:
-        theirs = other.by_seed("validation")
+        theirs = other.by_seed("validation", metric)
         leads = [ours[seed] - theirs[seed] for seed in ours if seed in theirs]
         if other.finished and not (leads and np.mean(leads) > margin(leads)):
             why = f"{interval(leads)} points" if len(leads) > 1 else "that takes several seeds"
@@ -99,8 +102,8 @@ def _doubt(best: Variant, others: Sequence[Variant]) -> str:
     return ""
 
 
-def verdict(ranking: Sequence[Variant]) -> str:
-    """Names the winner. Only its test score is given, so that nobody chooses by that."""
+def verdict(ranking: Sequence[Variant], metric: str) -> str:
+    """Names the winner on validation data, and gives its test score."""
     best, *others = ranking
     if not best.finished:
         return "No run has finished."
@@ -112,5 +115,31 @@ def verdict(ranking: Sequence[Variant]) -> str:
     }
     return (
         f"Chosen: {best.label}. On test data it gets {chars} of characters and {exact} exact, over "
-        f"{counted(sum(sizes.values()), 'distinct example')}.{_doubt(best, others)}"
+        f"{counted(sum(sizes.values()), 'distinct example')}.{_doubt(best, others, metric)}"
+    )
+
+
+def comparison(variants: Sequence[Variant], reference: Variant, metric: str) -> Table:
+    """Tabulates each variant's test scores, and its difference from the reference's."""
+
+    def pairs(variant: Variant) -> dict[tuple, float]:
+        return {
+            (e.config.seed, e.setting, e.config.curriculum.strategy): e.test[metric]
+            for e in variant.finished
+        }
+
+    rows, theirs = [], pairs(reference)
+    for variant in variants:
+        gains: dict[int, list[float]] = {}
+        for key, score in pairs(variant).items():
+            if key in theirs and variant is not reference:
+                gains.setdefault(key[0], []).append(100 * (score - theirs[key]))
+        paired = (
+            difference_cells([float(np.mean(own)) for own in gains.values()]) if gains else [""] * 4
+        )
+        scores = (_shown(variant.scores("test", m)) for m in ("char_accuracy", "exact_match"))
+        rows.append([variant.label, *scores, *paired])
+    header = ["variant", "test characters", "test exact", *DIFFERENCE_HEADER]
+    return Table(
+        f"Test scores, and paired differences from {reference.label} in {metric}", header, rows
     )

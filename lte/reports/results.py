@@ -1,11 +1,9 @@
-"""Gathers a sweep's runs from their folders, and writes the table of them."""
+"""Gathers a sweep's runs from their folders."""
 
 import collections
 import contextlib
-import csv
 import dataclasses
 import functools
-import io
 import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -15,7 +13,6 @@ from lte.config import RunConfig, flatten, read_config
 from lte.config.schema import LIMITS
 from lte.errors import UserError
 from lte.log import log
-from lte.reports.figures.style import METRICS
 from lte.runs.files import read_json
 from lte.runs.folder import RunFolder
 from lte.runs.status import Status, is_cut_short, read_status
@@ -28,15 +25,6 @@ SCHEMES = {
     (True, False): "reversed",
     (False, True): "doubled",
     (True, True): "reversed, doubled",
-}
-COLUMNS = {
-    "task": "task.name",
-    "length": "task.length",
-    "nesting": "task.nesting",
-    "strategy": "curriculum.strategy",
-    "reverse": "task.reverse",
-    "double": "task.double",
-    "seed": "seed",
 }
 
 
@@ -71,6 +59,15 @@ class Entry:
     @property
     def test(self) -> dict[str, Any]:
         return self.result["test"] if self.result else {}
+
+    @property
+    def extra(self) -> dict[str, Any]:
+        """The test scores at each difficulty of `eval.extra`; empty until it is finished."""
+        return (self.result or {}).get("extra", {})
+
+    def label(self, keys: Sequence[str]) -> str:
+        """Words its values of these config keys."""
+        return ", ".join(f"{key}={self.settings.get(key)}" for key in keys)
 
     @functools.cached_property
     def validation(self) -> dict[str, Any]:
@@ -193,44 +190,6 @@ def varying_keys(entries: Sequence[Entry]) -> list[str]:
     keys = dict.fromkeys(key for entry in entries for key in entry.settings)
     varying = (key for key in keys if len({entry.settings.get(key) for entry in entries}) > 1)
     return [key for key in varying if key not in ("train.save_seconds", "train.unroll")]
-
-
-def _as_text(value: Any) -> Any:
-    """Keeps a spreadsheet from reading text as a formula."""
-    risky = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{value}" if risky else value
-
-
-def to_csv(entries: Sequence[Entry], root: Path) -> str:
-    """A row for each run. What was not measured is empty."""
-    columns = COLUMNS | {key: key for key in varying_keys(entries) if key not in COLUMNS.values()}
-    milestones = any(entry.config.eval.has_milestone for entry in entries)
-    traces = any(entry.config.task.trace for entry in entries)
-    rows = []
-    for entry in entries:
-        result, early = entry.result or {}, entry.milestone or {}
-        row = {name: entry.settings.get(key) for name, key in columns.items()}
-        row["status"] = entry.outcome
-        row |= {metric: result.get("test", {}).get(metric) for metric in METRICS}
-        if traces:
-            row["trace_match"] = result.get("test", {}).get("trace_match")
-        row["constant_guess"] = constant_guess(result) if result else None
-        if milestones:
-            row |= {f"milestone_{metric}": early.get("test", {}).get(metric) for metric in METRICS}
-            row["milestone_examples_seen"] = early.get("examples_seen")
-        row |= {
-            name: result.get(name) for name in ("step", "examples_seen", "stop_reason", "seconds")
-        }
-        row["folder"] = entry.folder.path.relative_to(root).as_posix()
-        row |= {
-            f"validation_{m}": entry.validation.get(m) for m in ("char_accuracy", "exact_match")
-        }
-        rows.append({name: _as_text(value) for name, value in row.items()})
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue()
 
 
 def constant_guess(result: dict[str, Any]) -> float:

@@ -1,4 +1,4 @@
-"""Intervals over seeds, and each strategy's paired difference from baseline."""
+"""Intervals over seeds, and differences that are paired by seed."""
 
 import math
 from collections.abc import Sequence
@@ -9,6 +9,8 @@ from scipy.special import stdtrit
 from lte.reports.results import Entry, by_strategy, group
 from lte.reports.tables import Table
 
+DIFFERENCE_HEADER = "seeds", "points", "95% interval", "verdict"
+
 
 def margin(values: Sequence[float]) -> float:
     """Half the width of Student's 95% interval for the mean; NaN for fewer than two values."""
@@ -17,13 +19,21 @@ def margin(values: Sequence[float]) -> float:
     return float(stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1) / math.sqrt(len(values)))
 
 
-def over_baseline(entry: Entry, entries: Sequence[Entry], metric: str) -> float | None:
-    """A run's test score, less that of the baseline run with the same task and seed."""
+def bounds(values: Sequence[float], top: float) -> list[float] | None:
+    """Returns Student's 95% interval for a mean from 0 to `top`; None for fewer than two values."""
+    mean, half = float(np.mean(values)), margin(values)
+    return None if math.isnan(half) else [max(0, mean - half), min(top, mean + half)]
+
+
+def over_reference(
+    entry: Entry, entries: Sequence[Entry], metric: str, reference: str
+) -> float | None:
+    """Returns a run's test score, less the reference strategy's with the same task and seed."""
     finished = [other for other in entries if other.outcome == "finished"]
     for other in finished if entry.outcome == "finished" else ():
         paired = (other.config.task, other.config.seed) == (entry.config.task, entry.config.seed)
-        if paired and other.config.curriculum.strategy == "baseline" and other.result:
-            return (entry.result or {})["test"][metric] - other.result["test"][metric]
+        if paired and other.config.curriculum.strategy == reference:
+            return entry.test[metric] - other.test[metric]
     return None
 
 
@@ -33,26 +43,31 @@ def interval(gains: Sequence[float]) -> str:
     return "" if math.isnan(half) else f"{mean - half:+.1f} to {mean + half:+.1f}"
 
 
-def _row(strategy: str, where: str, gains: Sequence[float]) -> list:
+def difference_cells(gains: Sequence[float]) -> list:
+    """Words paired differences, one for each seed, as the cells under `DIFFERENCE_HEADER`."""
     mean, half = float(np.mean(gains)), margin(gains)
     verdict = "cannot tell" if not abs(mean) > half else "better" if mean > 0 else "worse"
-    return [strategy, where, len(gains), f"{mean:+.1f}", interval(gains), verdict]
+    return [len(gains), f"{mean:+.1f}", interval(gains), verdict]
 
 
-def differences(entries: Sequence[Entry], metric: str = "char_accuracy") -> Table:
-    """Tabulates each strategy less baseline, by grid cell and over the grid, paired by seed."""
+def differences(
+    entries: Sequence[Entry], metric: str = "char_accuracy", reference: str = "baseline"
+) -> Table:
+    """Tabulates each strategy less the reference, paired by seed: by grid cell, and overall."""
     rows, cells = [], group(entries, lambda entry: entry.setting)
-    for strategy in (name for name in by_strategy(entries) if name != "baseline"):
+    for strategy in (name for name in by_strategy(entries) if name != reference):
         gains: dict[str, dict[int, float]] = {}
         for where, runs in cells.items():
             for run in by_strategy(runs).get(strategy, []):
-                if (gain := over_baseline(run, runs, metric)) is not None:
+                if (gain := over_reference(run, runs, metric, reference)) is not None:
                     gains.setdefault(where, {})[run.config.seed] = 100 * gain
-        rows += [_row(strategy, where, list(own.values())) for where, own in gains.items()]
+        rows += [
+            [strategy, where, *difference_cells(list(own.values()))] for where, own in gains.items()
+        ]
         if len(gains) > 1:
             seeds = max(gains.values(), key=len).keys()
             whole = [own for own in gains.values() if own.keys() >= seeds]
             means = [float(np.mean([own[seed] for own in whole])) for seed in seeds]
-            rows.append(_row(strategy, f"mean of {len(whole)} grid cells", means))
-    header = ["strategy", "where", "seeds", "points", "95% interval", "verdict"]
-    return Table(f"Paired differences from baseline in test {metric}", header, rows)
+            rows.append([strategy, f"mean of {len(whole)} grid cells", *difference_cells(means)])
+    header = ["strategy", "where", *DIFFERENCE_HEADER]
+    return Table(f"Paired differences from {reference} in test {metric}", header, rows)

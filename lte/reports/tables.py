@@ -99,4 +99,10 @@ def result_text(result: Mapping[str, Any]) -> str:
     """What the user sees when a run ends."""
     summary = result["test"] | result["test_details"]
     scores = overall(summary)._replace(title="Test accuracy, with 95% intervals")
-    return "\n\n".join([samples(summary).as_text(), scores.as_text(), ending(result)])
+    rows = [
+        [name, *(f"{own[m]:6.1%}" for m in _HEADINGS if m in own)]
+        for name, own in result.get("extra", {}).items()
+    ]
+    extra = Table("At eval.extra", ["", *(_HEADINGS[m] for m in _HEADINGS if m in summary)], rows)
+    texts = [table.as_text() for table in (samples(summary), scores, extra) if table.rows]
+    return "\n\n".join([*texts, ending(result)])

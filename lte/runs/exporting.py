@@ -15,6 +15,7 @@ from lte.data.sampling import training_hashes
 from lte.errors import UserError, unknown
 from lte.inference.survey import survey
 from lte.inference.trained import Model, primer_at
+from lte.log import log
 from lte.model import Network
 from lte.runs import checkpoints, files
 from lte.runs.bucket import bucket_url, open_workdir
@@ -48,10 +49,13 @@ def _from_run(folder: RunFolder, best: bool) -> Model:
         raise UserError(f"{folder.path} is not a run folder: it has no config.json")
     config, result = folder.config(), folder.sound_result() or {}
     if (latest := checkpoints.load_latest(folder.checkpoints)) is None:
-        raise UserError(f"{folder.path} has no checkpoint")
+        raise UserError(f"{folder.path} has no checkpoint. In a callback, use line.model()")
     arrays, progress = latest
     if best and (step := folder.best_checkpoint(Progress.from_json(progress))[0]):
         arrays, progress = checkpoints.load(folder.checkpoints, step)
+    elif (logged := folder.metrics()[-1:]) and logged[0]["step"] > progress["step"]:
+        note = "%s is at step %d, and these are its last saved weights, from step %d."
+        log.warning(note, folder.path, logged[0]["step"], progress["step"])
     prefix = "average-" if config.train.average else "params-"
     arrays = {name.removeprefix(prefix): array for name, array in arrays.items()}
     notes = {"step": progress["step"], "examples_seen": progress["examples"]}

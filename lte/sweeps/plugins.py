@@ -1,4 +1,4 @@
-"""Carries users' tasks, operations, curricula and networks to the processes that train."""
+"""Carries users' tasks, operations, curricula, networks and optimizers to workers."""
 
 import sys
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ import cloudpickle
 from lte.config import flatten
 from lte.curriculum import STRATEGIES
 from lte.model import NETWORKS
+from lte.optimizers import OPTIMIZERS
 from lte.sweeps.plan import Job
 from lte.tasks import TASKS
 from lte.tasks.program import OPERATIONS
@@ -16,6 +17,7 @@ TABLES: dict[str, dict] = {
     "task.name": TASKS,
     "curriculum.strategy": STRATEGIES,
     "model.name": NETWORKS,
+    "train.optimizer": OPTIMIZERS,
     "task.operations": OPERATIONS,
 }
 

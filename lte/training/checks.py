@@ -13,7 +13,7 @@ from lte.data.codec import Sizes
 from lte.errors import UserError
 from lte.inference import decode
 from lte.inference.scorer import Scorer, mark
-from lte.tasks import Difficulty
+from lte.tasks import Difficulty, Task
 from lte.training import final_test, schedule
 from lte.training.run import Run
 from lte.training.stack import Stack
@@ -21,32 +21,51 @@ from lte.training.stack import Stack
 Metrics = dict[str, Any]  # A line of metrics.jsonl.
 
 
+class CheckSet(NamedTuple):
+    """Examples that a check asks, with the task and the difficulty that bound their sizes."""
+
+    examples: sampling.Examples
+    task: Task
+    difficulty: Difficulty
+
+
 class Answered(NamedTuple):
     """A set of examples, the same as padded tokens, and the model's answers to them."""
 
-    examples: sampling.Examples
+    asked: CheckSet
     questions: decode.Questions
     answers: decode.Answers
 
 
-def held_out_sets(run: Run) -> dict[str, sampling.Examples]:
-    """Draws what every check asks: the validation set, and any probes that the strategy wants."""
-    config, target = run.config, run.config.task.target
+def held_out_sets(run: Run) -> dict[str, CheckSet]:
+    """Draws what every check asks: validation sets, and any probes that the strategy wants."""
+    config, target, sets = run.config, run.config.task.target, {}
+    extras = {
+        f"extra {name}": (config.task.generator, at) for name, at in config.eval.extras.items()
+    }
+    for name, (task, at) in ({"validation": (run.task, target)} | extras).items():
+        sets[name] = CheckSet(
+            sampling.held_out(task, at, "validation", config.eval.validation_examples), task, at
+        )
+        if run.trained_on.size:
+            test = sampling.held_out(task, at, "test", config.eval.test_examples)
+            for split, examples in {"validation": sets[name].examples, "test": test}.items():
+                if sampling.is_among(examples.program, run.trained_on).all():
+                    raise UserError(
+                        "the model trains or has trained on every {} example at {}x{}".format(
+                            split, *at
+                        )
+                    )
     each = getattr(curriculum.STRATEGIES[config.curriculum.strategy], "probes", 0)
-    validation = sampling.held_out(run.task, target, "validation", config.eval.validation_examples)
-    if config.train.init_from:
-        test = sampling.held_out(run.task, target, "test", config.eval.test_examples)
-        for name, examples in {"validation": validation, "test": test}.items():
-            if sampling.is_among(examples.program, run.trained_on).all():
-                raise UserError(f"the model of train.init_from has trained on every {name} example")
-    probes = {f"probes {n}": examples for n, examples in enumerate(run.source.probes(target, each))}
-    return {"validation": validation} | probes
+    for index, examples in enumerate(run.source.probes(target, each)):
+        sets[f"probes {index}"] = CheckSet(examples, run.task, target)
+    return sets
 
 
-def _questions(run: Run, examples: sampling.Examples, sizes: Sizes) -> decode.Questions:
-    codec = run.source.codec
-    first = decode.pad_primer(codec, run.data.primer, primer.EXAMPLES_PER_ROW * sum(sizes))
-    return decode.pad_questions(codec.encode(examples.program, examples.target), sizes, first)
+def _questions(run: Run, asked: CheckSet, sizes: Sizes, primer_width: int) -> decode.Questions:
+    codec, (programs, targets, *_) = run.source.codec, asked.examples
+    first = decode.pad_primer(codec, run.data.primer, primer_width)
+    return decode.pad_questions(codec.encode(programs, targets), sizes, first)
 
 
 def answer_checks(stack: Stack, runs: Sequence[Run]) -> dict[Run, dict[str, Answered]]:
@@ -54,24 +73,29 @@ def answer_checks(stack: Stack, runs: Sequence[Run]) -> dict[Run, dict[str, Answ
     answered: dict[Run, dict[str, Answered]] = {run: {} for run in runs}
     if not any(run.check_is_due for run in runs):
         return answered
-    sizes = Sizes(*np.max([run.sizes for run in runs], axis=0).tolist())
-    sets = [{"at_level": run.data.at_level} | run.held_out for run in runs]
-    for name in dict.fromkeys(name for own in sets for name in own):
-        asked = [own.get(name, own["validation"]) for own in sets]  # Padding for who lacks it.
-        questions = [_questions(run, own, sizes) for run, own in zip(runs, asked, strict=True)]
-        for index, answers in enumerate(
-            stack.answer(questions, runs[0].source.codec.answer_in_trace)
-        ):
-            if name in sets[index]:
-                answers = decode.with_answers(runs[index].source.codec, questions[index], answers)
-                answered[runs[index]][name] = Answered(asked[index], questions[index], answers)
+    sets = {
+        run: {"at_level": CheckSet(run.data.at_level, run.task, run.config.task.target)}
+        | run.held_out
+        for run in runs
+    }
+    primer_width = primer.EXAMPLES_PER_ROW * max(sum(run.sizes) for run in runs)
+    for name in dict.fromkeys(name for own in sets.values() for name in own):
+        asked = {run: own.get(name, own["validation"]) for run, own in sets.items()}  # Or padding.
+        bounds = [run.config.task.max_sizes(own.task, own.difficulty) for run, own in asked.items()]
+        sizes = Sizes(*np.max(bounds, axis=0).tolist())
+        questions = [_questions(run, own, sizes, primer_width) for run, own in asked.items()]
+        answers = stack.answer(questions, runs[0].source.codec.answer_in_trace)
+        for run, own_questions, own_answers in zip(runs, questions, answers, strict=True):
+            if name in sets[run]:
+                own_answers = decode.with_answers(run.source.codec, own_questions, own_answers)
+                answered[run][name] = Answered(asked[run], own_questions, own_answers)
     return answered
 
 
 def skills(probes: Sequence[Answered], target: Difficulty) -> np.ndarray:
     """Averages, at each difficulty, the probes' geometric mean probability of a true character."""
     total, count = np.zeros(target), np.zeros(target)
-    for examples, questions, answers in probes:
+    for (examples, *_), questions, answers in probes:
         present = np.arange(len(questions.answers))[:, None] < questions.answer_size
         skill = np.exp(-np.mean(answers.loss, axis=0, where=present, dtype=float))
         np.add.at(total, (examples.length - 1, examples.nesting - 1), skill)
@@ -81,15 +105,15 @@ def skills(probes: Sequence[Answered], target: Difficulty) -> np.ndarray:
 
 def _scores(run: Run, answered: Answered, held_out: bool) -> dict[str, Any]:
     """A file's rows are repeated to fill a set, and count once. Trained rows are not held out."""
-    (examples, questions, answers), codec = answered, run.source.codec
+    ((examples, task, difficulty), questions, answers), codec = answered, run.source.codec
     is_first = np.zeros(len(examples.program), bool)
     is_first[np.unique(examples.program, return_index=True)[1]] = True
-    counted = is_first.copy() if run.config.task.data else np.ones_like(is_first)
+    counted = is_first.copy() if isinstance(task, sampling.ListedTask) else np.ones_like(is_first)
     if held_out:
         counted &= ~sampling.is_among(examples.program, run.trained_on)
     scorer = Scorer().add(mark(questions, answers, codec.end_token).only(counted))
     if codec.trace:
-        truths = sampling.traces(run.task, examples, run.config.task.target)
+        truths = sampling.traces(task, examples, difficulty)
         written = np.array([codec.decode_trace(row).encode() for row in answers.trace.T])
         scorer.add_traces((written == truths)[counted])
     return scorer.scores() | {"distinct_examples": int((is_first & counted).sum())}
@@ -109,6 +133,8 @@ def _metrics(run: Run, answered: Mapping[str, Answered]) -> Metrics:
         "at_level": _scores(run, answered["at_level"], held_out=False),
         "validation": _scores(run, answered["validation"], held_out=True),
     }
+    if extras := run.config.eval.extras:
+        metrics["extra"] = {name: _scores(run, answered[f"extra {name}"], True) for name in extras}
     if isinstance(curriculum.STRATEGIES[run.config.curriculum.strategy], curriculum.Curriculum):
         shares = np.ndenumerate(run.probabilities)  # The level alone does not say what it drew.
         metrics["shares"] = {f"{a + 1}x{b + 1}": round(float(p), 4) for (a, b), p in shares}

@@ -55,7 +55,10 @@ def _bytes_per_run(config: StepConfig, check_size: int, longest: int) -> int:
 def bytes_per_run(config: RunConfig) -> int:
     """Estimates the device memory that a run needs, alone or in a stack. Nothing is allocated."""
     step_config = StepConfig.of(config).on(jax.default_backend())
-    longest = sum(config.task.max_sizes(training_task(config.task)))
+    extras = (
+        config.task.max_sizes(config.task.generator, at) for at in config.eval.extras.values()
+    )
+    longest = max(map(sum, [config.task.max_sizes(training_task(config.task)), *extras]))
     return _bytes_per_run(step_config, config.eval.validation_examples, longest)
 
 

@@ -7,20 +7,29 @@ from lte.inference.breakdown import evaluate_examples
 from lte.inference.scorer import MEASURES
 from lte.runs import files
 from lte.runs.status import is_cut_short
+from lte.tasks import Difficulty, Task
 from lte.training.devices import describe_device
 from lte.training.run import Run
 
 
 def take_test(run: Run) -> dict[str, Any]:
-    """Scores the run's current model on test examples at its target."""
-    target, count = run.config.task.target, run.config.eval.test_examples
-    details = evaluate_examples(run.model(), sampling.held_out(run.task, target, "test", count))
-    names = [name for name in ("examples", *MEASURES, "trace_match") if name in details]
+    """Scores the run's current model on test examples, at its target and at `eval.extra`."""
+    config, model = run.config, run.model()
+
+    def test(task: Task, difficulty: Difficulty) -> tuple[dict[str, Any], dict[str, Any]]:
+        examples = sampling.held_out(task, difficulty, "test", config.eval.test_examples)
+        details = evaluate_examples(model, examples)
+        names = [name for name in ("examples", *MEASURES, "trace_match") if name in details]
+        return {name: details.pop(name) for name in names}, details
+
+    scores, details = test(run.task, config.task.target)
+    extra = {name: test(config.task.generator, at)[0] for name, at in config.eval.extras.items()}
     return {
         "step": run.progress.step,
         "examples_seen": run.progress.examples,
-        "test": {name: details.pop(name) for name in names},
+        "test": scores,
         "test_details": details,
+        "extra": extra,
     }
 
 

@@ -55,7 +55,7 @@ class Run:
         self.progress = Progress(data_checksum=getattr(self.task, "checksum", None))
         self.leftover = batching.no_leftover(train.batch_size, sum(self.sizes))
         self.trained_on = sampling.training_hashes(self.task)  # See `Model.trained_on`.
-        self.held_out: dict[str, sampling.Examples] = {}  # What every check asks again.
+        self.held_out: dict[str, Any] = {}  # What every check asks again.
         self.chars = 0  # Trained on by this process.
         self.checked_step = 0
         self.is_over = False  # Once it has its result, or has failed.
@@ -161,6 +161,7 @@ class Run:
             clip_norm=np.full(len(step), train.clip_norm, np.float32),
             weight_decay=np.full(len(step), train.weight_decay, np.float32),
             average=np.minimum(train.average, step / (step + 10)).astype(np.float32),
+            dropout_key=np.stack([np.full_like(step, self.config.seed), step], 1).astype(np.uint32),
         )
         active = (positions >= position) & (share_used(train.limits, step, examples, 0) < 1)
         return Steps(block.batches, hyper, active & (self.stop_reason is None))

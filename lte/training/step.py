@@ -52,6 +52,7 @@ class Hyperparameters(NamedTuple):
     clip_norm: Any
     weight_decay: Any
     average: Any  # The decay of the moving average.
+    dropout_key: Any  # As raw data: the seed and the step.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,7 +60,7 @@ class StepConfig:
     """A step's settings that are compiled into it. Runs with equal ones can be stacked."""
 
     network: Network
-    optimizer: str
+    optimizer: optimizers.Builder
     refresh: str
     averages: bool
     layout: str
@@ -86,8 +87,8 @@ class StepConfig:
         network = Network.of(config.model, config.task.codec.vocabulary, Fused(train.unroll))
         check_shapes(network, train.layout == "streams")
         return cls(
-            network, train.optimizer, train.refresh, train.average > 0, train.layout,
-            train.batch_size, window, train.check_every,
+            network, optimizers.get_builder(train.optimizer), train.refresh, train.average > 0,
+            train.layout, train.batch_size, window, train.check_every,
         )  # fmt: skip
 
     def on(self, platform: str) -> "StepConfig":
@@ -97,7 +98,7 @@ class StepConfig:
 
     def make_optimizer(self) -> optax.GradientTransformationExtraArgs:
         """Creates the rule that turns a gradient into the direction of a step."""
-        return optimizers.direction(self.optimizer, self.network.config.hidden_size, self.refresh)
+        return optimizers.build(self.optimizer, self.network.config.hidden_size, self.refresh)
 
 
 def init_state(config: StepConfig, params: Params) -> TrainState:
@@ -112,7 +113,12 @@ def init_state(config: StepConfig, params: Params) -> TrainState:
 
 
 def loss_fn(
-    params: Params, network: Network, carry: Carry, batch: Batch, max_scored: int | None = None
+    params: Params,
+    network: Network,
+    carry: Carry,
+    batch: Batch,
+    max_scored: int | None = None,
+    dropout_key: Array | None = None,
 ) -> tuple[Array, tuple[Carry, Tally]]:
     """Computes the answer characters' cross-entropy, summed over time and averaged over rows.
 
@@ -122,12 +128,13 @@ def loss_fn(
       carry: Its state before the batch.
       batch: Arrays of shape [time, row].
       max_scored: A bound on the batch's answer characters. Only so many logits are computed.
+      dropout_key: Without one, dropout is off.
 
     Returns:
       The loss, and then the network's state after the batch with the batch's tally.
     """
     places_K = jnp.argsort(~batch.scored.ravel())[:max_scored] if max_scored else None
-    carry, logits = network.read(params, carry, batch.inputs, batch.reset, places_K)
+    carry, logits = network.read(params, carry, batch.inputs, batch.reset, places_K, dropout_key)
     targets, scored = select(batch.targets, places_K), select(batch.scored, places_K)
     truth = jax.nn.one_hot(targets, logits.shape[-1])
     total = jnp.sum(optax.softmax_cross_entropy(logits, truth) * scored)
@@ -146,9 +153,10 @@ def train_step(
     """Trains on one batch, and returns the next state. `position` counts steps since a check."""
     network, streams = config.network, config.layout == "streams"
     carry = state.carry if streams else network.zero_carry(config.rows, config.window)
+    key = jax.random.wrap_key_data(hyper.dropout_key, impl="threefry2x32")
     with jax.default_matmul_precision(network.config.precision):
         grad_fn = jax.grad(loss_fn, has_aux=True)
-        gradient, (carry, tally) = grad_fn(state.params, network, carry, batch, max_scored)
+        gradient, (carry, tally) = grad_fn(state.params, network, carry, batch, max_scored, key)
         shrink = jnp.minimum(1, hyper.clip_norm / optax.tree.norm(gradient))
         direction, optimizer = config.make_optimizer().update(
             optax.tree.scale(shrink, gradient), state.optimizer, state.params, position=position

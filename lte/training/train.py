@@ -18,6 +18,7 @@ import numpy as np
 from lte.config import resolve
 from lte.config.values import AnyConfig
 from lte.errors import UserError
+from lte.inference.trained import Model
 from lte.log import log
 from lte.model.numerics import standard_numerics
 from lte.runs.bucket import open_workdir
@@ -48,17 +49,29 @@ class Hooks:
     on_failure: Callable[[Run, Exception], object] = _raise  # If it returns, the others go on.
 
 
+class MetricsLine(dict[str, Any]):
+    """A line of `metrics.jsonl`, as a callback gets it."""
+
+    run: Run | None = None
+
+    def model(self) -> Model:
+        """Returns the model that this line scored. Call it before the callback returns."""
+        if self.run is None:
+            raise UserError("training has moved on: call model() within the callback")
+        return self.run.model()
+
+
 def train(
     config: AnyConfig,
     workdir: str | os.PathLike | None = None,
-    callback: Callable[[checks.Metrics], object] | None = None,
+    callback: Callable[[MetricsLine], object] | None = None,
 ) -> dict[str, Any]:
     """Trains one model, or resumes it, and returns the contents of its `result.json`.
 
     Args:
       config: From `load_config`.
       workdir: The run's folder, on a disk or at `gs://...`; by default one under `runs/`.
-      callback: Gets each new line of `metrics.jsonl`.
+      callback: Gets each new line of `metrics.jsonl`, whose `model()` is the model at that step.
 
     Raises:
       UserError: The config or the folder cannot be used, or the loss turned NaN.
@@ -75,7 +88,10 @@ def train(
         def on_check(run: Run, metrics: checks.Metrics) -> None:
             display.on_check(run, metrics)
             if callback:
-                callback(metrics)
+                line = MetricsLine(metrics)
+                line.run = run
+                callback(line)
+                line.run = None  # Or a list of lines would keep the run alive.
 
         with storage.pushing():
             with (

@@ -7,6 +7,7 @@ import lte
 from experiments import controls, draw, record, reproduce, verdicts
 from experiments.studies import STUDIES
 from lte.reports import results
+from lte.reports.csv_files import results_csv
 from lte.sweeps.plan import make_plan
 from tests import helpers
 
@@ -22,7 +23,7 @@ def test_the_recorded_runs_are_those_that_the_study_describes(name):
     assert len(entries) == len(planned) and f"| `{name}` | {len(entries)} |" in PAGE
     assert all(entry.result for entry in entries)
     table = record.RESULTS / name / "results.csv"
-    assert table.read_text() == results.to_csv(entries, entries[0].folder.path.parent)
+    assert table.read_text() == results_csv(entries, entries[0].folder.path.parent)
 
 
 def test_every_figure_is_redrawn_from_the_recorded_results():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import lte
-from lte.reports import results, statistics
+from lte.reports import ranking, results, statistics
 from lte.reports.figures import curves, shares
 from lte.reports.figures.paper import paper_figures
 from lte.runs.files import write_json
@@ -166,7 +166,50 @@ def test_curves_show_every_seed_and_ticks_only_where_the_level_matters(made_up, 
     for strategy, runs in panel.items():
         lines = curves.compare({"": {strategy: runs}}, "", 1).axes[0].lines
         drawn = [line.get_marker() for line in lines if len(line.get_xdata())]
-        assert drawn.count("None") == 2 and ("|" in drawn) == (strategy in ("naive", "combined"))
+        assert drawn.count(".") == 2 and ("|" in drawn) == (strategy in ("naive", "combined"))
+
+
+def test_a_run_with_one_check_is_a_point(made_up):
+    runs = results.by_strategy(results.gather(made_up("figure6:smoke", {"sweep.lengths": 1}).root))
+    lines = curves.compare({"": runs}, "", 1).axes[0].lines
+    assert [line.get_marker() for line in lines if len(line.get_xdata())] == ["."] * 4
+
+
+def test_others_are_paired_with_the_reference_strategy(made_up, command):
+    root = made_up("figure4:smoke", {"sweep.lengths": 1, "sweep.nestings": 1}).root
+    assert command("report", f"--workdir={root}", "--reference=naive").status == 0
+    assert "Paired differences from naive" in (root / "report.html").read_text()
+    figure = dict(paper_figures(results.gather(root), "", "naive"))["figure5"]
+    assert labels(figure)["combined"] == ["+30.0"] and labels(figure)["baseline"] == ["+10.0"]
+    assert "Did you mean 'naive'" in command("report", f"--workdir={root}", "--reference=niave").err
+
+
+def test_variants_are_compared_on_test_data_and_ranked_by_either_measure(made_up):
+    plan = made_up("program:smoke", {"sweep.model.name": "lstm,gru", "sweep.seeds": "0,1,2"})
+    for job in (job for job in plan.jobs if job.config.model.name == "gru"):
+        [line], result = job.folder.metrics(), job.folder.result()
+        line["validation"] |= {"char_accuracy": 0.2, "exact_match": 0.15}
+        result["test"]["char_accuracy"] -= 0.05 + 0.01 * job.config.seed
+        job.folder.metrics_file.write_text(json.dumps(line))
+        write_json(job.folder.result_file, result)
+    [[lstm, gru]] = ranking.rank(results.gather(plan.root), ["model.name"], "char_accuracy")
+    row = ranking.comparison([lstm, gru], lstm, "char_accuracy").rows[1]
+    assert row[:2] + row[3:] == [
+        "model.name=gru",
+        "66.0% (63.5-68.5)",
+        3,
+        "-6.0",
+        "-8.5 to -3.5",
+        "worse",
+    ]
+    page = lte.write_report(
+        plan.root, reference="lstm", threshold=0.12, metric="exact_match"
+    ).read_text()
+    assert "Chosen: model.name=gru" in page and "from model.name=lstm in exact_match" in page
+    reached = {
+        row["model.name"]: row["examples_to_threshold"] for row in helpers.results(plan.root)
+    }
+    assert reached == {"lstm": "", "gru": "9"} and 'alt="variants"' in page
 
 
 def test_a_runs_report(command, run_copy):

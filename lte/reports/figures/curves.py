@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +50,11 @@ def series(records: Records, section: str, metric: str = "char_accuracy") -> tup
     return [r["examples_seen"] for r in records], [100 * r[section][metric] for r in records]
 
 
+def marker(checks: Sized) -> str:
+    """Returns a dot for a curve of so few checks that a line alone might not show."""
+    return "." if len(checks) < 10 else ""
+
+
 def frame(axes: Any) -> None:
     """Sets up axes for accuracy against examples."""
     axes.set(ylim=(0, 102), xlim=(0, None))
@@ -70,12 +75,26 @@ def save_learning_curve(folder: RunFolder, titles: bool = True) -> Path:
     if levelled:
         caption += " Dotted lines mark a new level (length, nesting)."
     figure, (axes,) = style.new_figure(title, caption, 1, (7.5, 3.4))
-    marker = "o" if len(records) < 10 else ""
     if levelled:
         label = "teacher-forced, at the level"
-        axes.plot(*series(records, "at_level"), c="#bbbbbb", lw=1, label=label)
+        axes.plot(
+            *series(records, "at_level"), c="#bbbbbb", lw=1, marker=marker(records), label=label
+        )
     for (metric, name), colour in zip(style.METRICS.items(), style.COLOURS[3:0:-1], strict=True):
-        axes.plot(*series(records, "validation", metric), c=colour, marker=marker, label=name)
+        axes.plot(
+            *series(records, "validation", metric), c=colour, marker=marker(records), label=name
+        )
+    for name, colour in zip(config.eval.extras, itertools.cycle(style.COLOURS[4:])):
+        scores = [100 * record["extra"][name]["char_accuracy"] for record in records]
+        examples = [record["examples_seen"] for record in records]
+        axes.plot(
+            examples,
+            scores,
+            "--",
+            c=colour,
+            marker=marker(records),
+            label=f"teacher-forced, at {name}",
+        )
     changes = _level_changes(config, records)
     for index, (record, level) in enumerate(changes):
         axes.axvline(record["examples_seen"], color="#999999", linestyle=":", linewidth=0.8)
@@ -102,7 +121,13 @@ def compare(
             for run in runs:
                 records = run.folder.metrics()
                 thinned = records[::-1][:: 1 + len(records) // _MAX_POINTS]
-                axes.plot(*series(thinned, "validation"), color=colour, linewidth=0.9, alpha=0.85)
+                axes.plot(
+                    *series(thinned, "validation"),
+                    color=colour,
+                    linewidth=0.9,
+                    alpha=0.85,
+                    marker=marker(thinned),
+                )
                 changes = [record for record, _ in _level_changes(run.config, records)]
                 axes.plot(*series(changes, "validation"), "|", color=colour, markersize=7)
         axes.set_title(name, fontsize=8.5)

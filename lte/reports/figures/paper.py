@@ -19,7 +19,7 @@ from lte.reports.results import (
     group,
     scheme,
 )
-from lte.reports.statistics import over_baseline
+from lte.reports.statistics import over_reference
 from lte.tasks import stored_task
 
 _K = TypeVar("_K", bound=Hashable)
@@ -65,7 +65,9 @@ def _floor(entries: Sequence[Entry], key: Callable[[Entry], _K]) -> dict[_K, Cel
     return {key(e): Cell([100 * constant_guess(e.result)]) for e in entries if e.result}
 
 
-def _figures_4_and_5(entries: Sequence[Entry], metric: str, caption: str) -> Figures:
+def _figures_4_and_5(
+    entries: Sequence[Entry], metric: str, caption: str, reference: str
+) -> Figures:
     strategies, name = by_strategy(entries), style.METRICS[metric]
     score = functools.partial(_score, metric)
     panels = {strategy: _cells(runs, _target, score) for strategy, runs in strategies.items()}
@@ -73,16 +75,16 @@ def _figures_4_and_5(entries: Sequence[Entry], metric: str, caption: str) -> Fig
         panels["constant guess"] = _floor(entries, _target)
     task = entries[0].config.task.name
     yield "figure4", heatmaps(panels, f"Task: {task}. Test {name}", caption)
-    if strategies.pop("baseline", None) and strategies:
+    if strategies.pop(reference, None) and strategies:
         cells = group(entries, _target)
 
         def gain(entry: Entry) -> float | None:
-            return over_baseline(entry, cells[_target(entry)], metric)
+            return over_reference(entry, cells[_target(entry)], metric, reference)
 
         panels = {strategy: _cells(runs, _target, gain) for strategy, runs in strategies.items()}
         caption = caption.replace("± standard deviation", "± 95% interval, paired by seed,")
         caption += " Grey: cannot be told from zero, as with one seed."
-        yield "figure5", heatmaps(panels, f"Test {name}, minus baseline", caption, signed=True)
+        yield "figure5", heatmaps(panels, f"Test {name}, minus {reference}", caption, signed=True)
 
 
 def _figure_6(entries: Sequence[Entry], metric: str, caption: str) -> Figures:
@@ -134,14 +136,15 @@ def _seed_note(entries: Sequence[Entry]) -> str:
     return f" Mean ± standard deviation of up to {max(counts)} seeds; one seed where there is no ±."
 
 
-def paper_figures(entries: Sequence[Entry], caption: str) -> Figures:
+def paper_figures(entries: Sequence[Entry], caption: str, reference: str = "baseline") -> Figures:
     """Each figure that suits the task, by name, in the paper's measure and in exact match."""
     task = entries[0].config.task.name
-    draw = {4: _figures_4_and_5, 6: _figure_6, 7: _figures_7_and_8}[figure_number(task)]
+    heatmap_figures = functools.partial(_figures_4_and_5, reference=reference)
+    draws: dict[int, Callable] = {4: heatmap_figures, 6: _figure_6, 7: _figures_7_and_8}
     caption += _seed_note(entries) + _scale_note(entries[0].config)
     figures = {
         name + suffix: figure
         for metric, suffix in _SUFFIXES.items()
-        for name, figure in draw(entries, metric, caption)
+        for name, figure in draws[figure_number(task)](entries, metric, caption)
     }
     return iter(sorted(figures.items()))
