@@ -96,8 +96,8 @@ import jax
 from jax._src import compiler
 jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 jax.jit(lambda x: x + 1)(1)
-options = compiler.get_compile_options(1, 1).executable_build_options.debug_options
-assert not options.xla_gpu_per_fusion_autotune_cache_dir
+options = compiler.get_compile_options(1, 1)  # Its parts do not keep it alive.
+assert not options.executable_build_options.debug_options.xla_gpu_per_fusion_autotune_cache_dir
 """
     env = {name: value for name, value in os.environ.items() if "CACHE" not in name}
     env["XDG_CACHE_HOME"] = str(tmp_path / "usual")

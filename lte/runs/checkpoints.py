@@ -14,7 +14,7 @@ import shutil
 import tempfile
 import threading
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -57,9 +57,23 @@ def checksum(arrays: Arrays, details: Any) -> int:
     return total
 
 
+async def _write_plainly(values: Sequence[np.ndarray], infos: Sequence[Any], args: Any) -> list:
+    """Writes each array as a Zarr folder, which is Orbax's format without OCDBT."""
+    import tensorstore
+
+    for value, info in zip(values, infos, strict=True):
+        await info.await_path_creation()
+        place = {"driver": "file", "path": str(info.parent_dir / info.name)}
+        store = await tensorstore.open(
+            {"driver": "zarr", "kvstore": place}, create=True, shape=value.shape, dtype=value.dtype
+        )
+        await store.write(value)
+    return []
+
+
 @contextlib.contextmanager
-def _orbax(use_ocdbt: bool = True) -> Iterator[Any]:
-    """Yields an Orbax checkpointer. This starts JAX's devices, and raises if they are busy."""
+def _orbax(path: Path) -> Iterator[Any]:
+    """Yields an Orbax checkpointer for a path. This starts JAX's devices, or raises if busy."""
     # Orbax logs through absl, which would configure a root logger that has no handler.
     logging.root.addHandler(stand_in := logging.NullHandler())
     try:
@@ -69,7 +83,16 @@ def _orbax(use_ocdbt: bool = True) -> Iterator[Any]:
         alone = ocp.options.MultiprocessingOptions(
             primary_host=me, active_processes={me}, barrier_sync_key_prefix=f"host{me}"
         )
-        handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone, use_ocdbt=use_ocdbt)
+        # Left to itself, Orbax silently writes no NumPy array on any host but the first. And it
+        # finds the parts of its usual format, OCDBT, by a glob that it does not escape.
+        is_plain = me > 0 or glob.escape(str(path)) != str(path)
+        for_arrays = ocp.type_handlers.NumpyHandler()
+        if is_plain:
+            for_arrays.serialize = _write_plainly
+        registry = ocp.type_handlers.create_type_handler_registry((np.ndarray, for_arrays))
+        handler = ocp.PyTreeCheckpointHandler(
+            multiprocessing_options=alone, use_ocdbt=not is_plain, type_handler_registry=registry
+        )
         yield ocp.Checkpointer(handler, multiprocessing_options=alone)
     finally:
         logging.root.removeHandler(stand_in)
@@ -88,8 +111,7 @@ def save(folder: Path, arrays: Arrays, progress: dict[str, Any], read_back: bool
     """
     path = folder / str(progress["step"])
     content = {"progress": progress, "checksum": checksum(arrays, progress)}
-    # Orbax finds the parts of its usual format, OCDBT, by a glob that it does not escape.
-    with files.writing(path), _orbax(glob.escape(str(path)) == str(path)) as orbax:
+    with files.writing(path), _orbax(path) as orbax:
         try:
             files.write_json(path / "progress.json", content)
             orbax.save(path / "arrays", arrays)
@@ -126,7 +148,7 @@ def load(folder: Path, step: int) -> tuple[Arrays, dict[str, Any]]:
     if not (path / "progress.json").exists():
         raise files.DamagedError(f"{path} is damaged: it has no progress.json")
     content = files.read_json(path / "progress.json")
-    with _orbax() as orbax:
+    with _orbax(path) as orbax:
         try:
             arrays = to_arrays(_restore(orbax, path / "arrays"))
         except Exception as error:  # What Orbax raises depends on which file is damaged.

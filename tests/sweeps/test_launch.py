@@ -7,7 +7,16 @@ import pytest
 
 import lte
 from lte.runs.folder import RunFolder
-from tests.helpers import contents, download, finish, free_port, results, start, wait_until
+from tests.helpers import (
+    contents,
+    download,
+    final_arrays,
+    finish,
+    free_port,
+    results,
+    start,
+    wait_until,
+)
 
 SMOKE = "--config=figure4:smoke"
 ONE_CELL = (
@@ -84,6 +93,11 @@ def test_two_hosts_that_share_only_a_bucket_divide_the_runs(whole, store, bucket
     assert results(download(store, bucket, tmp_path / "copy")) == [
         r for r in results(whole) if (r["length"], r["nesting"]) == ("2", "1")
     ]
+    copies = list(tmp_path.glob("copy/runs/*"))
+    assert len(copies) == 4
+    for run in copies:  # Those of the second host too.
+        ours, theirs = final_arrays(run), final_arrays(whole / "runs" / run.name)
+        np.testing.assert_allclose(ours["params-output"], theirs["params-output"], atol=1e-3)
 
 
 def test_running_out_of_time_is_status_3(command, tmp_path):
