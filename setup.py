@@ -11,7 +11,7 @@ setup(
     package_data={
         "lte": ["py.typed", "__init__.pyi"],
         "lte.pretrained": ["*.safetensors"],
-        "lte.reports": ["page.html"],
+        "": ["*.html"],
     },
     entry_points={"console_scripts": ["lte = lte.__main__:main"]},
     install_requires=[
@@ -36,6 +36,7 @@ setup(
         "scipy>=1.14",
         "tabulate>=0.10",
         "tensorboardX>=2.6.2",
+        "tensorstore>=0.1.71",
         "tqdm>=4.66",
     ],
     extras_require={
@@ -49,10 +50,13 @@ setup(
         "dev": [
             "gcp-storage-emulator",
             "gcsfs>=2025.1",
+            "ipykernel",
             "mypy",
+            "nbclient",
             "pytest",
             "pytest-xdist",
             "ruff",
+            "selenium",
             "submitit>=1.5",
             "tensorboard",
             "types-psutil",

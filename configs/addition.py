@@ -11,7 +11,7 @@ def fast(config: ConfigDict) -> None:
 
 def quick(config: ConfigDict) -> None:
     config.task.length = 3
-    recipes.fast(config, cells=64, rows=24, window=39, steps=8000)
+    recipes.fast(config, cells=64, rows=24, window=39, steps=3200)
 
 
 def smoke(config: ConfigDict) -> None:

@@ -6,11 +6,11 @@ from lte.config import choose_preset, default_config, recipes
 
 
 def full(config: ConfigDict) -> None:
-    recipes.fast(config, cells=96, rows=4, window=256, steps=48_000)
+    recipes.fast(config, cells=96, rows=4, window=256, steps=36_000)
     config.task.update(length=6, nesting=5)
-    config.curriculum.update(mix_fraction=0.8, deadline=0.3)
-    config.train.update(learning_rate=0.003, check_every=500, cooldown=0.6)
-    config.eval.update(validation_examples=64, test_examples=2000)
+    config.curriculum.update(mix_fraction=0.8, deadline=0.4)
+    config.train.update(learning_rate=0.003, check_every=500, cooldown=0.55)
+    config.eval.update(validation_examples=64, test_examples=256)
 
 
 def quick(config: ConfigDict) -> None:

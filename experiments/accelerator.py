@@ -93,6 +93,14 @@ def fastest_setting(benchmark: Benchmark, size: str, runs: int) -> Row:
     return best
 
 
+def best_split(benchmark: Benchmark, setting: Row) -> int:
+    """Times the paper's run on one device and on all, and returns the better count."""
+    if benchmark.report["devices"] == 1:
+        return 1
+    row = benchmark.measure("split rows", *SIZES["paper"], setting["unroll"], setting["xla_flags"])
+    return row["devices"] if row.get("ratio", 0) > 1 else 1
+
+
 def train(module: str, words: list[str], workdir: Path, setting: Row, deadline: float) -> None:
     """Runs a training command with the fastest setting. At the deadline, has it save and stop."""
     if time.monotonic() > deadline:
@@ -142,7 +150,8 @@ def main(argv: list[str]) -> int:
     try:
         check_agreement(benchmark)
         settings = {name: fastest_setting(benchmark, *size) for name, size in SIZES.items()}
-        train("lte.main", PAPER, workdir / "paper", settings["paper"], deadline)
+        split = f"--config.train.devices={best_split(benchmark, settings['paper'])}"
+        train("lte.main", [*PAPER, split], workdir / "paper", settings["paper"], deadline)
         train("lte.sweep", FIGURE_4, workdir / "figure4", settings["figure4"], deadline)
     except OutOfTimeError:
         log.info("The time is up. The same command resumes.")

@@ -10,7 +10,7 @@ from pathlib import Path
 from absl import flags
 from matplotlib.figure import Figure
 
-from experiments import executor
+from experiments import carry, executor, interpreter
 from experiments.allocation import figure as allocation
 from experiments.record import RESULTS, unpack
 from lte.commands import launcher
@@ -148,6 +148,8 @@ DRAWINGS: dict[str, Callable[[], Figures]] = {
     "scramble": _scramble,
     "adaptive": _adaptive,
     "executor": lambda: [("executor", executor.draw(RESULTS / "executor"))],
+    "interpreter": lambda: [("interpreter", interpreter.draw(RESULTS / "interpreter.csv"))],
+    "carry": lambda: [("carry", carry.draw())],
     "allocation": lambda: [("allocation", allocation.draw(RESULTS / "allocation.csv"))],
 }
 

@@ -18,6 +18,11 @@ class Claim(NamedTuple):
     def verdict(self) -> str:
         return self.judge(self.gains.values())
 
+    @property
+    def tally(self) -> str:
+        """Counts the differences that are above zero."""
+        return f"{sum(gain.mean > 0 for gain in self.gains.values())} of {len(self.gains)}"
+
 
 def _at_the_end(run: Entry) -> float:
     return run.test["char_accuracy"]
@@ -35,13 +40,25 @@ def _by_cell(runs: Sequence[Entry], strategy: str, other: str) -> dict[str, Gain
     }
 
 
+def _on_average(runs: Sequence[Entry], strategy: str, other: str) -> dict[str, Gain]:
+    """Averages over the grid, with only those seeds for which both strategies have every cell."""
+    cells = {run.setting for run in runs}
+    seeds = group(runs, lambda run: (run.config.curriculum.strategy, run.config.seed))
+    whole = by_strategy([run for own in seeds.values() if len(own) == len(cells) for run in own])
+    return {f"{strategy} less {other}": gain(whole[strategy], whole[other], _at_the_end)}
+
+
 def _programs(runs: Sequence[Entry]) -> Iterator[Claim]:
     combined = _by_cell(runs, "combined", "baseline")
     yield Claim("Combined beats baseline in every cell.", always_ahead, combined)
     naive = _by_cell(runs, "naive", "baseline")
     yield Claim("Naive is sometimes worse than baseline.", sometimes_behind, naive)
     curricula = _by_cell(runs, "combined", "naive") | _by_cell(runs, "combined", "mix")
-    yield Claim("Combined beats the other curricula.", always_ahead, curricula)
+    yield Claim("Combined beats the other curricula in every cell.", always_ahead, curricula)
+    average = _on_average(runs, "combined", "baseline")
+    yield Claim("Combined beats baseline on average.", always_ahead, average)
+    average = _on_average(runs, "combined", "naive") | _on_average(runs, "combined", "mix")
+    yield Claim("Combined beats the other curricula on average.", always_ahead, average)
 
 
 def _schemes(runs: Sequence[Entry], score: Score) -> dict[str, Gain]:
@@ -83,5 +100,5 @@ def claims() -> Iterator[Claim]:
 if __name__ == "__main__":
     header = ["comparison", "points of test characters, with 95% interval"]
     for claim in claims():
-        title = f"{claim.text} Verdict: {claim.verdict}."
+        title = f"{claim.text} Verdict: {claim.verdict}. Above zero: {claim.tally}."
         print(Table(title, header, list(claim.gains.items())).as_text(), end="\n\n")

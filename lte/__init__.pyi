@@ -4,14 +4,17 @@ from .curriculum import Check as Check
 from .curriculum import Curriculum as Curriculum
 from .curriculum import register_curriculum as register_curriculum
 from .errors import UserError as UserError
-from .inference.grid import evaluate_grid as evaluate_grid
 from .inference.predictions import Prediction as Prediction
-from .inference.predictions import predict_programs as predict_programs
 from .inference.trained import Model as Model
+from .inspection.inspection import Inspection as Inspection
+from .library import evaluate_data as evaluate_data
+from .library import evaluate_grid as evaluate_grid
+from .library import export_model as export_model
+from .library import inspect_program as inspect_program
+from .library import predict_programs as predict_programs
 from .model import register_network as register_network
 from .optimizers import register_optimizer as register_optimizer
 from .reports.sections import write_report as write_report
-from .runs.exporting import export_model as export_model
 from .runs.exporting import load_model as load_model
 from .sweeps.launch import Launch as Launch
 from .sweeps.launch import run_sweep as run_sweep
@@ -25,4 +28,3 @@ from .tasks.operation import Operation as Operation
 from .tasks.program import register_operation as register_operation
 from .training.examples import sample as sample
 from .training.train import train as train
-from .user_data.scoring import evaluate_data as evaluate_data

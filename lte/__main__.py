@@ -13,6 +13,7 @@ COMMANDS = {  # Each one's module, and its job.
     "report": ("lte.commands.report", "draw the figures and tables of a run or a sweep"),
     "generate": ("lte.commands.generate", "print examples as JSON Lines"),
     "predict": ("lte.commands.predict", "show a model's answers to your programs"),
+    "inspect": ("lte.commands.inspect", "draw what goes on inside a model as it answers"),
     "evaluate": ("lte.commands.evaluate", "score a model on a data file or over a grid"),
     "export": ("lte.commands.export", "write a run's model as one small file"),
 }

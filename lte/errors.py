@@ -20,8 +20,8 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> UserError:
     """An error for a name that does not exist, which suggests a close one that does."""
     names = sorted(valid)
     message = f"unknown {kind} {name!r}."
-    nearest = max(names, key=lambda other: _closeness(name, other), default="")
-    if _closeness(name, nearest) > 0.65:
+    close = [other for other in names if _closeness(name, other) > 0.65]
+    for nearest in difflib.get_close_matches(name, close, n=1, cutoff=0):
         message += f" Did you mean {nearest!r}?"
     if 0 < len(names) <= 12:
         message += f" Choices: {', '.join(names)}."

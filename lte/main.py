@@ -8,6 +8,7 @@ from absl import flags
 import lte
 from lte.commands import launcher
 from lte.commands.flags import config_from_flags, define_config
+from lte.config import resolve
 from lte.reports import tables
 
 FLAGS = flags.FLAGS
@@ -20,7 +21,11 @@ def define_flags() -> None:
 
 
 def main(argv: list[str]) -> None:
-    config = config_from_flags()
+    config = resolve(config_from_flags())
+
+    from lte.training.devices import make_cores_devices  # JAX is slow to import.
+
+    make_cores_devices(config)
     if FLAGS.dry_run:
         from lte.commands import dry_run
 

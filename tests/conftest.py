@@ -1,3 +1,4 @@
+import gc
 import importlib.metadata
 import os
 import shutil
@@ -12,6 +13,7 @@ from absl.testing import flagsaver
 # Tests and the commands that they start share one compilation cache, apart from the user's.
 os.environ["XDG_CACHE_HOME"] = str(Path(__file__).parents[1] / ".pytest_cache" / "xdg")
 os.environ["JAX_PLATFORMS"] = "cpu"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each command would compile the package anew.
 # gcsfs must look for no credentials, and ask nothing of any host but an emulator on loopback.
 os.environ["FSSPEC_GS_TOKEN"] = "anon"
 os.environ["GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT"] = "false"
@@ -21,6 +23,7 @@ if importlib.metadata.version("jaxlib").startswith("0.10."):
     os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
 
 import fsspec
+import jax
 from gcp_storage_emulator.server import create_server
 
 import lte
@@ -31,6 +34,8 @@ from lte.sweeps import plugins
 from tests.helpers import free_port
 
 set_up_process()
+jax.devices()  # Started now, so that no command in this process makes more of them.
+gc.set_threshold(100_000)  # Tracing makes many objects, and few cycles.
 
 
 @pytest.fixture

@@ -22,6 +22,12 @@ def test_the_library_page_runs(tmp_path, monkeypatch):
     assert all(f"`{name}" in page for name in lte.__all__)
 
 
+def test_the_page_on_inspection_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_page("inspect.md")
+    assert "lstm_0/forget" in Path("inside.html").read_text()
+
+
 def test_the_extensions_train_in_workers_and_are_used_afterwards(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_page("extending.md")

@@ -2,12 +2,13 @@
 
 import importlib.util
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 from absl import flags
 
-from experiments.benchmark import measures
+from experiments.benchmark import measures, revisions
 from lte.commands import launcher
 from lte.errors import UserError
 
@@ -15,20 +16,22 @@ FLAGS = flags.FLAGS
 _WITH_A_SAVE_SECONDS = 100  # Runs save after a minute.
 
 
-def plan(on_cpu: bool) -> list[tuple[str, str, int]]:
+def plan(on_cpu: bool, devices: int = 1) -> list[tuple[str, str, int]]:
     """Lists what to measure: (measure, size, runs in the stack)."""
     peers = ["stock Flax", *(["PyTorch"] if importlib.util.find_spec("torch") else [])]
     compared = ["ceiling", "our step", "our loop", *peers]
     rows = [("data supply", "paper", 1), *((name, "paper", 1) for name in compared)]
     if on_cpu:
         rows += [(name, "128 cells", 1) for name in compared]
-        rows += [("our step", "fast", 1), ("our loop", "fast", 1)]
+        rows += [("our loop", "fast", 1)]
+        sizes = "32 cells", "quick", "executor", "fast", "128 cells", "256 cells", "paper"
+        rows += [("split rows", size, 1) for size in sizes]
         rows += [("our step", "128 cells", width) for width in (4, 36)]
         return rows + [(name, "figure 4", 36) for name in ("host at 10M", "host at 2M")]
     checks = [("agreement", size, 2) for size in ("paper, bfloat16", "figure 4")]
     stacks = [("our step", "paper", 6), ("our loop", "paper", 36)]
     stacks += [(name, "figure 4", 36) for name in ("our step", "our loop")]
-    return checks + rows + stacks
+    return checks + rows + [("split rows", "paper", 1)] * (devices > 1) + stacks
 
 
 def define_flags() -> None:
@@ -36,20 +39,25 @@ def define_flags() -> None:
     flags.DEFINE_float(
         "seconds", None, "Of a timing (default: 8 on a CPU, else 2; 100 with saves)."
     )
-    flags.DEFINE_string("only", "", "Run the rows whose label contains this text.")
+    flags.DEFINE_string("only", "", "Run the rows whose label matches this regular expression.")
+    flags.DEFINE_string("beside", None, "A git revision to time whole runs beside.")
 
 
 def main(argv: list[str]) -> None:
     report: dict[str, Any] = measures.in_own_process(measures.device) | {"rows": []}
     on_cpu = report["backend"] == "cpu"
-    for name, size, width in plan(on_cpu):
-        if FLAGS.only not in (label := f"{name}, {size}, x{width}"):
+    beside = [(f"beside {FLAGS.beside}", size, 1) for size in ("fast", "executor") if FLAGS.beside]
+    for name, size, width in plan(on_cpu, report["devices"]) + beside:
+        if not re.search(FLAGS.only, label := f"{name}, {size}, x{width}"):
             continue
         seconds = FLAGS.seconds or (8 if on_cpu else 2)
         if size == "figure 4" and name != "our step":
             seconds = FLAGS.seconds or _WITH_A_SAVE_SECONDS
-        arguments = name, measures.SIZES[size], width, seconds
-        result = measures.in_own_process(measures.measure, *arguments)
+        if name in measures.MEASURES:
+            arguments = name, measures.SIZES[size], width, seconds
+            result = measures.in_own_process(measures.measure, *arguments)
+        else:
+            result = revisions.beside(FLAGS.beside, measures.SIZES[size], seconds)
         report["rows"].append({"measure": name, "size": size, "runs": width} | result)
         print(f"{label:36}", *(f"{key}={value:,.6g}" for key, value in result.items()), flush=True)
         Path(FLAGS.output).write_text(json.dumps(report, indent=1) + "\n")

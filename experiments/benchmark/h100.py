@@ -49,7 +49,7 @@ def figure4_stack(sharding: Sharding | None = None) -> Call:
 
 def _estimate(call: Call, device: jax.Device) -> tuple[dict[str, Any], str]:
     config, max_scored, arguments = call
-    mesh = Mesh(np.array([device]), ("runs",))
+    mesh = Mesh(np.array([[device]]), ("runs", "rows"))
     compiled = train_steps.lower(config, mesh, max_scored, *arguments).compile()
     text, memory = compiled.as_text(), compiled.memory_analysis()
     assert text and memory
@@ -79,7 +79,7 @@ def main(argv: list[str]) -> None:
     except NotImplementedError:
         raise UserError('this needs JAX\'s CUDA plugin: pip install ".[cuda]"') from None
     [device] = topology.devices
-    sharding = NamedSharding(Mesh(np.array([device]), ("runs",)), PartitionSpec())
+    sharding = NamedSharding(Mesh(np.array([[device]]), ("runs", "rows")), PartitionSpec())
     stack, text = _estimate(figure4_stack(sharding), device)
     paper, _ = _estimate(_call([resolve(lte.load_config("program"))], sharding), device)
     if flags.FLAGS.hlo:

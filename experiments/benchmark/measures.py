@@ -21,9 +21,10 @@ from lte.optimizers import soap
 from lte.process import set_up_logging
 from lte.sweeps.plan import make_plan
 from lte.training.cost import loaded_stack
-from lte.training.devices import describe_device
+from lte.training.devices import describe_device, devices_for, make_cores_devices
 from lte.training.run import Run
 from lte.training.train import Hooks, train_runs
+from lte.workers import usable_cores
 
 TOLERANCE = 0.01  # Of a device's loss: accelerators round the inputs of their products.
 Size = tuple[str, dict[str, Any]]  # A config and its overrides.
@@ -33,7 +34,10 @@ SIZES: dict[str, Size] = {
     "paper": ("program", _HARD),
     "paper, bfloat16": ("program", _HARD | {"model.dtype": "bfloat16"}),
     "128 cells": ("program", _HARD | {"model.hidden_size": 128}),
+    **{f"{n} cells": ("program", _HARD | {"model.hidden_size": n}) for n in (32, 256)},
+    "quick": ("addition:quick", {"curriculum.strategy": "baseline"}),
     "fast": ("program:fast", {"curriculum.strategy": "baseline"}),
+    "executor": ("executor", {"curriculum.strategy": "baseline", "train.check_every": 40}),
     "figure 4": ("figure4:fast", {}),
 }
 Result = dict[str, Any]
@@ -41,6 +45,10 @@ Result = dict[str, Any]
 
 def _runs(configs: Configs, folder: str = "unused") -> list[Run]:
     return [Run(config, f"{folder}/{index}") for index, config in enumerate(configs)]
+
+
+def _devices(configs: Configs) -> list[jax.Device]:
+    return devices_for(configs[0]) if len(configs) == 1 else jax.devices()[:1]
 
 
 def _first_block(config: RunConfig) -> Run:
@@ -63,16 +71,29 @@ def _time(call: Callable[[], object], chars: float, seconds: float) -> Result:
     return {"chars_per_second": chars * calls / spent, "compile_seconds": first}
 
 
-def our_step(configs: Configs, seconds: float) -> Result:
-    """Times steps on data that is already on the device. SOAP's include their refreshes."""
+def _timer(configs: Configs, devices: Sequence[jax.Device]) -> Callable[[float], Result]:
+    """Loads a stack, and returns a function that times its steps for so many seconds."""
     runs, train = _runs(configs), configs[0].train
-    stack = loaded_stack(runs, jax.devices()[:1])
+    stack = loaded_stack(runs, devices)
     is_slow = jax.default_backend() == "cpu" and train.optimizer != "soap"
     steps = 1 if is_slow else min(soap.REFRESH_EVERY, train.check_every)
     for run in runs:
         run.close()
     chars = sum(int(run.data.block.chars[:steps].sum()) for run in runs)
-    return _time(lambda: stack.train(0, steps), chars, seconds)
+    return functools.partial(_time, lambda: stack.train(0, steps), chars)
+
+
+def our_step(configs: Configs, seconds: float) -> Result:
+    """Times steps on data that is already on the device. SOAP's include their refreshes."""
+    return _timer(configs, _devices(configs))(seconds)
+
+
+def split_rows(configs: Configs, seconds: float) -> Result:
+    """Times a run's steps on one device and with its rows split over all, in turns."""
+    timers = [_timer(configs, devices) for devices in (jax.devices()[:1], jax.devices())]
+    rounds = [[timer(seconds / 4)["chars_per_second"] for timer in timers] for _ in range(2)]
+    one, split = np.mean(rounds, axis=0)
+    return {"chars_per_second": split, "ratio": split / one, "devices": jax.device_count()}
 
 
 def our_loop(configs: Configs, seconds: float) -> Result:
@@ -90,7 +111,7 @@ def our_loop(configs: Configs, seconds: float) -> Result:
         runs = _runs(configs, folder)
         for run in runs:  # Start one step before a check, so that warming up takes one step.
             run.update(step=run.config.train.check_every - 1)
-        train_runs(runs, Hooks(should_stop, on_check=on_check), len(runs))
+        train_runs(runs, Hooks(should_stop, on_check=on_check), len(runs), _devices(configs))
     return {"chars_per_second": (marks[-1][1] - marks[0][1]) / (marks[-1][0] - marks[0][0])}
 
 
@@ -146,6 +167,7 @@ MEASURES: dict[str, Callable[[Configs, float], Result]] = {
     "ceiling": ceiling,
     "our step": our_step,
     "our loop": our_loop,
+    "split rows": split_rows,
     "stock Flax": functools.partial(_peer, peers.stock_flax),
     "PyTorch": functools.partial(_peer, peers.pytorch),
 }
@@ -153,7 +175,8 @@ MEASURES: dict[str, Callable[[Configs, float], Result]] = {
 
 def device() -> Result:
     """Names the device, and JAX's release."""
-    return {"device": describe_device(), "backend": jax.default_backend(), "jax": jax.__version__}
+    kind = {"device": describe_device(), "backend": jax.default_backend()}
+    return kind | {"devices": jax.device_count(), "jax": jax.__version__}
 
 
 def measure(name: str, size: Size, width: int, seconds: float, unroll: int = 1) -> Result:
@@ -163,6 +186,10 @@ def measure(name: str, size: Size, width: int, seconds: float, unroll: int = 1) 
         configs = [job.config for job in make_plan(config).jobs[:width]]
     else:
         configs = [dataclasses.replace(resolve(config), seed=seed) for seed in range(width)]
+    if name == "split rows":
+        make_cores_devices(resolve(override(configs[0], {"train.devices": len(usable_cores())})))
+    elif width == 1 and name.startswith("our"):
+        make_cores_devices(configs[0])
     result = MEASURES[name](configs, seconds)
     unit = 1 if sys.platform == "darwin" else 1024
     result["peak_host_bytes"] = unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

@@ -20,7 +20,7 @@ from lte.sweeps.launch import Launch
 from lte.sweeps.launchers.in_process import fitting_width
 from lte.sweeps.plan import make_plan
 from lte.training import cost
-from lte.training.devices import describe_device, device_bytes
+from lte.training.devices import describe_device, device_bytes, devices_for
 from lte.training.origin import starting_model
 from lte.training.step import StepConfig
 from lte.wording import counted
@@ -61,8 +61,8 @@ def show_run(settings: AnyConfig, workdir: str | None) -> None:
     print(f"\nRun folder: {folder}")
     print(f"Device: {describe_device()}\nParameters: {StepConfig.of(config).network.size():,}")
     print(_memory(cost.bytes_per_run(config)), flush=True)
-    cost.check_memory(config)
-    pace = cost.time_steps(config)
+    cost.check_memory(config, len(devices := devices_for(config)))
+    pace = cost.time_steps(config, devices)
     print(_speed(pace.seconds), _time({config: cost.budget_seconds(config, pace)}), sep="\n")
 
 
@@ -82,7 +82,8 @@ def _sweep_cost(configs: list[RunConfig], launch: Launch) -> str:
     width = min(len(configs), launch.width or (1 if launch.launcher == "slurm" else usual))
     evenly_spaced = np.linspace(0, len(shapes) - 1, min(len(shapes), _MOST_TIMED), dtype=int)
     timed = [shapes[index] for index in evenly_spaced]
-    paces = [cost.time_steps(config, 1 if in_workers else width) for config in timed]
+    stacked = 1 if in_workers else width
+    paces = [cost.time_steps(config, jax.local_devices()[:stacked], stacked) for config in timed]
     cores = min(width, len(usable_cores()))
     seconds = [pace.core_seconds / cores if in_workers else pace.seconds for pace in paces]
     works = [_work(config) for config in timed]

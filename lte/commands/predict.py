@@ -26,7 +26,8 @@ def define_flags() -> None:
     define_model()
 
 
-def _text_of(name: str) -> str:
+def text_of(name: str) -> str:
+    """Reads a program's file, or as much of it as shows that it is too long."""
     with open_text(name) as file:
         return file.read(MAX_CHARS + 1)
 
@@ -39,7 +40,7 @@ def main(argv: list[str]) -> int:
         from lte.inference.predictions import answer_readings
 
         try:
-            reading = model.read(_text_of(name) if text is None else text)
+            reading = model.read(text_of(name) if text is None else text)
         except UserError as error:
             log.error("error: %s: %s", "stdin" if name == "-" else name, error)
             return False
@@ -47,7 +48,7 @@ def main(argv: list[str]) -> int:
         fields = dataclasses.asdict(answer)
         if not model.codec.trace:
             del fields["trace"], fields["steps"]
-        print(json.dumps(fields) if FLAGS.json else console.render(answer), flush=True)
+        print(json.dumps(fields) if FLAGS.json else answer, flush=True)
         for warning in answer.warnings:
             kind = "unlike the training examples: " if warning in reading.warnings else ""
             log.warning("warning: %s%s", kind, warning)

@@ -197,6 +197,9 @@ class TrainConfig:
     max_seconds: float = _key(0.0, "Stop after this much time; 0 for no limit.", limits=(0, 1e9))
     save_seconds: float = _key(60.0, "Save at the first check after this long.", limits=(0, 1e9))
     unroll: int = _key(1, "Time steps in each pass of the LSTM's compiled loop.", limits=(1, 4096))
+    devices: int = _key(
+        0, "Devices or cores that a single run splits its rows over; 0 picks.", limits=(0, 1024)
+    )
     init_from: str = _key("", "A run folder, exported file or bundled model to start from.")
 
     @property
@@ -281,4 +284,4 @@ DEFAULTS: dict[str, Any] = {key: field.default for key, field in FIELDS.items()}
 
 LIMITS = ("train.max_steps", "train.max_examples", "train.max_seconds")
 # These may change when a run is resumed. Any other change makes it another run.
-ADJUSTABLE = (*LIMITS, "train.save_seconds", "train.refresh", "train.unroll")
+ADJUSTABLE = (*LIMITS, "train.save_seconds", "train.refresh", "train.unroll", "train.devices")

@@ -115,4 +115,4 @@ class Codec:
 
     def decode_trace(self, tokens: np.ndarray) -> str:
         """Returns the characters that the model wrote before it ended its trace."""
-        return self.decode(tokens).partition(END_OF_INPUT)[0]
+        return "".join([self.vocabulary[t] for t in tokens.tolist()]).partition(END_OF_INPUT)[0]

@@ -15,6 +15,7 @@ from lte.data.primer import Primer
 from lte.model import Carry, Network
 
 _CHUNK = 4  # Prompts are read this many characters at a time.
+LAST_VALUE = re.compile(r"(-?)(?<![A-Z\d])(\d+?)0*,$")  # Of a trace: its sign, and its digits.
 
 
 class Questions(NamedTuple):
@@ -100,6 +101,15 @@ def _read_padded(
     return lax.fori_loop(padding_B.min() // chunk, len(tokens_TB) // chunk, read_chunk, nothing)
 
 
+def primed_state(network: Network, params: dict[str, Array], primer: Any) -> Carry:
+    """Returns the mean state that a padded primer's rows leave, without a row axis.
+
+    One row's state would do, but now and then its last example would cost several points.
+    """
+    carry, _ = _read_padded(network, params, *primer)
+    return jax.tree.map(lambda x: x.mean(axis=0), carry)
+
+
 def _write_trace(
     network: Network, params: dict[str, Array], questions: Questions, start: Carry | None
 ) -> tuple[Array, Array, Array]:
@@ -139,17 +149,14 @@ def _write_trace(
 def answer(
     network: Network, trace_only: bool, params: dict[str, Array], questions: Questions
 ) -> Answers:
-    """Answers greedily. With a primer, prompts start from the mean state that its rows leave.
+    """Answers greedily. With a primer, prompts start from `primed_state`.
 
-    One row's state would do, but now and then its last example would cost several points.
     A model that writes a trace does so first, unaided. Both answers then follow its own trace;
     or with `trace_only`, they are left for `with_answers` to read off it.
     """
     prompts_TB, padding_B, answers_TB, _, primer, blank_TB = questions
-    rows, start = len(padding_B), None
-    if primer is not None:
-        primed, _ = _read_padded(network, params, *primer)
-        start = jax.tree.map(lambda x: x.mean(axis=0), primed)
+    rows = len(padding_B)
+    start = None if primer is None else primed_state(network, params, primer)
     trace_TB = size_B = None
     if blank_TB is not None:
         trace_TB, size_B, confidence_TB = _write_trace(network, params, questions, start)
@@ -188,7 +195,7 @@ def with_answers(codec: Codec, questions: Questions, answers: Answers) -> Answer
     shape = len(answers.trace) + len(questions.answers), len(answers.trace_size)
     tokens, confidence = np.full(shape, codec.end_token, np.uint8), np.ones(shape)
     for row, trace in enumerate(answers.trace.T):
-        if last := re.search(r"(-?)(?<![A-Z\d])(\d+?)0*,$", codec.decode_trace(trace)):
+        if last := LAST_VALUE.search(codec.decode_trace(trace)):
             positions = [*range(*last.span(1)), *reversed(range(*last.span(2)))]
             tokens[: len(positions), row] = trace[positions]
             confidence[: len(positions), row] = answers.confidence[positions, row]

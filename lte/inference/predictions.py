@@ -2,8 +2,11 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
+from lte.errors import UserError
+from lte.inference import views
 from lte.inference.survey import weakness
 from lte.inference.trained import Model
 from lte.tasks import Reading
@@ -45,6 +48,16 @@ class Prediction:
     warnings: list[str]
     trace: str | None = None
     steps: list[TracedStep] | None = None
+
+    def __str__(self) -> str:
+        return views.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return views.as_html(prediction=self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """IPython shows each prediction of a list this way."""
+        printer.text(str(self))
 
 
 def unreadable(model: Model, text: str) -> str | None:
@@ -93,15 +106,23 @@ def answer_readings(model: Model, readings: Sequence[Reading]) -> list[Predictio
     return predictions
 
 
-def predict_programs(model: Model, programs: str | Iterable[str]) -> list[Prediction]:
+def predict_programs(
+    model: Model, programs: str | Iterable[str | Mapping[str, Any]]
+) -> list[Prediction]:
     """Answers programs written in ordinary Python. They are parsed, never run.
 
     Args:
-      model: From `load_model`.
-      programs: One program's text, or several.
+      model: The model to ask.
+      programs: One program's text; or several, as texts or as examples from `sample`.
 
     Raises:
-      UserError: A program is outside the language.
+      UserError: A program is outside the language. The message says which.
     """
-    texts = [programs] if isinstance(programs, str) else programs
-    return answer_readings(model, [model.read(text) for text in texts])
+    is_one = isinstance(programs, str | Mapping) or not isinstance(programs, Iterable)
+    readings = []
+    for index, given in enumerate([programs] if is_one else programs):
+        try:
+            readings.append(model.read(given))
+        except UserError as error:
+            raise UserError(f"programs[{index}], which is {given!r:.60}: {error}") from None
+    return answer_readings(model, readings)

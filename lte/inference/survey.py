@@ -12,6 +12,12 @@ WEAK = 0.9  # The share of exact answers below which a prediction gets a warning
 _EXAMPLES, _LEAST = 6000, 20  # In all, and in a region that is judged.
 
 
+def _region(model: Model, program: str) -> str:
+    """Names a program's region, without the size of its numbers where that makes no difference."""
+    region = model.task.region(program) if model.task.region else ""
+    return region.partition(" on ")[0] if model.reads_any_length else region
+
+
 def survey(model: Model) -> dict[str, float]:
     """The share of exact answers in each of the task's regions; empty if it names none."""
     task, target, rng = model.task, model.config.task.target, np.random.default_rng(0)
@@ -23,14 +29,14 @@ def survey(model: Model) -> dict[str, float]:
         rows = drawn.take(~sampling.is_among(drawn.program, model.trained_on)).rows()
         programs, targets = [row["program"] for row in rows], [row["target"] for row in rows]
         for program, attempt in zip(programs, model.attempt(programs, targets), strict=True):
-            right[task.region(program)].append(all(attempt.free))
+            right[_region(model, program)].append(all(attempt.free))
     judged = {region: marks for region, marks in sorted(right.items()) if len(marks) >= _LEAST}
     return {region: round(float(np.mean(marks)), 3) for region, marks in judged.items()}
 
 
 def weakness(model: Model, program: str) -> str | None:
     """A warning, if the model is known to be weak on programs like this one."""
-    region = model.task.region(program) if model.task.region else ""
+    region = _region(model, program)
     if region in model.survey:
         share, where = model.survey[region], f"programs like this ({region})"
     else:

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -14,7 +14,7 @@ from lte.config import RunConfig
 from lte.data.codec import END_OF_ANSWER, END_OF_INPUT, Codec, Sequences, Sizes
 from lte.data.primer import Primer, draw_primer
 from lte.errors import UserError
-from lte.inference import decode
+from lte.inference import decode, views
 from lte.inference.scorer import mark
 from lte.log import log
 from lte.model import Network
@@ -23,9 +23,10 @@ from lte.tasks import TASKS, Reading, Task, stored_task
 from lte.tasks.language.spell import HAS_ZERO, LONG_NUMBER
 
 _MAX_ROWS, _MAX_CHARS = 256, 65_536  # Of one call to the network.
+MAX_ATTENDED = 2100  # Characters of a program, for a network that looks back at them all.
 _MAX_TRACE = 4096  # Tokens, unless a model has trained on longer traces.
 
-# For one program, optimizing the code would take far longer than running it.
+# For one short program, optimizing the code would take far longer than running it.
 _HASTY: dict[str, Any] = {"xla_backend_optimization_level": 0}
 if jax.__version_info__ < (0, 11):
     _HASTY["xla_cpu_use_fusion_emitters"] = False
@@ -109,8 +110,10 @@ class Model:
         return self.network.grows()
 
     @functools.cached_property
-    def _reads_any_length(self) -> bool:
-        return getattr(self.network.build(), "reads_any_length", False)
+    def reads_any_length(self) -> bool:
+        """Whether its network and its trace are both blind to how long a number is."""
+        network = self.network.build()
+        return self.codec.answer_in_trace and getattr(network, "reads_any_length", False)
 
     @property
     def task(self) -> Task:
@@ -120,13 +123,40 @@ class Model:
         except UserError:  # It names something that is not registered.
             return dataclasses.replace(stored_task(self.config.task.name), region=None)
 
-    def read(self, text: str) -> Reading:
+    def _facts(self) -> dict[str, str]:
+        task, model, test = self.config.task, self.config.model, self.notes.get("test")
+        facts = {
+            "network": f"{model.name}, {model.num_layers} × {model.hidden_size} cells",
+            "parameters": f"{self.network.size():,}",
+            "task": f"{task.name}, length {task.length}, nesting {task.nesting}",
+            "writes": "a trace, and its answer" if task.trace else "its answer",
+        }
+        if self.step is not None:
+            facts["step"] = f"{self.step:,}"
+        if test:
+            facts["test"] = f"{test['exact_match']:.1%} of {test['examples']:,} answers right"
+        return facts
+
+    def __str__(self) -> str:
+        return "\n".join(f"{name:12}{value}" for name, value in self._facts().items())
+
+    def _repr_html_(self) -> str:
+        return views.as_html(model=self._facts())
+
+    def read(self, given: object) -> Reading:
         """Rewrites a user's program for this model, and works out what it prints."""
+        text = given.get("program") if isinstance(given, Mapping) else given
+        if not isinstance(text, str):
+            raise UserError("a program must be text, or an example with its text under 'program'")
         reading = self.task.read(text, self.config.task.target)
+        if len(reading.program) > MAX_ATTENDED and self._grows:
+            trained = self.task.max_chars(self.config.task.target)[0]
+            if len(reading.program) > (limit := max(MAX_ATTENDED, trained)):
+                raise UserError(f"a model with attention takes up to {limit:,} characters")
         warnings = reading.warnings
         if self.config.curriculum.variety:  # Then zero was part of its training.
             warnings = [warning for warning in warnings if warning != HAS_ZERO]
-        if self.codec.answer_in_trace and self._reads_any_length:
+        if self.reads_any_length:
             warnings = [warning for warning in warnings if not warning.startswith(LONG_NUMBER)]
         return reading._replace(warnings=warnings)
 
@@ -179,7 +209,8 @@ class Model:
         )
         primer = decode.pad_primer(self.codec, self.primer, 0)
         questions = decode.pad_questions(sequences, widths, primer)
-        answer = _answer_many if len(prompt_size) > 1 else _answer_one
+        is_small = len(prompt_size) == 1 and widths.prompt <= (128 if self._grows else 1024)
+        answer = _answer_one if is_small else _answer_many
         with standard_numerics():
             answers = answer(self.network, self.codec.answer_in_trace, self.params, questions)
         answers = decode.with_answers(self.codec, questions, jax.device_get(answers))

@@ -44,11 +44,14 @@ def _rotate(x_BNTD: Array, position_BT: Array) -> Array:
     return jnp.concatenate([a * cos - b * sin, a * sin + b * cos], axis=-1)
 
 
-def _mix(queries_BNTD: Array, keys_BNLD: Array, values_BNLD: Array, visible_BNTL: Array) -> Array:
-    """Softmax attention. It divides last, when the array is small."""
+def _mix(
+    queries_BNTD: Array, keys_BNLD: Array, values_BNLD: Array, visible_BNTL: Array
+) -> tuple[Array, Array]:
+    """Softmax attention, and its weights. The output is divided last, when the array is small."""
     scores_BNTL = jnp.where(visible_BNTL, queries_BNTD @ keys_BNLD.mT, -jnp.inf)
     weights_BNTL = jnp.exp(scores_BNTL - lax.stop_gradient(scores_BNTL.max(-1, keepdims=True)))
-    return weights_BNTL @ values_BNLD / weights_BNTL.sum(-1, keepdims=True)
+    total_BNT1 = weights_BNTL.sum(-1, keepdims=True)
+    return weights_BNTL @ values_BNLD / total_BNT1, weights_BNTL / total_BNT1
 
 
 def attend(
@@ -57,8 +60,8 @@ def attend(
     reset_TB: Array,
     rotary_BT: Array | None = None,
     allowed_BNTL: Array | None = None,
-) -> tuple[Cache, Array]:
-    """Each token reads itself and the earlier ones of its example. Returns the cache and y_TBH.
+) -> tuple[Cache, Array, Array]:
+    """Lets each token read itself and the earlier ones of its example.
 
     Args:
       cache: What was read before these tokens.
@@ -66,6 +69,9 @@ def attend(
       reset_TB: Where a new example begins.
       rotary_BT: What distances are measured in; by default, the tokens' positions.
       allowed_BNTL: What each head may read of all that; by default, everything.
+
+    Returns:
+      The cache, the output y_TBH, and weights_TBNL, which cost nothing unless they are used.
     """
     (T, B), (_, N, L, D) = reset_TB.shape, cache.keys_BNLD.shape
     queries, keys, values = projected_TBG.reshape(T, B, 3, N, D).transpose(2, 1, 3, 0, 4)
@@ -77,14 +83,16 @@ def attend(
         values = lax.dynamic_update_slice_in_dim(cache.values_BNLD, values, position_T[0], axis=2)
     start_BT = lax.cummax(jnp.where(reset_TB.T, position_T, cache.start_B[:, None]), axis=1)
     visible_BTL = (start_BT[..., None] <= jnp.arange(L)) & (jnp.arange(L) <= position_T[:, None])
-    parts = []
+    outputs, weights = [], []
     for first in range(0, T, _QUERIES_AT_ONCE):  # Early queries need not look at late keys.
         own = slice(first, first + _QUERIES_AT_ONCE)
         seen = slice(own.stop if T == L else L)
         visible = visible_BTL[:, None, own, seen]
         if allowed_BNTL is not None:
             visible = barrier_on_cpu(visible & allowed_BNTL[:, :, own, seen])
-        parts.append(_mix(queries[:, :, own], keys[:, :, seen], values[:, :, seen], visible))
-    y_BNTD = jnp.concatenate(parts, axis=2)
+        output, shares = _mix(queries[:, :, own], keys[:, :, seen], values[:, :, seen], visible)
+        outputs.append(output)
+        weights.append(jnp.pad(shares, [(0, 0)] * 3 + [(0, L - shares.shape[-1])]))
+    y_TBND, weights_TBNL = (jnp.moveaxis(jnp.concatenate(x, 2), 2, 0) for x in (outputs, weights))
     cache = Cache(keys, values, cache.count_B + T, start_BT[:, -1])
-    return cache, y_BNTD.transpose(2, 0, 1, 3).reshape(T, B, N * D)
+    return cache, y_TBND.reshape(T, B, N * D), weights_TBNL

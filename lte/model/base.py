@@ -93,7 +93,8 @@ class BaseNetwork(nn.Module):
         """Applies `attend` between its two projections, and returns the cache and y_TBH."""
         H = self.config.hidden_size
         projected = self.matmul(rms_norm(x_TBH), self.parameter(f"attention_{index}", H, 3 * H))
-        cache, y_TBH = attend(cache, projected, reset_TB, *options)
+        cache, y_TBH, weights_TBNL = attend(cache, projected, reset_TB, *options)
+        self.sow("intermediates", f"attention_{index}", weights_TBNL)
         return cache, self.matmul(y_TBH, self.parameter(f"attended_{index}", H, H))
 
     def before_output(self, h_TBH: Array, places_K: Array | None) -> Array:

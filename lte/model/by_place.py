@@ -22,11 +22,13 @@ from lte.model.fused import barrier_on_cpu
 _HEADS = np.array([(1, 0), (1, 0), (1, 0), (1, -1), (0, 0), (0, 1)])
 
 
-def forgetful_cell(gates_BG: Array, c_BH: Array) -> lstm.State:
+def forgetful_cell(gates_BG: Array, c_BH: Array) -> lstm.Values:
     """An LSTM cell whose forget gate is shut. It can pass a carry on, but cannot count."""
     i, o, g = jnp.split(gates_BG, 3, axis=-1)
-    c_BH = nn.sigmoid(i) * jnp.tanh(g)
-    return c_BH, nn.sigmoid(o) * jnp.tanh(c_BH)
+    i, f, o, g = nn.sigmoid(i), jnp.zeros_like(c_BH), nn.sigmoid(o), jnp.tanh(g)
+    c_BH = i * g
+    h_BH = o * jnp.tanh(c_BH)
+    return {"input": i, "forget": f, "output": o, "candidate": g, "cell": c_BH, "hidden": h_BH}
 
 
 class Layout(NamedTuple):
@@ -101,14 +103,19 @@ class ByPlace(lstm.LSTM):
         H = self.config.hidden_size
         weights_HG = self.parameter("recurrent_0", H, 4 * H)
 
-        def step(state: lstm.State, now: tuple[Array, ...]) -> tuple[lstm.State, Array]:
+        def step(state: lstm.State, now: tuple[Array, ...]) -> tuple[lstm.State, lstm.Values]:
             inputs_BG, reset_B1, starts_B1 = now
             c_BH, h_BH = (jnp.where(reset_B1, 0, part) for part in state)
-            new_c_BH, new_h_BH = lstm.cell(inputs_BG + self.matmul(h_BH, weights_HG), c_BH)
-            state = jnp.where(starts_B1, new_c_BH, c_BH), jnp.where(starts_B1, new_h_BH, h_BH)
-            return state, state[1]
+            new = lstm.cell(inputs_BG + self.matmul(h_BH, weights_HG), c_BH)
+            # Standing still is the same as a shut input gate and an open forget gate.
+            still: dict[str, Any] = {"input": 0, "forget": 1, "cell": c_BH, "hidden": h_BH}
+            values = new | {name: jnp.where(starts_B1, new[name], still[name]) for name in still}
+            return (values["cell"], values["hidden"]), values
 
-        return lax.scan(step, state, (inputs_TBG, reset_TB[..., None], starts_TB[..., None]))
+        flags = reset_TB[..., None], starts_TB[..., None]
+        state, values = lax.scan(step, state, (inputs_TBG, *flags))
+        self.sow("intermediates", "lstm_0", values)
+        return state, values["hidden"]
 
     def upper_layer(
         self, index: int, state: lstm.State, x_TBH: Array, reset_TB: Array
@@ -120,7 +127,9 @@ class ByPlace(lstm.LSTM):
         inputs_TBG = self.gate_inputs(index, x_TBH, 3 * H, bias="zero_bias")
         weights_HG = self.parameter(f"recurrent_{index}", H, 3 * H)
         run = self.fused.scan if self.fused else lstm.scan
-        return run(forgetful_cell, weights_HG, inputs_TBG, reset_TB, state)
+        state, values = run(forgetful_cell, weights_HG, inputs_TBG, reset_TB, state)
+        self.sow("intermediates", f"lstm_{index}", values)
+        return state, values["hidden"]
 
     def layers(self, carry: Any, tokens_TB: Array, reset_TB: Array) -> tuple[Any, Array]:
         text, count_B, (*caches,), (*states,) = carry

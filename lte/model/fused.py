@@ -72,14 +72,19 @@ class Fused:
 
     def scan(
         self, cell: Callable, weights_HG: Array, inputs_TBG: Array, reset_TB: Array, state: tuple
-    ) -> tuple[tuple, Array]:
-        """`lstm.scan`, for any cell. The cell may close over parameters of its own."""
-        cell, extra = jax.closure_convert(cell, inputs_TBG[0].astype(jnp.float32), state[0])
+    ) -> tuple[tuple, dict[str, Array]]:
+        """`lstm.scan` for any cell, keeping `hidden` alone. The cell may close over parameters."""
+
+        def next_state(gates_BG: Array, c_BH: Array) -> tuple[Array, Array]:
+            values = cell(gates_BG, c_BH)
+            return values["cell"], values["hidden"]
+
+        pure, extra = jax.closure_convert(next_state, inputs_TBG[0].astype(jnp.float32), state[0])
         # Each step resets the state for the next one, which saves a pass over it.
         keep_TB1 = jnp.pad(~reset_TB, ((0, 1), (0, 0)), constant_values=True)[..., None]
         state = keep_TB1[0] * state[0], (keep_TB1[0] * state[1]).astype(weights_HG.dtype)
-        (c_BH, h_BH), h_TBH = _scan(self, cell, weights_HG, inputs_TBG, keep_TB1[1:], state, extra)
-        return (c_BH, h_BH.astype(jnp.float32)), h_TBH
+        (c_BH, h_BH), h_TBH = _scan(self, pure, weights_HG, inputs_TBG, keep_TB1[1:], state, extra)
+        return (c_BH, h_BH.astype(jnp.float32)), {"hidden": h_TBH}
 
 
 def _forward(

@@ -4,7 +4,7 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array, lax
 
-from lte.model.lstm import LSTM
+from lte.model.lstm import LSTM, Values
 
 
 class GRU(LSTM):
@@ -19,13 +19,16 @@ class GRU(LSTM):
         inputs_TBG = self.gate_inputs(index, below, 3 * H, bias="gru_bias")
         weights_HG = self.parameter(f"recurrent_{index}", H, 3 * H)
 
-        def step(h_BH: Array, now: tuple[Array, Array]) -> tuple[Array, Array]:
+        def step(h_BH: Array, now: tuple[Array, Array]) -> tuple[Array, Values]:
             inputs_BG, reset_B = now
             h_BH = jnp.where(reset_B[:, None], 0, h_BH)
             x_z, x_r, x_n = jnp.split(inputs_BG, 3, axis=-1)
             h_z, h_r, h_n = jnp.split(self.matmul(h_BH, weights_HG), 3, axis=-1)
             z, r = nn.sigmoid(x_z + h_z), nn.sigmoid(x_r + h_r)
-            h_BH = z * h_BH + (1 - z) * jnp.tanh(x_n + r * h_n)
-            return h_BH, h_BH
+            n = jnp.tanh(x_n + r * h_n)
+            h_BH = z * h_BH + (1 - z) * n
+            return h_BH, {"update": z, "reset": r, "candidate": n, "hidden": h_BH}
 
-        return lax.scan(step, state, (inputs_TBG, reset_TB))
+        state, values = lax.scan(step, state, (inputs_TBG, reset_TB))
+        self.sow("intermediates", f"gru_{index}", values)
+        return state, values["hidden"]

@@ -16,29 +16,32 @@ from lte.model.base import BaseNetwork
 from lte.model.numerics import matmul
 
 State = tuple[Array, Array]  # A layer's memory c_BH and its output h_BH.
+Values = dict[str, Array]  # What a cell computes, by name. `lte inspect` shows each.
 
 
-def cell(gates_BG: Array, c_BH: Array) -> State:
-    """Computes a layer's next state from its gates, before activation, and its old memory."""
+def cell(gates_BG: Array, c_BH: Array) -> Values:
+    """Computes a layer's next `cell` and `hidden` state from its raw gates and its old memory."""
     i, f, o, g = jnp.split(gates_BG, 4, axis=-1)
-    c_BH = nn.sigmoid(f) * c_BH + nn.sigmoid(i) * jnp.tanh(g)
-    return c_BH, nn.sigmoid(o) * jnp.tanh(c_BH)
+    i, f, o, g = nn.sigmoid(i), nn.sigmoid(f), nn.sigmoid(o), jnp.tanh(g)
+    c_BH = f * c_BH + i * g
+    h_BH = o * jnp.tanh(c_BH)
+    return {"input": i, "forget": f, "output": o, "candidate": g, "cell": c_BH, "hidden": h_BH}
 
 
 def scan(
     cell: Callable, weights_HG: Array, inputs_TBG: Array, reset_TB: Array, state: State
-) -> tuple[State, Array]:
-    """Runs a cell over time, and returns the final state and the outputs h_TBH.
+) -> tuple[State, Values]:
+    """Runs a cell over time, and returns the final state and the cell's values, each [T, B, H].
 
     The gates are `inputs_TBG` plus the previous output times `weights_HG`. Where `reset_TB` is
     true, the state is zeroed first. Training runs `Fused.scan`, which computes the same.
     """
 
-    def step(state: State, now: tuple[Array, Array]) -> tuple[State, Array]:
+    def step(state: State, now: tuple[Array, Array]) -> tuple[State, Values]:
         inputs_BG, reset_B = now
         c_BH, h_BH = (jnp.where(reset_B[:, None], 0, part) for part in state)
-        c_BH, h_BH = cell(inputs_BG + matmul(h_BH, weights_HG), c_BH)
-        return (c_BH, h_BH), h_BH
+        values = cell(inputs_BG + matmul(h_BH, weights_HG), c_BH)
+        return (values["cell"], values["hidden"]), values
 
     return lax.scan(step, state, (inputs_TBG, reset_TB))
 
@@ -69,7 +72,9 @@ class LSTM(BaseNetwork):
         inputs_TBG = self.gate_inputs(index, below, 4 * H)
         weights_HG = self.parameter(f"recurrent_{index}", H, 4 * H)
         run = self.fused.scan if self.fused else scan
-        return run(cell, weights_HG, inputs_TBG, reset_TB, state)
+        state, values = run(cell, weights_HG, inputs_TBG, reset_TB, state)
+        self.sow("intermediates", f"lstm_{index}", values)
+        return state, values["hidden"]
 
     def layers(self, carry: Any, tokens_TB: Array, reset_TB: Array) -> tuple[Any, Array]:
         """Runs each layer on the output of the one below, and returns the top one's h_TBH."""

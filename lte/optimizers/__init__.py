@@ -38,10 +38,12 @@ def get_builder(name: str) -> Builder:
     return OPTIMIZERS[name]
 
 
-def build(builder: Any, hidden_size: int, refresh: str) -> optax.GradientTransformationExtraArgs:
+def build(
+    builder: Any, hidden_size: int, refresh: str, axis_name: str | None
+) -> optax.GradientTransformationExtraArgs:
     """Creates a transformation whose state is plain arrays. The other arguments are for SOAP."""
     if builder is scale_by_soap:
-        return scale_by_soap(hidden_size, refresh)
+        return scale_by_soap(hidden_size, refresh, axis_name)
     inner = optax.with_extra_args_support(builder())
 
     def is_key(leaf: Any) -> bool:

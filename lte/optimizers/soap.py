@@ -15,6 +15,7 @@ from jax import Array
 
 from lte.model.fused import barrier_on_cpu
 from lte.optimizers.bases import REFRESHES
+from lte.optimizers.sharing import collect, my_share
 
 B1, B2, COVARIANCE_DECAY, EPSILON = 0.95, 0.99, 0.99, 1e-10
 REFRESH_EVERY = 20
@@ -105,11 +106,31 @@ def _refresh(moments: _Moments, method: str) -> _Moments:
     return _Moments(mean, square, moments.covariances, bases)
 
 
-def scale_by_soap(block_width: int, refresh: str = "eigh") -> optax.GradientTransformationExtraArgs:
+def share_state(state: Any, axis_name: str) -> Any:
+    """Takes this device's blocks of SOAP's state. Another optimizer's state stays whole."""
+    if not isinstance(state, SoapState):
+        return state
+    return state._replace(moments=jax.tree.map(lambda x: my_share(x, axis_name), state.moments))
+
+
+def collect_state(state: Any, like: Any, axis_name: str) -> Any:
+    """The inverse of `share_state`, for a whole state that is shaped like this."""
+    if not isinstance(state, SoapState):
+        return state
+    moments = jax.tree.map(lambda x, y: collect(x, len(y), axis_name), state.moments, like.moments)
+    return state._replace(moments=moments)
+
+
+def scale_by_soap(
+    block_width: int, refresh: str = "eigh", axis_name: str | None = None
+) -> optax.GradientTransformationExtraArgs:
     """SOAP's direction for any tree of parameters.
 
     `update` takes `position`, a step counter that all runs of a stack share, and refreshes the
     bases by it. On a run's own counter, `vmap` would compute the refresh at every step.
+
+    With `axis_name`, each device of a `shard_map` updates a share of the blocks. They all give
+    `update` the same gradient, and each its `share_state`.
     """
 
     def init(params: Any) -> SoapState:
@@ -123,7 +144,9 @@ def scale_by_soap(block_width: int, refresh: str = "eigh") -> optax.GradientTran
             due, lambda m: {k: _refresh(m[k], refresh) for k in m}, lambda m: m, state.moments
         )
         for group, gradient in _group(updates, block_width).items():
-            directions[group], moments[group] = _update(gradient, old[group], steps)
+            own = my_share(gradient, axis_name) if axis_name else gradient
+            own, moments[group] = _update(own, old[group], steps)
+            directions[group] = collect(own, len(gradient), axis_name) if axis_name else own
         return _ungroup(directions, updates, block_width), SoapState(steps, moments)
 
     return optax.GradientTransformationExtraArgs(init, update)

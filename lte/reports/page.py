@@ -4,9 +4,9 @@ import base64
 from pathlib import Path
 from typing import Any
 
-import jinja2
 from matplotlib.figure import Figure
 
+from lte.inference.views import render
 from lte.reports.figures import style
 from lte.reports.outputs import has_old_report
 from lte.reports.tables import Table
@@ -43,7 +43,6 @@ class Page:
 
     def write(self, path: Path) -> Path:
         """Writes the page, and returns its path."""
-        source = Path(__file__).with_suffix(".html").read_text()
-        template = jinja2.Template(source, autoescape=True, trim_blocks=True)
-        files.write_whole(path, template.render(title=self._title, parts=self._parts))
+        template = Path(__file__).with_suffix(".html")
+        files.write_whole(path, render(template, title=self._title, parts=self._parts))
         return path

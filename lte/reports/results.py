@@ -189,7 +189,9 @@ def varying_keys(entries: Sequence[Entry]) -> list[str]:
     """Lists the config keys that differ among these runs, and could affect a score."""
     keys = dict.fromkeys(key for entry in entries for key in entry.settings)
     varying = (key for key in keys if len({entry.settings.get(key) for entry in entries}) > 1)
-    return [key for key in varying if key not in ("train.save_seconds", "train.unroll")]
+    return [
+        key for key in varying if key not in ("train.save_seconds", "train.unroll", "train.devices")
+    ]
 
 
 def constant_guess(result: dict[str, Any]) -> float:

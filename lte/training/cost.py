@@ -1,6 +1,7 @@
 """Estimates of what a run costs on this device: its memory, and its time."""
 
 import functools
+import math
 import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ import jax
 import numpy as np
 from humanize import naturalsize
 
-from lte.config import RunConfig
+from lte.config import RunConfig, override, resolve
 from lte.data.batching import Batch
 from lte.errors import UserError
 from lte.model.numerics import standard_numerics
@@ -62,8 +63,11 @@ def bytes_per_run(config: RunConfig) -> int:
     return _bytes_per_run(step_config, config.eval.validation_examples, longest)
 
 
-def check_memory(config: RunConfig) -> None:
-    """Refuses a run that would not fit on this device."""
+def check_memory(config: RunConfig, devices: int = 1) -> None:
+    """Refuses a run that would not fit, with its rows split over so many devices."""
+    if jax.default_backend() != "cpu":  # Cores share one memory.
+        rows = math.ceil(config.train.batch_size / devices)
+        config = resolve(override(config, {"train.batch_size": rows}))
     needed, available = bytes_per_run(config), device_bytes()
     if needed > available:
         raise UserError(
@@ -77,7 +81,7 @@ def loaded_stack(runs: Sequence[Run], devices: Sequence[jax.Device]) -> Stack:
     """Stacks new runs with their first blocks, for timing. Nothing is written."""
     config = runs[0].step_config
     states = [init_state(config, config.network.init_params(run.config.seed)) for run in runs]
-    stack = Stack(config, states, devices)
+    stack = Stack(config, states, devices, split_rows=len(runs) == 1)
     for run in runs:
         run.request_block()
         run.load_block()
@@ -86,10 +90,10 @@ def loaded_stack(runs: Sequence[Run], devices: Sequence[jax.Device]) -> Stack:
 
 
 @standard_numerics()
-def time_steps(config: RunConfig, width: int = 1) -> Pace:
+def time_steps(config: RunConfig, devices: Sequence[jax.Device], width: int = 1) -> Pace:
     """Times a few real steps in a stack of this width, after one that compiles."""
     run, check_every = Run(config, "unused"), config.train.check_every
-    stack = loaded_stack([run] * width, jax.local_devices())
+    stack = loaded_stack([run] * width, devices)
     run.close()
 
     def timed(start: int, steps: int) -> np.ndarray:

@@ -1,6 +1,7 @@
-"""Runs side by side in one compiled program, under `vmap`. A single run is a stack of one."""
+"""Runs side by side in one compiled program. A single run is a stack of one."""
 
 import contextlib
+import dataclasses
 import functools
 import itertools
 import math
@@ -16,9 +17,8 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from lte.data.batching import Batch
 from lte.inference import decode
+from lte.optimizers import soap
 from lte.training.step import Hyperparameters, StepConfig, TrainState, train_step
-
-_RUNS = PartitionSpec("runs")
 
 
 class Steps(NamedTuple):
@@ -29,18 +29,26 @@ class Steps(NamedTuple):
     active: Any  # Whether the run takes the step.
 
 
+# The mesh has two axes, of which one is longer than 1: `runs` for a stack, `rows` for a lone run.
+_RUNS = PartitionSpec("runs")
+_STATES = TrainState(_RUNS, _RUNS, _RUNS, PartitionSpec("runs", "rows"), _RUNS)  # type: ignore[arg-type]
+_STEPS = Steps(PartitionSpec("runs", None, None, "rows"), _RUNS, _RUNS)  # type: ignore[arg-type]
+
+
 def _vmap_runs(function: Callable, *stacked: Any) -> Any:
     """`vmap`, except that a lone run keeps plain matrix products, which are faster."""
-    if len(jax.tree.leaves(stacked)[0]) > 1:
+    if any(len(leaf) > 1 for leaf in jax.tree.leaves(stacked)):
         return jax.vmap(function)(*stacked)
     return jax.tree.map(lambda x: x[None], function(*jax.tree.map(lambda x: x[0], stacked)))
 
 
-def _shard_runs(function: Callable, mesh: Mesh, *specs: PartitionSpec) -> Callable:
-    """Gives each device its share of the runs. They never communicate."""
+def _shard(function: Callable, mesh: Mesh, in_specs: tuple, out_specs: Any) -> Callable:
+    """Gives each device its share of the runs, or of a lone run's rows."""
     if mesh.size == 1:
         return function
-    return jax.shard_map(function, mesh=mesh, in_specs=specs, out_specs=_RUNS, check_vma=False)
+    return jax.shard_map(
+        function, mesh=mesh, in_specs=in_specs, out_specs=out_specs, check_vma=False
+    )
 
 
 @jax.jit(static_argnums=(0, 1, 2), donate_argnums=3)
@@ -49,6 +57,7 @@ def train_steps(
     states: TrainState, steps: Steps, span: Array,
 ) -> TrainState:  # fmt: skip
     """Calls `train_step` for the steps [span[0], span[1]). Arrays have the run as first axis."""
+    axis = config.rows_axis
 
     def loop(states: TrainState, steps: Steps, span: Array) -> TrainState:
         def body(position: Array, states: TrainState) -> TrainState:
@@ -56,23 +65,46 @@ def train_steps(
             step = functools.partial(train_step, config, position=position, max_scored=max_scored)
             return _vmap_runs(step, states, batch, hyper)
 
-        return lax.fori_loop(span[0], span[1], body, states)
+        if not axis:
+            return lax.fori_loop(span[0], span[1], body, states)
+        # Between calls every device has the whole state, so a checkpoint is the same on any number.
+        whole = states.optimizer
+        states = states._replace(
+            optimizer=_vmap_runs(lambda own: soap.share_state(own, axis), whole)
+        )
+        states = lax.fori_loop(span[0], span[1], body, states)
+        collect = functools.partial(soap.collect_state, axis_name=axis)
+        return states._replace(optimizer=_vmap_runs(collect, states.optimizer, whole))
 
-    return _shard_runs(loop, mesh, _RUNS, _RUNS, PartitionSpec())(states, steps, span)
+    return _shard(loop, mesh, (_STATES, _STEPS, PartitionSpec()), _STATES)(states, steps, span)
 
 
-def scored_bound(steps: Sequence[Steps]) -> int | None:
-    """Bounds the answer characters in any one batch, by one of few sizes, as each is compiled."""
-    most = max(int(own.batch.scored.sum(axis=(1, 2)).max()) for own in steps)
-    sizes = (steps[0].batch.scored[0].size // parts for parts in (4, 2))
-    return next((size for size in sizes if most <= size), None)
+def scored_bound(steps: Sequence[Steps], shards: int = 1) -> int | None:
+    """Bounds the answer characters in a device's batch, by one of few sizes: each is compiled."""
+    parts = [part for own in steps for part in np.split(own.batch.scored, shards, axis=2)]
+    most = max(int(part.sum(axis=(1, 2)).max()) for part in parts)
+    chars = parts[0][0].size
+    return next((size for size in (chars // 4, chars // 2) if most <= size), None)
 
 
 @jax.jit(static_argnums=(0, 1, 2))
 def _answer(config: StepConfig, mesh: Mesh, trace_only: bool, weights: dict, questions: Any) -> Any:
     answer_one = functools.partial(decode.answer, config.network, trace_only)
     answer = functools.partial(_vmap_runs, answer_one)
-    return _shard_runs(answer, mesh, _RUNS, _RUNS)(weights, questions)
+    return _shard(answer, mesh, (_RUNS, _RUNS), _RUNS)(weights, questions)
+
+
+def _put(tree: Any, specs: Any, mesh: Mesh) -> Any:
+    """Puts arrays on the devices as results come back, or the second call would compile again."""
+    if mesh.size == 1:
+        return jax.device_put(tree, mesh.devices.item())
+    return jax.device_put(tree, jax.tree.map(lambda spec: NamedSharding(mesh, spec), specs))
+
+
+def _pad(array: Any, axis: int, multiple: int) -> np.ndarray:
+    """Adds zeros along an axis, up to a multiple."""
+    widths = [(0, -size % multiple * (index == axis)) for index, size in enumerate(array.shape)]
+    return np.pad(array, widths)
 
 
 @jax.jit(donate_argnums=1)
@@ -85,7 +117,15 @@ _index = jax.jit(lambda states, index: jax.tree.map(lambda x: x[index], states))
 
 
 class Stack:
-    """Several runs' states on the devices, padded to `width` with copies of the last one."""
+    """Several runs' states on the devices, padded to `width` with copies of the last one.
+
+    Args:
+      config: The runs' step.
+      states: Each run's state.
+      devices: They share the runs out; or with `split_rows`, a lone run's rows.
+      old_width: That of the stack which this one replaces.
+      split_rows: Rows that do not divide evenly are padded with some that are not scored.
+    """
 
     def __init__(
         self,
@@ -93,16 +133,19 @@ class Stack:
         states: Sequence[TrainState],
         devices: Sequence[jax.Device],
         old_width: int = 0,
+        split_rows: bool = False,
     ) -> None:
         # A new width means compiling again, so a stack that loses runs shrinks only by halves.
         width = old_width if old_width >= len(states) > old_width / 2 else len(states)
-        devices = devices[:width]
-        self.width = math.ceil(width / len(devices)) * len(devices)
+        grid = np.array(devices)[None] if split_rows else np.array(devices)[:width, None]
+        self.width, self._shards = math.ceil(width / len(grid)) * len(grid), grid.shape[1]
+        self._mesh, self._check_mesh = (Mesh(own, ("runs", "rows")) for own in (grid, grid[:, :1]))
         self._config, self._count = config.on(devices[0].platform), len(states)
-        self._mesh = Mesh(np.array(devices), ("runs",))
-        # Results must come back placed as they went in, or the second call would compile again.
-        self._sharding = NamedSharding(self._mesh, _RUNS) if len(devices) > 1 else devices[0]
-        self._states = self._to_devices(jax.device_get(states))
+        if self._shards > 1:
+            self._config = dataclasses.replace(self._config, rows_axis="rows")
+        pad_rows = functools.partial(jax.tree.map, lambda x: _pad(x, 0, self._shards))
+        states = [state._replace(carry=pad_rows(state.carry)) for state in jax.device_get(states)]
+        self._states = self._to_devices(states, _STATES, self._mesh)
         self._called: set[Any] = set()
         self.compile_seconds = 0.0  # Of all the first calls, which compile.
 
@@ -113,15 +156,19 @@ class Stack:
         self.compile_seconds += 0 if call in self._called else time.monotonic() - began
         self._called.add(call)
 
-    def _to_devices(self, trees: Sequence[Any]) -> Any:
+    def _to_devices(self, trees: Sequence[Any], specs: Any, mesh: Mesh) -> Any:
         padded = [*trees, *[trees[-1]] * (self.width - len(trees))]
-        stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *padded)
-        return jax.device_put(stacked, self._sharding)
+        return _put(jax.tree.map(lambda *leaves: np.stack(leaves), *padded), specs, mesh)
 
     def load(self, steps: Sequence[Steps]) -> None:
         """Puts each run's block of steps on the devices."""
-        self._steps, self._max_scored = self._to_devices(steps), scored_bound(steps)
+        steps = [
+            own._replace(batch=Batch(*(_pad(x, 2, self._shards) for x in own.batch)))
+            for own in steps
+        ]
+        self._steps = self._to_devices(steps, _STEPS, self._mesh)
         self._active = np.asarray(self._steps.active)
+        self._max_scored = scored_bound(steps, self._shards)
 
     def train(self, start: int, stop: int) -> None:
         """Takes the steps [start, stop) of the block, and waits for them.
@@ -138,25 +185,32 @@ class Stack:
                     *static, self._states, self._steps, np.array(span, np.int32)
                 )
             if old is not None:
-                self._states = _where(jax.device_put(active, self._sharding), self._states, old)
+                self._states = _where(_put(active, _RUNS, self._mesh), self._states, old)
         jax.block_until_ready(self._states.tally)
 
     def answer(
         self, questions: Sequence[decode.Questions], trace_only: bool
     ) -> list[decode.Answers]:
         """Has each run's model answer its own questions: see `decode.answer`."""
-        inputs = trace_only, self._states.weights, self._to_devices(questions)
+        weights = _put(self._states.weights, _RUNS, self._check_mesh)
+        inputs = trace_only, weights, self._to_devices(questions, _RUNS, self._check_mesh)
         with self._timing_first("answer"):
-            on_devices = _answer(self._config, self._mesh, *inputs)
+            on_devices = _answer(self._config, self._check_mesh, *inputs)
         answers = jax.device_get(on_devices)
         return [jax.tree.map(lambda x, i=index: x[i], answers) for index in range(self._count)]
 
     def state(self, index: int) -> TrainState:
         """Copies one run's state, on that run's device. Later steps leave the copy alone."""
-        shard, local_index = divmod(index, self.width // self._mesh.size)
-        device = self._mesh.devices[shard]
+        shard, local_index = divmod(index, self.width // self._check_mesh.size)
+        device = self._mesh.devices[shard, 0]
 
         def on_device(array: Array) -> Array:
             return next(part.data for part in array.addressable_shards if part.device == device)
 
-        return _index(jax.tree.map(on_device, self._states), np.int32(local_index))
+        states = jax.tree.map(on_device, self._states)
+        if self._shards > 1:  # Only the carry is in parts.
+            whole = jax.tree.map(
+                lambda x: np.asarray(x)[:, : self._config.rows], self._states.carry
+            )
+            states = states._replace(carry=whole)
+        return _index(states, np.int32(local_index))

@@ -67,6 +67,7 @@ class StepConfig:
     rows: int
     window: int
     check_every: int
+    rows_axis: str | None = None  # The mesh's axis that the rows are split over, if they are.
 
     @classmethod
     def of(cls, config: RunConfig) -> "StepConfig":
@@ -98,7 +99,9 @@ class StepConfig:
 
     def make_optimizer(self) -> optax.GradientTransformationExtraArgs:
         """Creates the rule that turns a gradient into the direction of a step."""
-        return optimizers.build(self.optimizer, self.network.config.hidden_size, self.refresh)
+        return optimizers.build(
+            self.optimizer, self.network.config.hidden_size, self.refresh, self.rows_axis
+        )
 
 
 def init_state(config: StepConfig, params: Params) -> TrainState:
@@ -152,11 +155,17 @@ def train_step(
 ) -> TrainState:
     """Trains on one batch, and returns the next state. `position` counts steps since a check."""
     network, streams = config.network, config.layout == "streams"
-    carry = state.carry if streams else network.zero_carry(config.rows, config.window)
+    rows = batch.inputs.shape[1]  # On this device.
+    carry = state.carry if streams else network.zero_carry(rows, config.window)
     key = jax.random.wrap_key_data(hyper.dropout_key, impl="threefry2x32")
+    if config.rows_axis:
+        key = jax.random.fold_in(key, jax.lax.axis_index(config.rows_axis))
     with jax.default_matmul_precision(network.config.precision):
         grad_fn = jax.grad(loss_fn, has_aux=True)
         gradient, (carry, tally) = grad_fn(state.params, network, carry, batch, max_scored, key)
+        if config.rows_axis:
+            gradient = optax.tree.scale(rows / config.rows, gradient)
+            gradient, tally = jax.lax.psum((gradient, tally), config.rows_axis)
         shrink = jnp.minimum(1, hyper.clip_norm / optax.tree.norm(gradient))
         direction, optimizer = config.make_optimizer().update(
             optax.tree.scale(shrink, gradient), state.optimizer, state.params, position=position

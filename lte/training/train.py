@@ -25,6 +25,7 @@ from lte.runs.bucket import open_workdir
 from lte.runs.folder import RunFolder, default_workdir
 from lte.runs.status import STALE, stale_scores
 from lte.training import checks, cost, final_test, signals
+from lte.training.devices import devices_for
 from lte.training.run import Run
 from lte.training.run_display import RunDisplay
 from lte.training.stack import Stack
@@ -83,7 +84,7 @@ def train(
         folder = RunFolder(storage.folder)
         run = Run(with_located_data(config, folder.data_file()), folder.path)
         if not folder.result_file.exists():
-            cost.check_memory(run.config)
+            cost.check_memory(config, len(devices_for(config)))
 
         def on_check(run: Run, metrics: checks.Metrics) -> None:
             display.on_check(run, metrics)
@@ -102,7 +103,7 @@ def train(
                     lambda: bool(received) or storage.lost,
                     display.on_start, display.on_steps, on_check,
                 )  # fmt: skip
-                train_runs([run], hooks)
+                train_runs([run], hooks, devices=devices_for(config))
             if storage.lost:
                 raise UserError(f"another process has taken over {folder.path}")
             result = folder.result()
@@ -127,7 +128,10 @@ def train_runs(
     width: int = 1,
     devices: Sequence[jax.Device] | None = None,
 ) -> None:
-    """Trains runs of one `stack_key`, `width` at a time, until all end or the hooks say stop."""
+    """Trains runs of one `stack_key`, `width` at a time, until all end or the hooks say stop.
+
+    The devices share the runs out, or if `width` is 1, each run's rows.
+    """
     waiting, devices = iter(waiting), devices or jax.local_devices()[:1]
     runs: list[Run] = []  # Those that are training. One that ends makes room for the next.
     stacked: list[Run] = []
@@ -165,7 +169,8 @@ def train_runs(
                     continue
                 if stack is None or runs != stacked:
                     states, old_width = [run.state for run in runs], stack.width if stack else 0
-                    stack, stacked = Stack(runs[0].step_config, states, devices, old_width), [*runs]
+                    stack = Stack(runs[0].step_config, states, devices, old_width, width == 1)
+                    stacked = [*runs]
                     timer = _Timer(time.monotonic())  # Nobody pays for another's final test.
                 _train_block(stack, runs, hooks, timer)
                 answers = checks.answer_checks(stack, runs)

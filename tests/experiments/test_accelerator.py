@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -52,6 +53,12 @@ def test_it_stops_at_its_limit_resumes_and_records_everything(toy, tmp_path):
     assert {"paper_config", "figure4", "figure5"} <= drawn
     assert toy("--cpu").status == 0
     assert json.loads((device / "benchmark.json").read_text())["rows"] == rows
+
+
+@pytest.mark.parametrize(("row", "best"), [({"ratio": 1.3}, 4), ({"ratio": 0.9}, 1), ({}, 1)])
+def test_the_rows_are_split_over_several_devices_only_if_that_is_faster(row, best):
+    benchmark = SimpleNamespace(report={"devices": 4}, measure=lambda *_: row | {"devices": 4})
+    assert accelerator.best_split(benchmark, {"unroll": 1, "xla_flags": ""}) == best
 
 
 def test_a_device_that_computes_something_else_is_not_trained_on(toy, tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 import lte
-from experiments import controls, draw, record, reproduce, verdicts
+from experiments import carry, controls, draw, record, reproduce, verdicts
 from experiments.studies import STUDIES
 from lte.reports import results
 from lte.reports.csv_files import results_csv
@@ -26,7 +26,8 @@ def test_the_recorded_runs_are_those_that_the_study_describes(name):
     assert table.read_text() == results_csv(entries, entries[0].folder.path.parent)
 
 
-def test_every_figure_is_redrawn_from_the_recorded_results():
+def test_every_figure_is_redrawn_from_the_recorded_results(monkeypatch):
+    monkeypatch.setattr(carry, "SUMS", 2)
     drawn = {stem for drawing in draw.DRAWINGS.values() for stem, _ in drawing()}
     stored = (path.relative_to(draw.FIGURES) for path in draw.FIGURES.rglob("*.png"))
     assert drawn == {str(path.with_suffix("")) for path in stored}
@@ -67,7 +68,7 @@ def test_the_docs_give_the_limit_and_the_test_score_of_the_papers_config():
 def test_the_docs_give_the_verdicts_that_the_recorded_runs_support():
     readme = (helpers.ROOT / "README.md").read_text()
     claims = list(verdicts.claims())
-    assert len(claims) == 7
+    assert len(claims) == 9
     for claim in claims:
         assert f"| {claim.text} | {claim.verdict} |" in PAGE
     ours = {claim.text: claim.verdict for claim in claims}
@@ -76,6 +77,8 @@ def test_the_docs_give_the_verdicts_that_the_recorded_runs_support():
     assert len(stated) >= 6 and stated.items() <= ours.items()
     programs = [gain for gain in claims[0].gains.values() if len(gain.points) > 1]
     assert len(programs) == 3 and all(str(gain) in PAGE for gain in programs)
+    averages = [gain for claim in claims[3:5] for gain in claim.gains.values()]
+    assert len(averages) == 3 and all(str(gain) in PAGE for gain in averages)
     memorization = [gain for claim in claims[-3:] for gain in claim.gains.values()]
     assert all(f"| {gain} |" in PAGE for gain in memorization)
 

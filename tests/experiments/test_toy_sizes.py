@@ -1,11 +1,13 @@
 import csv
 import json
+import re
 
 import pytest
 
-from experiments import ablation, executor
+from experiments import ablation, executor, interpreter
 from experiments.benchmark import __main__ as benchmark
-from experiments.benchmark import measures
+from experiments.benchmark import measures, revisions
+from tests.helpers import ROOT
 
 
 @pytest.mark.parametrize("name", [name for name in measures.MEASURES if name != "PyTorch"])
@@ -29,6 +31,25 @@ def test_the_executors_scores_are_written_and_drawn(command, tmp_path, monkeypat
     assert [true for true, _ in typed["figure_1"]] == ["25011", "12184"]
     assert typed["uneven"]["examples"] == 8 and typed["uneven"]["exact_match"] > 0.8
     assert all(len(axes.texts) == 1 for axes in executor.draw(tmp_path).axes[:2])
+
+
+def test_the_interpreters_scores_are_written_and_drawn(command, tmp_path, monkeypatch):
+    asked = {labels["programs"]: (labels, texts) for labels, texts in interpreter.questions()}
+    for text in asked["carry chains"][1][:20]:  # A sum is a power of ten; a difference borrows.
+        a, sign, b = re.split("([+-])", text)
+        assert str(int(a) + int(b)) == "1" + "0" * 100 if sign == "+" else a == "1" + "0" * 99
+    monkeypatch.setattr(interpreter, "questions", lambda: [asked["times table"]])
+    monkeypatch.setattr(interpreter, "COUNT", 8)
+    command(interpreter, f"--output={tmp_path}/table.csv")
+    [row] = csv.DictReader((tmp_path / "table.csv").read_text().splitlines())
+    assert row["examples"] == "8" and int(row["right"]) > 4
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a clone")
+def test_whole_runs_are_timed_beside_another_revision(monkeypatch):
+    monkeypatch.setattr(revisions, "_ROUNDS", 1)
+    result = revisions.beside("HEAD", ("program:smoke", {"train.max_steps": 10**6}), 0.01)
+    assert result["ratio"] == result["steps_per_second"] / result["earlier_steps_per_second"] > 0
 
 
 def test_a_failed_ablation_leaves_the_recorded_table_alone(command, tmp_path, monkeypatch):

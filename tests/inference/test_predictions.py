@@ -5,7 +5,6 @@ import pty
 import pytest
 
 import lte
-from lte.commands.console import render
 from tests.helpers import finish, start
 
 
@@ -58,7 +57,7 @@ def test_wrong_digits_are_marked_by_place_value():
     assert (
         answer.wrong == [i for i, digit in enumerate(answer.prediction) if digit != target[i]] != []
     )
-    assert render(answer).count("^") == len(answer.wrong)
+    assert str(answer).count("^") == len(answer.wrong)
     assert len(answer.confidence) == len(answer.prediction)
 
 

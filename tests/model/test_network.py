@@ -101,8 +101,8 @@ def scan_gradient(scan):
         def cell(gates, c):
             return lstm.cell(gates + jnp.kron(peephole, c), c)
 
-        outputs = scan(cell, 0.3 * weights, inputs, RESET, state)
-        return sum(jnp.sin(x).sum() for x in jax.tree.leaves(outputs))
+        state, values = scan(cell, 0.3 * weights, inputs, RESET, state)
+        return sum(jnp.sin(x).sum() for x in (*state, values["hidden"]))
 
     return jax.jit(jax.value_and_grad(loss, range(4)))(weights, inputs, peephole, CARRY[0])
 

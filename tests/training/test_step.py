@@ -76,7 +76,7 @@ def test_reading_out_the_scored_positions_alone_changes_nothing(name):
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
 def test_the_accelerator_stack_lowers_with_no_eigensolver(platform):
     config, max_scored, arguments = h100.figure4_stack()
-    mesh = jax.sharding.Mesh(jax.devices()[:1], ("runs",))
+    mesh = jax.sharding.Mesh([jax.devices()[:1]], ("runs", "rows"))
     exporter = jax.export.export(train_steps, platforms=[platform])
     text = exporter(config, mesh, max_scored, *arguments).mlir_module()
     assert "36x64x1600xbf16" in text and "36x19x400x400xf32" in text
@@ -86,7 +86,7 @@ def test_the_accelerator_stack_lowers_with_no_eigensolver(platform):
 def coupled(gates_BG, c_BH):
     _, f, o, g = jnp.split(gates_BG, 4, axis=-1)
     c_BH = jax.nn.sigmoid(f) * c_BH + (1 - jax.nn.sigmoid(f)) * jnp.tanh(g)
-    return c_BH, jax.nn.sigmoid(o) * jnp.tanh(c_BH)
+    return {"cell": c_BH, "hidden": jax.nn.sigmoid(o) * jnp.tanh(c_BH)}
 
 
 def test_an_edited_cell_gets_its_own_gradient_in_training(monkeypatch):

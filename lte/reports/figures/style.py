@@ -104,6 +104,7 @@ def save(
     formats: Sequence[str] = ("png", "pdf"),
     titles: bool = True,
     may_be_old: bool = False,
+    dpi: int = 150,
 ) -> Path:
     """Writes `stem.png` and the like, and returns the first."""
     if not titles:
@@ -115,6 +116,6 @@ def save(
     with files.writing(paths[0]):
         stem.parent.mkdir(parents=True, exist_ok=True)
         for path in paths:
-            figure.savefig(path, dpi=150, metadata={"Title": FIGURE_SIGNATURE})
+            figure.savefig(path, dpi=dpi, metadata={"Title": FIGURE_SIGNATURE})
             figure.set_layout_engine("none")  # The layout is the slow part, and is now fixed.
     return paths[0]

@@ -46,7 +46,7 @@ def overlaid_curves(variants: Sequence[Variant], metric: str) -> Figure:
         caption += f" These are the first {count} of {len(panels)} panels."
     title = f"Validation {style.METRICS[metric]} (%)"
     figure, grid = style.new_figure(title, caption, count, (3.2, 2.4), min(count, 3), sharey=True)
-    colours = dict(zip((v.label for v in variants), itertools.cycle(style.COLOURS[1:])))
+    colours = dict(zip(sorted(v.label for v in variants), itertools.cycle(style.COLOURS)))
     handles = {}
     for axes, (name, panel) in zip(grid, panels.items(), strict=False):
         for label, seeds in panel.items():
@@ -76,7 +76,7 @@ def by_length(
       caption: What else a reader needs to know.
     """
     panels = collections.defaultdict[str, dict](lambda: collections.defaultdict(dict))
-    for label, seeds in scores.items():
+    for label, seeds in sorted(scores.items()):
         for length, nesting in sorted(
             {cell for seed in seeds for cell in seed}, key=lambda c: c[::-1]
         ):

@@ -52,4 +52,6 @@ def train_stacked(jobs: Sequence[Job], should_stop: Callable[[], bool], width: i
     }
     for key, runs in groups.items():
         # Runs are handed over one by one, so that a finished one's data can be freed.
-        train_runs((runs.popleft() for _ in range(len(runs))), hooks, widths[key], devices)
+        train_runs(
+            (runs.popleft() for _ in range(len(runs))), hooks, widths[key], devices[: widths[key]]
+        )

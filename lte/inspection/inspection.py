@@ -1,0 +1,150 @@
+"""What a model reads and writes for one program, with the values inside it at each character."""
+
+import dataclasses
+import html
+import os
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lte.data.codec import END_OF_ANSWER, END_OF_INPUT
+from lte.errors import UserError
+from lte.inference.decode import LAST_VALUE
+from lte.inference.predictions import Prediction, answer_readings, unreadable
+from lte.inference.trained import Model
+from lte.inspection import page
+from lte.inspection.values import MAX_CHARS, values_inside
+from lte.runs import files
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SUFFIXES = (".html", ".png", ".pdf")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Inspection:
+    """A look inside a model.
+
+    Attributes:
+      text: Every character read and written, in order, with the `@`s and the final dot. If the
+        model ran out of room, the text stops there.
+      arrays: Values by name, with a first axis that follows `text`. Those at a character are from
+        after it was read, so `probabilities` are of the next one.
+      vocabulary: The character of each column of `probabilities`.
+      written_from: The index of the first character after the prompt.
+      first_wrong: The index of the first one that differs from the true text, if any is known to.
+      prediction: The model's own answer, as `predict_programs` gives it.
+      fed: The answer that it was fed in place of its own, if any.
+    """
+
+    text: str
+    arrays: dict[str, np.ndarray] = dataclasses.field(repr=False)
+    vocabulary: str = dataclasses.field(repr=False)
+    written_from: int
+    first_wrong: int | None
+    prediction: Prediction = dataclasses.field(repr=False)
+    fed: str | None = None
+
+    @property
+    def headline(self) -> str:
+        """Says what the model answers by itself, and whether that is right."""
+        own = self.prediction
+        answer, target, fed = (
+            f"{text[:12]}…{text[-12:]}" if text and len(text) > 30 else text
+            for text in (own.prediction or "missing", own.target, self.fed)
+        )
+        verdict = {True: ", which is right", False: f", and should be {target}", None: ""}
+        start = "The model's" if fed is None else f"The model is fed {fed} here. Its own"
+        end = "" if self.text.endswith(END_OF_ANSWER) else " It was cut off while still writing."
+        return f"{start} answer is {answer}{verdict[own.correct]}.{end}"
+
+    def figure(self, names: Sequence[str] = ()) -> "Figure":
+        """Draws the named arrays along the text; by default, each layer's cells and attention."""
+        from lte.inspection.figure import draw  # Matplotlib is slow to import.
+
+        return draw(self, names)
+
+    def save(self, path: str | os.PathLike, names: Sequence[str] = ()) -> None:
+        """Writes the page, as `.html`, or the `figure` of these arrays, as `.png` or `.pdf`."""
+        from lte.reports.figures import style
+
+        file = files.local_path(path)
+        check_suffix(file.suffix)
+        if file.suffix.lower() == ".html":
+            files.check_ours(file, page.SIGNATURE)
+            files.write_whole(file, page.as_html(self, names))
+        else:
+            style.save(self.figure(names), file.with_suffix(""), [file.suffix[1:]], dpi=300)
+
+    def _repr_html_(self) -> str:
+        style = "width:100%;height:640px;border:0;resize:vertical"
+        source = html.escape(page.as_html(self))
+        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{source}"></iframe>'
+
+
+def check_suffix(suffix: str) -> None:
+    """Refuses a kind of file that an inspection cannot be saved as."""
+    if suffix.lower() not in SUFFIXES:
+        raise UserError(f"the output's name must end in one of {', '.join(SUFFIXES)}")
+
+
+def _written(model: Model, trace: str | None, answer: str) -> str:
+    """Returns the text that follows the prompt, for this trace and this answer."""
+    codec = model.codec
+    answer = "" if codec.answer_in_trace else answer[::-1] if codec.reverse_answer else answer
+    return ("" if trace is None else trace + END_OF_INPUT) + answer + END_OF_ANSWER
+
+
+def _ending_in(trace: str, answer: str) -> str:
+    """Puts an answer in the place of a trace's last value, as wide as that was."""
+    last, digits = LAST_VALUE.search(trace), answer.removeprefix("-")
+    start, width = (last.start(), len(last[0].strip("-,"))) if last else (len(trace), 0)
+    return f"{trace[:start]}{answer.removesuffix(digits)}{digits.zfill(width)[::-1]},"
+
+
+def _check_answer(model: Model, answer: str) -> None:
+    if problem := unreadable(model, answer):
+        raise UserError(f"that answer cannot be fed: {problem}")
+    if not re.fullmatch(r"-?\d+" if model.codec.answer_in_trace else r"(?s).+", answer):
+        raise UserError(f"{answer!r} is not an answer that this model could write")
+
+
+def inspect_program(model: Model, program: str, answer: str | int | None = None) -> Inspection:
+    """Lets a model answer a program, and returns the values inside it at every character.
+
+    Args:
+      model: The model to look into.
+      program: Ordinary Python, as for `predict_programs`.
+      answer: One to feed it in place of its own. It still writes its own trace before that.
+    """
+    reading, given = model.read(program), None if answer is None else str(answer)
+    if problem := unreadable(model, reading.program):
+        raise UserError(problem)
+    if given is not None:
+        _check_answer(model, given)
+    prompt = model.codec.prompt(reading.program) + END_OF_INPUT
+    if len(prompt) > MAX_CHARS:
+        raise UserError(f"an inspection is limited to {MAX_CHARS:,} characters, read and written")
+    [prediction] = answer_readings(model, [reading])
+    trace = prediction.trace
+    if trace and not prediction.prediction:  # It may never have ended, so show how it began.
+        trace = trace[: max(0, MAX_CHARS // 2 - len(prompt))]
+    if given is not None and model.codec.answer_in_trace:
+        trace = _ending_in(trace or "", given)
+    text = prompt + _written(model, trace, prediction.prediction if given is None else given)
+
+    arrays, vocabulary = values_inside(model, text), model.codec.vocabulary
+    end = len(text) - (2 if text.endswith(END_OF_INPUT + END_OF_ANSWER) and trace else 1)
+    if given is None and vocabulary[arrays["probabilities"][end - 1].argmax()] != text[end]:
+        text = text[:end]  # It ran out of room, and never wrote the marks that end a text.
+        arrays = values_inside(model, text)
+
+    first_wrong, tracer = None, model.task.trace if model.codec.trace else None
+    if reading.target is not None:
+        true_trace = tracer.write(reading.program) if tracer else trace
+        truth = prompt + _written(model, true_trace, reading.target)
+        first_wrong = None if text == truth else len(os.path.commonprefix([text, truth]))
+    return Inspection(text, arrays, vocabulary, len(prompt), first_wrong, prediction, given)
