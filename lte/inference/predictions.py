@@ -5,6 +5,8 @@ import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from tabulate import tabulate
+
 from lte.errors import UserError
 from lte.inference import views
 from lte.inference.survey import weakness
@@ -50,7 +52,7 @@ class Prediction:
     steps: list[TracedStep] | None = None
 
     def __str__(self) -> str:
-        return views.as_text(self)
+        return _as_text(self)
 
     def _repr_html_(self) -> str:
         return views.as_html(prediction=self)
@@ -58,6 +60,45 @@ class Prediction:
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         """IPython shows each prediction of a list this way."""
         printer.text(str(self))
+
+
+def _steps_table(steps: list[TracedStep]) -> list[str]:
+    """The model's trace beside the true one, with the first step that went wrong marked."""
+    rows = [[s.step or "(no such step)", s.true or "", s.model or "(nothing)", ""] for s in steps]
+    for row, step in zip(rows, steps, strict=True):
+        if step.model != step.true:
+            row[-1] = "<- first wrong step"
+            break
+    header, align = ["step", "true", "model", ""], ["left", "right", "right", "left"]
+    table = tabulate(rows, header, "plain", disable_numparse=True, colalign=align)
+    return [" " * 13 + line for line in table.splitlines()]
+
+
+def _as_text(answer: Prediction) -> str:
+    """Shows the answer under the true value, digit by digit."""
+    width = max(len(answer.prediction), len(answer.target or ""))
+
+    def row(label: str, cells: list[str] | str, end: str = "") -> str:
+        return (
+            f"{label:11}" + "".join(f"{cell:>5}" for cell in cells).rjust(5 * width) + end
+        ).rstrip()
+
+    verdict = {True: "   correct", False: "   wrong", None: ""}[answer.correct]
+    said = answer.prediction or "no answer"
+    lines = ["model read   " + (answer.model_input or "nothing").replace("\n", "\n" + " " * 13)]
+    if answer.steps:
+        lines += _steps_table(answer.steps)
+    truth = f", true value {answer.target}" if answer.target else ""
+    lines.append(f"answer       {said}{truth}{verdict}")
+    if answer.prediction:
+        lines += [row("true", answer.target)] if answer.target else []
+        lines.append(row("model", answer.prediction))
+        lines.append(row("confidence", [f"{share:.0%}" for share in answer.confidence]))
+    if answer.wrong:
+        lines.append(
+            row("wrong", ["^" if i in answer.wrong else "" for i in range(len(answer.prediction))])
+        )
+    return "\n".join(lines) + "\n"
 
 
 def unreadable(model: Model, text: str) -> str | None:

@@ -1,18 +1,15 @@
 """Draws an inspection: panels above one another, all along the text."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
+from lte.inspection.recording import Recording
 from lte.inspection.values import is_attention, most_varying, worth_seeing
 from lte.reports.figures import style
-
-if TYPE_CHECKING:
-    from lte.inspection.inspection import Inspection
 
 _UNITS = 10  # Rows in a panel of cells.
 _WIDTHS, _CHAR_INCHES = (5.0, 14.0), 0.1  # Of the panels, and what a character would like.
@@ -20,7 +17,7 @@ _LEAST_POINTS = 3.5  # Characters that would be smaller give way to their indice
 _READ, _WRITTEN, _WRONG = "#555555", style.COLOURS[3], style.COLOURS[5]
 
 
-def _label(axis: Axis, inspection: "Inspection", start: int, inches: float) -> None:
+def _label(axis: Axis, inspection: Recording, start: int, inches: float) -> None:
     """Puts the characters from `start` along an axis that is so long, if they would be legible."""
     text = inspection.text.replace("\n", "↵")
     points = min(8, 72 * inches / (len(text) - start) * (1.5 if start == 0 else 1.1))
@@ -56,7 +53,7 @@ def _draw_attention(axes: Axes, weights_QNK: np.ndarray, start: int) -> None:
 
 
 @style.styled
-def draw(inspection: "Inspection", names: Sequence[str] = ()) -> Figure:
+def draw(inspection: Recording, names: Sequence[str] = ()) -> Figure:
     """Draws the named arrays, and under them the probability of each written character."""
     text, start = inspection.text, inspection.written_from
     arrays = {name: inspection.arrays[name] for name in worth_seeing(inspection.arrays, names)}

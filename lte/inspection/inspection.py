@@ -1,20 +1,18 @@
 """What a model reads and writes for one program, with the values inside it at each character."""
 
-import dataclasses
 import html
 import os
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from lte.data.codec import END_OF_ANSWER, END_OF_INPUT
 from lte.errors import UserError
 from lte.inference.decode import LAST_VALUE
-from lte.inference.predictions import Prediction, answer_readings, unreadable
+from lte.inference.predictions import answer_readings, unreadable
 from lte.inference.trained import Model
 from lte.inspection import page
+from lte.inspection.recording import Recording
 from lte.inspection.values import MAX_CHARS, values_inside
 from lte.runs import files
 
@@ -24,42 +22,8 @@ if TYPE_CHECKING:
 SUFFIXES = (".html", ".png", ".pdf")
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class Inspection:
-    """A look inside a model.
-
-    Attributes:
-      text: Every character read and written, in order, with the `@`s and the final dot. If the
-        model ran out of room, the text stops there.
-      arrays: Values by name, with a first axis that follows `text`. Those at a character are from
-        after it was read, so `probabilities` are of the next one.
-      vocabulary: The character of each column of `probabilities`.
-      written_from: The index of the first character after the prompt.
-      first_wrong: The index of the first one that differs from the true text, if any is known to.
-      prediction: The model's own answer, as `predict_programs` gives it.
-      fed: The answer that it was fed in place of its own, if any.
-    """
-
-    text: str
-    arrays: dict[str, np.ndarray] = dataclasses.field(repr=False)
-    vocabulary: str = dataclasses.field(repr=False)
-    written_from: int
-    first_wrong: int | None
-    prediction: Prediction = dataclasses.field(repr=False)
-    fed: str | None = None
-
-    @property
-    def headline(self) -> str:
-        """Says what the model answers by itself, and whether that is right."""
-        own = self.prediction
-        answer, target, fed = (
-            f"{text[:12]}…{text[-12:]}" if text and len(text) > 30 else text
-            for text in (own.prediction or "missing", own.target, self.fed)
-        )
-        verdict = {True: ", which is right", False: f", and should be {target}", None: ""}
-        start = "The model's" if fed is None else f"The model is fed {fed} here. Its own"
-        end = "" if self.text.endswith(END_OF_ANSWER) else " It was cut off while still writing."
-        return f"{start} answer is {answer}{verdict[own.correct]}.{end}"
+class Inspection(Recording):
+    """A look inside a model: a `Recording` that can be drawn, saved and shown in a notebook."""
 
     def figure(self, names: Sequence[str] = ()) -> "Figure":
         """Draws the named arrays along the text; by default, each layer's cells and attention."""
@@ -146,5 +110,6 @@ def inspect_program(model: Model, program: str, answer: str | int | None = None)
     if reading.target is not None:
         true_trace = tracer.write(reading.program) if tracer else trace
         truth = prompt + _written(model, true_trace, reading.target)
-        first_wrong = None if text == truth else len(os.path.commonprefix([text, truth]))
+        differs = (ours != true for ours, true in zip(text, truth, strict=False))
+        first_wrong = next((index for index, wrong in enumerate(differs) if wrong), None)
     return Inspection(text, arrays, vocabulary, len(prompt), first_wrong, prediction, given)

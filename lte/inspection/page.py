@@ -3,16 +3,14 @@
 import base64
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from lte.errors import UserError
 from lte.inference.views import render
+from lte.inspection.recording import Recording
 from lte.inspection.values import is_attention, most_varying, worth_seeing
-
-if TYPE_CHECKING:
-    from lte.inspection.inspection import Inspection
 
 SIGNATURE = b"<title>Inside a model"
 MAX_VALUES = 30_000_000  # Each takes a byte and a third.
@@ -38,7 +36,7 @@ def _largest(shares: np.ndarray, least: float, most: int | None = None) -> list[
     return [(int(i), round(float(shares[i]), 3)) for i in kept[np.argsort(-shares[kept])][:most]]
 
 
-def as_html(inspection: "Inspection", names: Sequence[str] = ()) -> str:
+def as_html(inspection: Recording, names: Sequence[str] = ()) -> str:
     """Returns the page. It has every array, and opens on the last of `names` that has units."""
     arrays, before = inspection.arrays, slice(inspection.written_from - 1, -1)
     attention = {name: array for name, array in arrays.items() if is_attention(name, array)}

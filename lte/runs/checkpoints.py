@@ -64,9 +64,8 @@ async def _write_plainly(values: Sequence[np.ndarray], infos: Sequence[Any], arg
     for value, info in zip(values, infos, strict=True):
         await info.await_path_creation()
         place = {"driver": "file", "path": str(info.parent_dir / info.name)}
-        store = await tensorstore.open(
-            {"driver": "zarr", "kvstore": place}, create=True, shape=value.shape, dtype=value.dtype
-        )
+        spec = {"driver": "zarr3", "kvstore": place, "store_data_equal_to_fill_value": True}
+        store = await tensorstore.open(spec, create=True, shape=value.shape, dtype=value.dtype)
         await store.write(value)
     return []
 
@@ -91,7 +90,10 @@ def _orbax(path: Path) -> Iterator[Any]:
             for_arrays.serialize = _write_plainly
         registry = ocp.type_handlers.create_type_handler_registry((np.ndarray, for_arrays))
         handler = ocp.PyTreeCheckpointHandler(
-            multiprocessing_options=alone, use_ocdbt=not is_plain, type_handler_registry=registry
+            use_ocdbt=not is_plain,
+            use_zarr3=is_plain,  # Zarr 2 has hidden files, which a bucket's mirror leaves out.
+            multiprocessing_options=alone,
+            type_handler_registry=registry,
         )
         yield ocp.Checkpointer(handler, multiprocessing_options=alone)
     finally:
