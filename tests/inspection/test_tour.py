@@ -16,4 +16,4 @@ def test_the_tour_runs_at_toy_size_and_finds_the_carry(tmp_path, monkeypatch):
     kinds = [kind for output in outputs for kind in output.get("data", {})]
     assert (kinds.count("text/html"), kinds.count("image/png")) == (4, 2)
     [share] = re.findall(r"gives ([\d.]+)% of the carries", str(outputs))
-    assert float(share) > 80
+    assert float(share) > 95
