@@ -84,7 +84,7 @@ def train(
         folder = RunFolder(storage.folder)
         run = Run(with_located_data(config, folder.data_file()), folder.path)
         if not folder.result_file.exists():
-            cost.check_memory(config, len(devices_for(config)))
+            cost.check_memory(run.config, len(devices_for(config)))
 
         def on_check(run: Run, metrics: checks.Metrics) -> None:
             display.on_check(run, metrics)
