@@ -10,7 +10,7 @@ from pathlib import Path
 from absl import flags
 from matplotlib.figure import Figure
 
-from experiments import carry, executor, interpreter
+from experiments import carry, executor, grid_curves, interpreter
 from experiments.allocation import figure as allocation
 from experiments.record import RESULTS, unpack
 from lte.commands import launcher
@@ -139,6 +139,7 @@ def accelerator(root: Path = RESULTS) -> Figures:
 
 DRAWINGS: dict[str, Callable[[], Figures]] = {
     "figure4": lambda: _of_the_paper(recorded("grid")),
+    "grid_curves": lambda: [("grid_curves", grid_curves.draw(recorded("grid")))],
     "accelerator": accelerator,
     "figure6": lambda: _of_the_paper(recorded("figure6")),
     "figure7": lambda: _of_the_paper(recorded("figure7")),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from experiments.draw import recorded
 from experiments.gains import Gain, Score, always_ahead, gain, no_difference, sometimes_behind
+from experiments.grid_curves import whole_grids
 from lte.reports.results import SCHEMES, Entry, by_strategy, group, scheme
 from lte.reports.tables import Table
 
@@ -42,9 +43,7 @@ def _by_cell(runs: Sequence[Entry], strategy: str, other: str) -> dict[str, Gain
 
 def _on_average(runs: Sequence[Entry], strategy: str, other: str) -> dict[str, Gain]:
     """Averages over the grid, with only those seeds for which both strategies have every cell."""
-    cells = {run.setting for run in runs}
-    seeds = group(runs, lambda run: (run.config.curriculum.strategy, run.config.seed))
-    whole = by_strategy([run for own in seeds.values() if len(own) == len(cells) for run in own])
+    whole = whole_grids(runs)
     return {f"{strategy} less {other}": gain(whole[strategy], whole[other], _at_the_end)}
 
 

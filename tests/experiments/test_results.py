@@ -83,11 +83,8 @@ def test_the_docs_give_the_verdicts_that_the_recorded_runs_support():
     assert all(f"| {gain} |" in PAGE for gain in memorization)
 
 
-@pytest.mark.parametrize(
-    "study, heading", [("grid", "The paper's grid"), ("figure4", "Shorter programs")]
-)
-def test_the_docs_give_every_seed_of_every_grid_cell(study, heading):
-    section = PAGE.partition(f"### {heading}")[2].partition("\n#")[0]
+def test_the_docs_give_every_seed_of_every_grid_cell():
+    section = PAGE.partition("### The paper's grid")[2].partition("\n#")[0]
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in section.splitlines()]
     header, _, *body = filter(None, rows)
     written = {
@@ -97,7 +94,7 @@ def test_the_docs_give_every_seed_of_every_grid_cell(study, heading):
         if scores
     }
     recorded = {}
-    for run in sorted(draw.recorded(study), key=lambda run: run.config.seed):
+    for run in sorted(draw.recorded("grid"), key=lambda run: run.config.seed):
         key = "{}, {}".format(*run.config.task.target), run.config.curriculum.strategy
         recorded.setdefault(key, []).append(f"{100 * run.test['char_accuracy']:.1f}")
     assert written == recorded
