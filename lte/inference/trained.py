@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -25,6 +26,7 @@ from lte.tasks.language.spell import HAS_ZERO, LONG_NUMBER
 _MAX_ROWS, _MAX_CHARS = 256, 65_536  # Of one call to the network.
 MAX_ATTENDED = 2100  # Characters of a program, for a network that looks back at them all.
 _MAX_TRACE = 4096  # Tokens, unless a model has trained on longer traces.
+_TRACE_GROWTH = 2, 8, 1024  # A trace's room at each try, in prompts. The last reaches any limit.
 
 # For one short program, optimizing the code would take far longer than running it.
 _HASTY: dict[str, Any] = {"xla_backend_optimization_level": 0}
@@ -165,39 +167,39 @@ class Model:
 
         No answer depends on the other programs: the room that each gets follows from itself.
         """
-        attempts = self._attempt_in_batches(programs, targets, generous=False)
-        # Room costs time, so only a trace that has not ended gets all that it may have.
-        again = [index for index, attempt in enumerate(attempts) if attempt.is_cut_off]
-        programs, targets = [programs[i] for i in again], [targets[i] for i in again]
-        retried = self._attempt_in_batches(programs, targets, generous=True)
-        for index, attempt in zip(again, retried, strict=True):
-            attempts[index] = attempt
-        return attempts
+        attempts, pending = dict[int, Attempt](), list(range(len(programs)))
+        for growth in _TRACE_GROWTH:  # Room costs time, so only a trace that was cut off gets more.
+            pending.sort(key=lambda i: -len(programs[i]))
+            asked = [programs[i] for i in pending], [targets[i] for i in pending]
+            attempts.update(zip(pending, self._attempt_in_batches(*asked, growth), strict=True))
+            pending = [i for i in pending if attempts[i].is_cut_off]
+        return [attempts[i] for i in range(len(programs))]
 
     def _attempt_in_batches(
-        self, programs: Sequence[str], targets: Sequence[str], generous: bool
-    ) -> list[Attempt]:
-        order = sorted(range(len(programs)), key=lambda i: -len(programs[i]))
-        attempts: dict[int, Attempt] = {}
-        while len(attempts) < len(order):
-            longest = self.codec.prompt_size(len(programs[order[len(attempts)]]))
-            fit = _MAX_CHARS // _bucket(longest * (4 if generous else 1), 64)
-            rows = min(_MAX_ROWS, _bucket(len(order), 1), max(1, fit))
-            batch = order[len(attempts) : len(attempts) + rows]
-            padded = batch + batch[-1:] * (rows - len(batch))
-            texts = (np.array([column[i] for i in padded], bytes) for column in (programs, targets))
-            answered = self._attempt_batch(self.codec.encode(*texts), generous)
-            attempts.update(zip(batch, answered, strict=False))
-        return [attempts[i] for i in range(len(order))]
+        self, programs: Sequence[str], targets: Sequence[str], growth: int
+    ) -> Iterator[Attempt]:
+        """Answers programs that come longest first. A trace gets `growth` times a prompt's room."""
+        done = 0
+        while done < len(programs):
+            longest = self.codec.prompt_size(len(programs[done]))
+            room = min(growth * _bucket(longest, 64), self._trace_limit(longest))
+            fit = _MAX_CHARS // _bucket(longest + room, 64)
+            rows = min(_MAX_ROWS, _bucket(len(programs), 1), max(1, fit))
+            batch = np.arange(done, done + rows).clip(max=len(programs) - 1)
+            texts = (np.array([column[i] for i in batch], bytes) for column in (programs, targets))
+            answered = self._attempt_batch(self.codec.encode(*texts), room)
+            yield from itertools.islice(answered, len(programs) - done)
+            done += rows
 
-    def _trace_room(self, prompt_size: int, generous: bool) -> int:
+    def _trace_limit(self, prompt_size: int) -> int:
         """The tokens that a trace may have. It follows from the prompt, never from the truth."""
+        if not self.codec.trace:
+            return 0
         trace, target = self.task.trace, self.config.task.target
         trained = max(self.max_trace, trace.max_chars(target) + 1 if trace else 0)
-        usual = max(trained, _bucket(prompt_size, 64))
-        return max(trained, min(4 * usual if generous else usual, _MAX_TRACE))
+        return max(trained, min(4 * max(trained, _bucket(prompt_size, 64)), _MAX_TRACE))
 
-    def _attempt_batch(self, sequences: Sequences, generous: bool) -> Iterator[Attempt]:
+    def _attempt_batch(self, sequences: Sequences, trace_room: int) -> Iterator[Attempt]:
         prompt_size, answer_size = sequences.prompt_size, sequences.size - sequences.prompt_size
         # There is room for an answer that is too long, and for any answer to an unknown target.
         answer_room = np.where(answer_size > 1, answer_size + 2, np.maximum(2 * prompt_size, 64))
@@ -205,7 +207,7 @@ class Model:
             # A state that grows is read whole at every token, so its prompts are padded less.
             prompt=_bucket(prompt_size.max(), 64 if self._grows else 256),
             answer=math.ceil(answer_room.max() / 8) * 8,
-            trace=self._trace_room(prompt_size.max(), generous) if self.codec.trace else 0,
+            trace=trace_room,
         )
         primer = decode.pad_primer(self.codec, self.primer, 0)
         questions = decode.pad_questions(sequences, widths, primer)
@@ -215,10 +217,9 @@ class Model:
             answers = answer(self.network, self.codec.answer_in_trace, self.params, questions)
         answers = decode.with_answers(self.codec, questions, jax.device_get(answers))
         if self.codec.trace:
-            trace_room = [self._trace_room(size, generous) for size in prompt_size]
-            answers = answers._replace(
-                trace_size=answers.trace_size * (answers.trace_size <= trace_room)
-            )
+            limits = [self._trace_limit(size) for size in prompt_size]
+            within = answers.trace_size <= limits
+            answers = answers._replace(trace_size=answers.trace_size * within)
         marks = mark(questions, answers, self.codec.end_token)
         for row, size in enumerate(answer_size):
             room = None if self.codec.answer_in_trace else answer_room[row]
@@ -226,7 +227,7 @@ class Model:
             if is_cut_off := self.codec.trace and not answers.trace_size[row]:
                 written = ""
             if self.codec.trace:
-                trace = self.codec.decode_trace(answers.trace[: trace_room[row], row])
+                trace = self.codec.decode_trace(answers.trace[: limits[row], row])
             yield Attempt(
                 written[::-1] if self.codec.reverse_answer else written,
                 answers.confidence[: len(written) + 1, row].tolist(),
