@@ -1,11 +1,11 @@
-"""Scores the bundled interpreter, and sets its sums beside those of the other bundled models."""
+"""Scores the bundled interpreter, and the other bundled models on sums."""
 
 import csv
 import itertools
 import random
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from absl import flags
@@ -18,66 +18,105 @@ from lte.data.sampling import SPLITS, split_of
 from lte.inference.scorer import wilson
 from lte.reports.figures import style
 
-COUNT = 100  # Test examples in each row.
 MODELS = {"addition": "the paper's LSTM", "executor": "executor", "interpreter": "interpreter"}
-SUM_LENGTHS = 3, 6, 7, 9, 10, 20, 50, 100
-CELLS = {
-    "chain": list(itertools.product((3, 6, 12, 18), (1, 2, 3))),
-    "free": [(6, nesting) for nesting in range(1, 7)],
-}
+SUM_LENGTHS = *range(1, 11), 20, 50, 100
 TYPED = (
     "x={a}; print(x*x)",
     "p={a}; q=p+p; print(q)",
     "({a}+{b})*({b}-1)",
     "a={a}; b={b}; print(a if a>b else b)",
     "t=0\nfor i in range({a}): t+={b}\nprint(t)",
+    "w={a}; h={b}; print(2*(w+h))",
+    "price={a}; n={b}; total=price*n; print(total-5)",
+    "x={a}; x=x+{b}; x=x*2; print(x)",
 )
+_DRAWS = 30  # Programs drawn for each that is scored: one in twenty is in the test split.
 
 
-def _long_sums(rng: random.Random, lengths: Iterable[int], signs: str) -> Iterator[str]:
-    """Sums of numbers with these lengths, two at a time."""
-    numbers = (rng.randrange(10 ** (length - 1), 10**length) for length in lengths)
-    for a, b in zip(numbers, numbers, strict=False):
-        yield f"{a}{rng.choice(signs)}{b}"
+class Question(NamedTuple):
+    """A row of the table: a model, and a kind of program to score it on."""
+
+    model: str
+    programs: str
+    length: int
+    nesting: int
+    most: int  # Programs to score. Small numbers have fewer in the test split.
+    texts: Iterable[str]
 
 
-def _carry_chains(rng: random.Random) -> Iterator[str]:
-    """Sums and differences of 100 digits, whose carry or borrow passes through every place."""
-    for _ in range(COUNT):
-        a = rng.randrange(10**99, 10**100)
-        yield rng.choice([f"{a}+{10**100 - a}", f"{10**99}-{a // 10}"])
+def _number(rng: random.Random, digits: int) -> int:
+    return rng.randrange(10 ** (digits - 1), 10**digits)
 
 
-def questions() -> Iterator[tuple[dict[str, Any], list[str]]]:
-    """Yields each row's labels, and the programs that it draws from."""
-    rng, many = random.Random(0), 40 * COUNT  # One in twenty is in the test split.
-
-    def labels(programs: str, length: int, nesting: int = 1, model: str = "interpreter") -> dict:
-        return {"model": model, "programs": programs, "length": length, "nesting": nesting}
-
-    for length in SUM_LENGTHS:
-        sums = list(_long_sums(rng, [length] * 2 * many, "+"))
-        yield from ((labels("sums", length, model=model), sums) for model in MODELS)
-    uneven = [length for _ in range(many) for length in rng.sample([100, rng.randint(1, 100)], 2)]
-    yield labels("uneven sums and differences", 100), list(_long_sums(rng, uneven, "+-"))
-    yield labels("carry chains", 100), [text for _ in range(40) for text in _carry_chains(rng)]
-    pairs = rng.sample(list(itertools.product(range(100), repeat=2)), many)
-    yield labels("times table", 2), [f"{a}*{b}" for a, b in pairs]
-    yield labels("typed", 2), [rng.choice(TYPED).format(a=a, b=b) for a, b in pairs]
-    for shape, cells in CELLS.items():
-        for length, nesting in cells:
-            config = lte.load_config("interpreter" if shape == "free" else "program")
-            config.task.update(length=length, nesting=nesting)
-            rows = lte.sample(config, 2 * COUNT, "test")
-            yield labels(shape, length, nesting), [row["program"] for row in rows]
+def sums(length: int, signs: str = "+", uneven: bool = False) -> Iterator[str]:
+    """Yields sums without end. If `uneven`, one number has anything up to `length` digits."""
+    rng = random.Random(f"{length}{signs}{uneven}")
+    while True:
+        lengths = rng.sample([length, rng.randint(1, length) if uneven else length], 2)
+        yield rng.choice(signs).join(str(_number(rng, digits)) for digits in lengths)
 
 
-def score(model: lte.Model, programs: list[str]) -> dict[str, Any]:
-    """Scores the first programs that, as the model reads them, are in its test split."""
-    spellings = dict.fromkeys(model.read(program).program for program in programs)
+def mixed_sums(longest: int) -> Iterator[str]:
+    """Yields sums of two numbers that each have their own length."""
+    rng = random.Random(longest)
+    while True:
+        yield "+".join(str(_number(rng, rng.randint(1, longest))) for _ in range(2))
+
+
+def carry_chains(length: int, signs: str) -> Iterator[str]:
+    """Yields sums and differences whose carry or borrow passes through every place."""
+    rng = random.Random(f"{length}{signs}")
+    while True:
+        a, sign = _number(rng, length), rng.choice(signs)
+        yield f"{a}+{10**length - a}" if sign == "+" else f"{10 ** (length - 1)}-{a // 10}"
+
+
+def _generated(shape: str, length: int, nesting: int, most: int) -> Question:
+    settings = {"task.shape": shape, "task.length": length, "task.nesting": nesting}
+    config = lte.load_config("interpreter" if shape == "free" else "program", settings)
+    texts = [example["program"] for example in lte.sample(config, 2 * most, "test")]
+    return Question("interpreter", shape, length, nesting, most, texts)
+
+
+def questions() -> Iterator[Question]:
+    """Yields the rows of the table."""
+    for length, model in itertools.product(SUM_LENGTHS, MODELS):
+        most = 1000 if model == "addition" and length < 10 else 100
+        yield Question(model, "sums", length, 1, most, sums(length))
+    yield Question("addition", "mixed lengths", 9, 1, 1000, mixed_sums(9))
+    yield Question("addition", "carry chains", 9, 1, 1000, carry_chains(9, "+"))
+
+    rng = random.Random(0)
+    pairs = rng.sample(list(itertools.product(range(100), repeat=2)), 100 * 100)
+    long_products = [f"{_number(rng, 6)}*{_number(rng, 3)}" for _ in range(100 * _DRAWS)]
+    for programs, length, most, texts in (
+        ("sums and differences", 100, 200, sums(100, "+-")),
+        ("uneven sums and differences", 100, 200, sums(100, "+-", uneven=True)),
+        ("carry chains", 100, 200, carry_chains(100, "+-")),
+        ("times table", 2, 500, [f"{a}*{b}" for a, b in pairs]),
+        ("typed", 2, 500, [rng.choice(TYPED).format(a=a, b=b) for a, b in pairs * 2]),
+        ("three-digit multipliers", 6, 100, long_products),
+    ):
+        yield Question("interpreter", programs, length, 1, most, texts)
+    for length, nesting in itertools.product(range(1, 19), (1, 2, 3)):
+        yield _generated("chain", length, nesting, 250 if length <= 6 else 100)
+    yield from (_generated("chain", 6, nesting, 100) for nesting in (5, 6, 8, 10))
+    yield from (_generated("free", 6, nesting, 500) for nesting in range(1, 7))
+
+
+def score(model: lte.Model, texts: Iterable[str], most: int) -> dict[str, Any]:
+    """Scores the first distinct programs that, as the model reads them, are in its test split."""
+    drawn = itertools.islice(texts, most * _DRAWS)
+    spellings = dict.fromkeys(model.read(text).program for text in drawn)
     is_test = split_of(np.array([*spellings], bytes)) == SPLITS.index("test")
-    answers = lte.predict_programs(model, [*itertools.compress(spellings, is_test)][:COUNT])
+    answers = lte.predict_programs(model, [*itertools.compress(spellings, is_test)][:most])
     return {"examples": len(answers), "right": sum(bool(answer.correct) for answer in answers)}
+
+
+def row(question: Question, model: lte.Model) -> dict[str, Any]:
+    """Returns a question's labels and its score."""
+    labels = {name: getattr(question, name) for name in ("model", "programs", "length", "nesting")}
+    return labels | score(model, question.texts, question.most)
 
 
 @style.styled
@@ -97,7 +136,8 @@ def draw(table: Path) -> Figure:
         axes.fill_between(lengths, low, high, color=colour, alpha=0.15, linewidth=0)
         axes.axvline(lte.load_model(name).config.task.length, color=colour, linestyle=":")
     axes.set(xscale="log", xlabel="digits", ylabel="answers right (%)")
-    axes.set_xticks(lengths, map(str, lengths))
+    ticks = 1, 2, 3, 6, 10, 20, 50, 100
+    axes.set_xticks(ticks, map(str, ticks))
     axes.minorticks_off()
     axes.legend(loc="center right")
     return figure
@@ -109,8 +149,8 @@ def define_flags() -> None:
 
 def main(argv: list[str]) -> None:
     models, rows = {name: lte.load_model(name) for name in MODELS}, []
-    for labels, programs in questions():
-        rows.append(labels | score(models[labels["model"]], programs))
+    for question in questions():
+        rows.append(row(question, models[question.model]))
         print(*rows[-1].values(), sep="\t", flush=True)
     write_table(Path(flags.FLAGS.output), rows)
 

@@ -41,9 +41,9 @@ def define_flags() -> None:
     flags.DEFINE_string("split", None, "train, validation, test or all (default: untrained rows).")
     flags.DEFINE_string("predictions", None, "A file for every row's prediction, as JSON Lines.")
     flags.DEFINE_bool("json", False, "Print one JSON object, not tables.")
-    flags.DEFINE_string("lengths", None, "The grid's, as 1,2,... (default: to two past training).")
+    flags.DEFINE_string("lengths", None, "The grid's, as 1,2,... (default: to past training).")
     flags.DEFINE_string("nestings", None, "The grid's (default: to two past training).")
-    flags.DEFINE_integer("count", 500, "Test examples in each grid cell (default: 500).")
+    flags.DEFINE_integer("count", None, "Test examples in each grid cell (default: 100 or 500).")
     flags.DEFINE_string("figure", None, "The heatmap, PNG or PDF (default: generalization.png).")
 
 
@@ -103,7 +103,8 @@ def _evaluate_sweep(
         for run in summary["runs"]:
             cells = {(own["length"], own["nesting"]): own["char_accuracy"] for own in run["cells"]}
             scores.setdefault(run["settings"] or "the model", []).append(cells)
-        return by_length(scores, "char_accuracy", f"{FLAGS.count:,} test examples a point.")
+        count = max(own["examples"] for run in summary["runs"] for own in run["cells"])
+        return by_length(scores, "char_accuracy", f"Up to {count:,} test examples a point.")
 
     return summary, [sweep_scores.table(summary["groups"])], draw
 

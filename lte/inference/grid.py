@@ -17,10 +17,14 @@ from lte.tasks import Difficulty
 _GRID_LENGTHS = 10
 
 
-def _default_axes(trained: Difficulty, limit: Difficulty) -> tuple[list[int], list[int]]:
-    """Up to the training range, and two steps beyond it."""
-    stride = math.ceil(trained.length / _GRID_LENGTHS)
-    lengths = sorted(range(trained.length + 2 * stride, 0, -stride))
+def _default_axes(model: Model) -> tuple[list[int], list[int]]:
+    """Lists the lengths and the nestings up to a model's training range, and beyond it."""
+    trained, limit = model.config.task.target, model.config.task.generator.limit
+    if model.reads_any_length:  # One digit more or less tells nothing about it.
+        lengths = [math.ceil(trained.length * factor) for factor in (0.5, 1, 2)]
+    else:
+        stride = math.ceil(trained.length / _GRID_LENGTHS)
+        lengths = sorted(range(trained.length + 2 * stride, 0, -stride))
     nestings = range(1, min(trained.nesting + 2, limit.nesting) + 1)
     return [length for length in lengths if length <= limit.length], list(nestings)
 
@@ -29,21 +33,25 @@ def evaluate_grid(
     model: Model,
     lengths: Sequence[int] | None = None,
     nestings: Sequence[int] | None = None,
-    count: int = 500,
+    count: int | None = None,
 ) -> dict[str, Any]:
     """Scores a model on test examples for each length and nesting.
 
     Args:
       model: From `load_model`.
-      lengths: By default, up to two steps past the model's training.
-      nestings: Likewise.
-      count: Examples drawn for each cell. Rows of the model's training file are left out.
+      lengths: By default, up to two steps past the model's training. For a model that reads any
+        length, such as `interpreter`: its training length, half of it and twice it.
+      nestings: By default, up to two steps past its training.
+      count: Examples drawn for each cell: by default 500, or 100 for a model that reads any length,
+        whose traces are long. Rows of the model's training file are left out.
 
     Returns:
       The `cells`, and beside them the full summary at the training target.
     """
     task, trained = model.config.task.generator, model.config.task.target
-    usual = _default_axes(trained, task.limit)
+    usual = _default_axes(model)
+    if count is None:
+        count = 100 if model.reads_any_length else 500
     axes = sorted(set(lengths or usual[0])), sorted(set(nestings or usual[1]))
     for name, values, limit in zip(Difficulty._fields, axes, task.limit, strict=True):
         if values[0] < 1 or values[-1] > limit:

@@ -35,10 +35,11 @@ def empty_cache(rows: int, length: int, width: int, heads: int) -> Cache:
     return Cache(jnp.zeros(shape), jnp.zeros(shape), zeros_B, zeros_B)
 
 
-def _rotate(x_BNTD: Array, position_BT: Array) -> Array:
+def _rotate(x_BNTD: Array, position_BT: Array, least_speed: float) -> Array:
     """Rotary positions (Su et al., arXiv:2104.09864): a score depends on distance alone."""
     half = x_BNTD.shape[-1] // 2
     speeds = (_ROTARY_BASE ** -(np.arange(half) / half)).astype(np.float32)
+    speeds[speeds < least_speed] = 0
     cos, sin = (wave(position_BT[:, None, :, None] * speeds) for wave in (jnp.cos, jnp.sin))
     a, b = jnp.split(x_BNTD, 2, axis=-1)
     return jnp.concatenate([a * cos - b * sin, a * sin + b * cos], axis=-1)
@@ -60,6 +61,7 @@ def attend(
     reset_TB: Array,
     rotary_BT: Array | None = None,
     allowed_BNTL: Array | None = None,
+    least_speed: float = 0.0,
 ) -> tuple[Cache, Array, Array]:
     """Lets each token read itself and the earlier ones of its example.
 
@@ -69,6 +71,8 @@ def attend(
       reset_TB: Where a new example begins.
       rotary_BT: What distances are measured in; by default, the tokens' positions.
       allowed_BNTL: What each head may read of all that; by default, everything.
+      least_speed: Dimensions that would turn by fewer radians a position do not turn at all, so
+        they match a query to a key equally well at any distance.
 
     Returns:
       The cache, the output y_TBH, and weights_TBNL, which cost nothing unless they are used.
@@ -77,7 +81,8 @@ def attend(
     queries, keys, values = projected_TBG.reshape(T, B, 3, N, D).transpose(2, 1, 3, 0, 4)
     position_T = cache.count_B[0] + jnp.arange(T)
     rotary_BT = position_T[None] if rotary_BT is None else rotary_BT
-    queries, keys = _rotate(queries, rotary_BT) * D**-0.5, _rotate(keys, rotary_BT)
+    queries = _rotate(queries, rotary_BT, least_speed) * D**-0.5
+    keys = _rotate(keys, rotary_BT, least_speed)
     if T < L:  # Otherwise these tokens are the whole text, as in training.
         keys = lax.dynamic_update_slice_in_dim(cache.keys_BNLD, keys, position_T[0], axis=2)
         values = lax.dynamic_update_slice_in_dim(cache.values_BNLD, values, position_T[0], axis=2)

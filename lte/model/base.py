@@ -88,12 +88,12 @@ class BaseNetwork(nn.Module):
         return self.matmul(value * nn.silu(gate), self.parameter(f"readout{suffix}", width, H))
 
     def attention(
-        self, index: int, cache: Cache, x_TBH: Array, reset_TB: Array, *options: Array
+        self, index: int, cache: Cache, x_TBH: Array, reset_TB: Array, **options: Any
     ) -> tuple[Cache, Array]:
         """Applies `attend` between its two projections, and returns the cache and y_TBH."""
         H = self.config.hidden_size
         projected = self.matmul(rms_norm(x_TBH), self.parameter(f"attention_{index}", H, 3 * H))
-        cache, y_TBH, weights_TBNL = attend(cache, projected, reset_TB, *options)
+        cache, y_TBH, weights_TBNL = attend(cache, projected, reset_TB, **options)
         self.sow("intermediates", f"attention_{index}", weights_TBNL)
         return cache, self.matmul(y_TBH, self.parameter(f"attended_{index}", H, H))
 

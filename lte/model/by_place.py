@@ -20,6 +20,8 @@ from lte.model.fused import barrier_on_cpu
 # The place that each head reads: three the one being written, one the one before that, and two
 # the units and the tens, for a multiplier. As (times the place being written, plus).
 _HEADS = np.array([(1, 0), (1, 0), (1, 0), (1, -1), (0, 0), (0, 1)])
+# About a third of each head does not turn with distance, and can find a name however far back.
+_LEAST_SPEED = 0.05
 
 
 def forgetful_cell(gates_BG: Array, c_BH: Array) -> lstm.Values:
@@ -153,12 +155,14 @@ class ByPlace(lstm.LSTM):
         starts_TB = queries.starts_word.T | (not self.words)
         states[0], h_TBH = self.word_layer(states[0], inputs_TBG, reset_TB, starts_TB)
         x_TBH = rms_norm(h_TBH) + self.look_up(self.parameter("embedding_1", V, H), tokens_TB)
-        by_place = (queries.word, readable(queries, keys)) if self.places else ()
+        options: dict[str, Any] = {"least_speed": _LEAST_SPEED}
+        if self.places:
+            options |= {"rotary_BT": queries.word, "allowed_BNTL": readable(queries, keys)}
         for index, cache in enumerate(caches):
-            caches[index], attended = self.attention(index, cache, x_TBH, reset_TB, *by_place)
+            caches[index], attended = self.attention(index, cache, x_TBH, reset_TB, **options)
             x_TBH = rms_norm(x_TBH + attended)
             states[index + 1], h_TBH = self.upper_layer(
                 index + 1, states[index + 1], x_TBH, reset_TB
             )
-            x_TBH = rms_norm(h_TBH.astype(jnp.float32))
+            x_TBH += rms_norm(h_TBH.astype(jnp.float32))
         return (text, count_B + T, tuple(caches), tuple(states)), x_TBH

@@ -86,7 +86,7 @@ def read_model(source: str | os.PathLike | None, best: bool = False) -> Model:
     """Like `load_model`, but leaves the weights on the host."""
     bundled = {path.stem: path for path in BUNDLED.glob("*.safetensors")}
     if source is None:
-        return _from_file(bundled["executor"])
+        return _from_file(bundled["interpreter"])
     if bucket_url(source):
         with open_workdir(source) as mirror:
             mirror.pull(checkpoints_of=[mirror.folder])
@@ -107,7 +107,7 @@ def load_model(source: str | os.PathLike | None = None, best: bool = False) -> M
     """Loads a trained model.
 
     Args:
-      source: A run folder, an exported file, or a bundled model's name; by default `executor`.
+      source: A run folder, an exported file, or a bundled name; by default `interpreter`.
       best: From a run folder, take the checkpoint that was best on validation data, not the latest.
     """
     model = read_model(source, best)

@@ -1,10 +1,11 @@
 import csv
+import itertools
 import json
 import re
 
 import pytest
 
-from experiments import ablation, executor, interpreter
+from experiments import ablation, executor, interpreter, interpreter_ablation
 from experiments.benchmark import __main__ as benchmark
 from experiments.benchmark import measures, revisions
 from tests.helpers import ROOT
@@ -34,15 +35,23 @@ def test_the_executors_scores_are_written_and_drawn(command, tmp_path, monkeypat
 
 
 def test_the_interpreters_scores_are_written_and_drawn(command, tmp_path, monkeypatch):
-    asked = {labels["programs"]: (labels, texts) for labels, texts in interpreter.questions()}
-    for text in asked["carry chains"][1][:20]:  # A sum is a power of ten; a difference borrows.
-        a, sign, b = re.split("([+-])", text)
+    for text in itertools.islice(interpreter.carry_chains(100, "+-"), 20):
+        a, sign, b = re.split("([+-])", text)  # A sum is a power of ten; a difference borrows.
         assert str(int(a) + int(b)) == "1" + "0" * 100 if sign == "+" else a == "1" + "0" * 99
-    monkeypatch.setattr(interpreter, "questions", lambda: [asked["times table"]])
-    monkeypatch.setattr(interpreter, "COUNT", 8)
+    table = next(own for own in interpreter.questions() if own.programs == "times table")
+    monkeypatch.setattr(interpreter, "questions", lambda: [table._replace(most=30)])
     command(interpreter, f"--output={tmp_path}/table.csv")
     [row] = csv.DictReader((tmp_path / "table.csv").read_text().splitlines())
-    assert row["examples"] == "8" and int(row["right"]) > 4
+    assert int(row["right"]) >= int(row["examples"]) - 2 > 20
+
+
+def test_the_interpreters_ablation_writes_a_row_for_each_run(command, tmp_path, monkeypatch):
+    toy = {"train.max_steps": 2, "train.optimizer": "adam", "eval.test_examples": 4}
+    settings = {"CONFIG": "interpreter:smoke", "SEEDS": [3], "LENGTHS": [2], "COUNT": 4}
+    for name, value in (settings | {"VARIANTS": {"toy": toy}}).items():
+        monkeypatch.setattr(interpreter_ablation, name, value)
+    command(interpreter_ablation, f"--workdir={tmp_path}", f"--output={tmp_path}/table.csv")
+    assert (tmp_path / "table.csv").read_text().splitlines()[1:] == ["toy,3,2,4,0"]
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a clone")

@@ -81,10 +81,19 @@ def test_input_options_are_undone(tmp_path):
 
 
 def test_a_model_warns_where_it_is_known_to_be_weak():
-    programs = ["print(1+2)", "print(398345123 + 425098321)"]
-    short, long = lte.predict_programs(lte.load_model("addition"), programs)
-    assert not short.correct and "this model is weak" in short.warnings[0]
-    assert long.correct and not long.warnings
+    programs = ["a = 1234\nfor i in range(13): a += 5678\nprint(a)", "print(1234)"]
+    loop, number = lte.predict_programs("program", programs)
+    assert not loop.correct and "this model is weak" in loop.warnings[0]
+    assert number.correct and not number.warnings
+
+
+def test_the_addition_model_adds_short_numbers_and_long_carries():
+    answers = lte.predict_programs("addition", ["1+1", "905+72", "271828182+728171818"])
+    assert [(a.prediction, a.warnings) for a in answers] == [
+        ("2", []),
+        ("977", []),
+        ("1000000000", []),
+    ]
 
 
 def test_the_executor_shows_its_steps_and_warns_of_long_numbers(command):
@@ -96,9 +105,18 @@ def test_the_executor_shows_its_steps_and_warns_of_long_numbers(command):
 
 
 def test_the_default_model_gets_a_beginners_programs_right():
-    programs = ["8*5", "x = 7\nprint(x + 5)", "100 - 1", "print(3 if 2 > 5 else 9)"]
-    answers = lte.predict_programs(lte.load_model(), programs)
-    assert [answer.prediction for answer in answers] == ["40", "12", "99", "9"]
+    printed = {
+        "x = 7\nprint(x + 5)": "12",
+        "100 - 1": "99",
+        "16*20": "320",
+        "(3+4)*(6-1)": "35",
+        "p=4; q=p+p; print(q)": "8",
+        "x=12; print(x*x)": "144",
+        "a=47; b=31; print(a if a>b else b)": "47",
+    }
+    answers = lte.predict_programs(lte.load_model(), printed.keys())
+    assert [answer.prediction for answer in answers] == [*printed.values()]
+    assert not any(answer.warnings for answer in answers)
 
 
 def test_a_long_number_is_counted_as_it_is_written():

@@ -1,7 +1,8 @@
 """A trace in which each digit follows from the digits of one place, as in column arithmetic.
 
 A step is a mark, a sign if it is negative, the digits from the units up, and a comma. Leading
-zeros stay, since dropping them would mean looking ahead. The last value is the answer.
+zeros stay, since dropping them would mean looking ahead. A variable is copied out wherever it is
+read, so no step both looks a name up and computes. The last value is the answer.
 """
 
 import itertools
@@ -12,7 +13,7 @@ from lte.tasks.language import tree
 from lte.tasks.language.parse import parse
 from lte.tasks.language.tree import Arithmetic, Conditional, Loop, Node, Number, Variable
 
-ALPHABET = "?~&^LEG"  # What it needs beside the program's.
+ALPHABET = "?~&^LEG$"  # What it needs beside the program's.
 
 
 class Step(NamedTuple):
@@ -77,8 +78,8 @@ class _Writer:
 
     def value(self, node: Node) -> _Value:
         """Works out a node's operands from left to right, and then the node."""
-        if node in self._variables:
-            return self._variables[node]
+        if isinstance(node, Variable | Loop) and node in self._variables:
+            return self.write(f"${node.name}", f"{node.name} is", *self._variables[node])
         operands = [self.value(operand) for operand in tree.operands(node)]
         match node:
             case Number(number):
@@ -112,17 +113,17 @@ def steps(text: str) -> list[Step]:
         if node not in loop_starts:  # That is worked out with its loop.
             writer.assign(node)
     printed = writer.value(program.printed)
-    if not isinstance(program.printed, Arithmetic | Conditional):
+    if isinstance(program.printed, Number):
         writer.write("p", "print", *printed)
     return writer.steps
 
 
 def max_chars(difficulty: Difficulty, multiplier_digits: int) -> int:
-    """Bounds a trace. An operation takes at most six steps, beside a row for each digit."""
+    """Bounds a trace. An operation takes at most ten steps, beside a row for each digit."""
     widths = (
         difficulty.length + 1 + (multiplier_digits + 1) * n for n in range(difficulty.nesting + 1)
     )
-    return sum((6 + multiplier_digits) * (width + 3) for width in widths)
+    return sum((10 + multiplier_digits) * (width + 4) for width in widths)
 
 
 class ColumnTrace(Trace):
@@ -132,4 +133,5 @@ class ColumnTrace(Trace):
         return "".join(f"{mark}{self._turned(value)}," for _, value, mark in steps(program))
 
     def values(self, written: str) -> list[str]:
-        return [self._turned(step[1:]) for step in written.removesuffix(",").split(",") if written]
+        written_steps = written.removesuffix(",").split(",") if written else []
+        return [self._turned(step.removeprefix("$")[1:]) for step in written_steps]
