@@ -30,7 +30,7 @@ TYPED = (
     "price={a}; n={b}; total=price*n; print(total-5)",
     "x={a}; x=x+{b}; x=x*2; print(x)",
 )
-_DRAWS = 30  # Programs drawn for each that is scored: one in twenty is in the test split.
+_DRAWS = 6  # Programs drawn for each that is scored: a third are in the test split.
 
 
 class Question(NamedTuple):
@@ -93,8 +93,8 @@ def questions() -> Iterator[Question]:
         ("sums and differences", 100, 200, sums(100, "+-")),
         ("uneven sums and differences", 100, 200, sums(100, "+-", uneven=True)),
         ("carry chains", 100, 200, carry_chains(100, "+-")),
-        ("times table", 2, 500, [f"{a}*{b}" for a, b in pairs]),
-        ("typed", 2, 500, [rng.choice(TYPED).format(a=a, b=b) for a, b in pairs * 2]),
+        ("times table", 2, 1000, [f"{a}*{b}" for a, b in pairs]),
+        ("typed", 2, 500, [rng.choice(TYPED).format(a=a, b=b) for a, b in pairs]),
         ("three-digit multipliers", 6, 100, long_products),
     ):
         yield Question("interpreter", programs, length, 1, most, texts)

@@ -66,7 +66,7 @@ def set_up_logging(verbosity: int | None = None) -> None:
     """Sends our log to stderr. Given absl's `--verbosity`, every library logs at that level."""
     sys.unraisablehook = _unraisable
     # loky replaces a worker whose memory has grown, between two jobs.
-    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+    warnings.filterwarnings("ignore", "A worker (stopped|was restarted) while some jobs")
     log.handlers, log.propagate = [_AboveProgressBar()], False
     log.setLevel(logging.INFO if verbosity is None else logging.NOTSET)
     if verbosity is None:

@@ -1,10 +1,11 @@
+import csv
 import re
 import shutil
 
 import pytest
 
 import lte
-from experiments import carry, controls, draw, record, reproduce, verdicts
+from experiments import carry, controls, draw, interpreter_ablation, record, reproduce, verdicts
 from experiments.studies import STUDIES
 from lte.reports import results
 from lte.reports.csv_files import results_csv
@@ -139,3 +140,22 @@ def test_runs_of_other_settings_are_never_mixed_into_a_study(command, tmp_path):
     done = command(reproduce, *words)
     assert done.status == 2 and "2 runs that are not of this study" in done.err
     assert helpers.contents(tmp_path) == before
+
+
+def recorded_table(name):
+    return list(csv.DictReader((record.RESULTS / name).read_text().splitlines()))
+
+
+def test_the_docs_give_every_seed_of_the_interpreters_ablation():
+    page = (helpers.ROOT / "docs/executor.md").read_text()
+    rows = recorded_table("interpreter_ablation.csv")
+    for variant in interpreter_ablation.VARIANTS:
+        cells = [
+            ", ".join(
+                f"{100 * int(row['right']) / int(row['examples']):g}"
+                for row in rows
+                if (row["variant"], int(row["length"])) == (variant, length)
+            )
+            for length in interpreter_ablation.LENGTHS
+        ]
+        assert all(cells) and f" | {' | '.join(cells)} |" in page
