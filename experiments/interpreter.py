@@ -82,7 +82,8 @@ def questions() -> Iterator[Question]:
     """Yields the rows of the table."""
     for length, model in itertools.product(SUM_LENGTHS, MODELS):
         most = 1000 if model == "addition" and length < 10 else 100
-        yield Question(model, "sums", length, 1, most, sums(length))
+        if (model, length) != ("addition", 1):  # It has trained on all of those.
+            yield Question(model, "sums", length, 1, most, sums(length))
     yield Question("addition", "mixed lengths", 9, 1, 1000, mixed_sums(9))
     yield Question("addition", "carry chains", 9, 1, 1000, carry_chains(9, "+"))
 

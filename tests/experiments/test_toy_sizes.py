@@ -3,11 +3,14 @@ import itertools
 import json
 import re
 
+import numpy as np
 import pytest
 
-from experiments import ablation, executor, interpreter, interpreter_ablation
+import lte
+from experiments import ablation, bundled_addition, executor, interpreter, interpreter_ablation
 from experiments.benchmark import __main__ as benchmark
 from experiments.benchmark import measures, revisions
+from lte.data.sampling import SPLITS, is_among, split_of
 from tests.helpers import ROOT
 
 
@@ -52,6 +55,14 @@ def test_the_interpreters_ablation_writes_a_row_for_each_run(command, tmp_path, 
         monkeypatch.setattr(interpreter_ablation, name, value)
     command(interpreter_ablation, f"--workdir={tmp_path}", f"--output={tmp_path}/table.csv")
     assert (tmp_path / "table.csv").read_text().splitlines()[1:] == ["toy,3,2,4,0"]
+
+
+def test_the_bundled_addition_has_trained_on_no_held_out_sum_but_those_of_one_digit():
+    trained = {row["program"] for row in bundled_addition.rows() if row["split"] == "train"}
+    programs = np.array(sorted(trained), bytes)
+    assert is_among(programs, lte.load_model("addition").trained_on).all()
+    held_out = programs[split_of(programs) != SPLITS.index("train")]
+    assert set(map(len, held_out)) == {len("print(1+1)")}
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a clone")
