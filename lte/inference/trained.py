@@ -172,8 +172,12 @@ class Model:
             pending.sort(key=lambda i: -len(programs[i]))
             asked = [programs[i] for i in pending], [targets[i] for i in pending]
             attempts.update(zip(pending, self._attempt_in_batches(*asked, growth), strict=True))
-            pending = [i for i in pending if attempts[i].is_cut_off]
+            pending = [i for i in pending if self._needs_more_room(programs[i], attempts[i])]
         return [attempts[i] for i in range(len(programs))]
+
+    def _needs_more_room(self, program: str, attempt: Attempt) -> bool:
+        limit = self._trace_limit(self.codec.prompt_size(len(program)))
+        return attempt.is_cut_off and len(attempt.trace or "") < limit
 
     def _attempt_in_batches(
         self, programs: Sequence[str], targets: Sequence[str], growth: int

@@ -50,7 +50,7 @@ def test_the_interpreters_scores_are_written_and_drawn(command, tmp_path, monkey
 
 def test_the_interpreters_ablation_writes_a_row_for_each_run(command, tmp_path, monkeypatch):
     toy = {"train.max_steps": 2, "train.optimizer": "adam", "eval.test_examples": 4}
-    settings = {"CONFIG": "interpreter:smoke", "SEEDS": [3], "LENGTHS": [2], "COUNT": 4}
+    settings = {"CONFIG": "addition:smoke", "SEEDS": [3], "LENGTHS": [2], "COUNT": 4}
     for name, value in (settings | {"VARIANTS": {"toy": toy}}).items():
         monkeypatch.setattr(interpreter_ablation, name, value)
     command(interpreter_ablation, f"--workdir={tmp_path}", f"--output={tmp_path}/table.csv")
