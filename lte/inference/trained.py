@@ -186,7 +186,8 @@ class Model:
         done = 0
         while done < len(programs):
             longest = self.codec.prompt_size(len(programs[done]))
-            room = min(growth * _bucket(longest, 64), self._trace_limit(longest))
+            least = 512 if len(programs) == 1 else 0  # Alone, a second try costs more than room.
+            room = min(max(growth * _bucket(longest, 64), least), self._trace_limit(longest))
             fit = _MAX_CHARS // _bucket(longest + room, 64)
             rows = min(_MAX_ROWS, _bucket(len(programs), 1), max(1, fit))
             batch = np.arange(done, done + rows).clip(max=len(programs) - 1)
@@ -215,7 +216,7 @@ class Model:
         )
         primer = decode.pad_primer(self.codec, self.primer, 0)
         questions = decode.pad_questions(sequences, widths, primer)
-        is_small = len(prompt_size) == 1 and widths.prompt <= (128 if self._grows else 1024)
+        is_small = len(prompt_size) == 1 and widths.prompt <= (256 if self._grows else 1024)
         answer = _answer_one if is_small else _answer_many
         with standard_numerics():
             answers = answer(self.network, self.codec.answer_in_trace, self.params, questions)

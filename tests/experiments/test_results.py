@@ -159,3 +159,18 @@ def test_the_docs_give_every_seed_of_the_interpreters_ablation():
             for length in interpreter_ablation.LENGTHS
         ]
         assert all(cells) and f" | {' | '.join(cells)} |" in page
+
+
+def test_the_docs_give_the_bundled_models_scores_as_they_are_recorded():
+    pages = "".join((helpers.ROOT / f"docs/{n}.md").read_text() for n in ("executor", "models"))
+    rows = recorded_table("interpreter.csv")
+
+    def shares(programs, nestings):
+        own = [r for r in rows if r["programs"] == programs and int(r["nesting"]) in nestings]
+        return [f"{100 * int(r['right']) / int(r['examples']):g}%" for r in own]
+
+    assert shares("chain", (1, 2, 3)) == ["100%"] * 54
+    for programs, nestings in [("free", range(1, 6)), ("free", [6]), ("chain", (6, 8, 10))]:
+        assert f"| {', '.join(shares(programs, nestings))} |" in pages
+    sums = [r for r in rows if r["model"] == "addition" and int(r["length"]) < 10]
+    assert " | ".join(f"{int(r['right']):,}" for r in sums) in pages
