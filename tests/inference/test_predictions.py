@@ -5,6 +5,7 @@ import pty
 import pytest
 
 import lte
+from lte.inference import grid
 from tests.helpers import finish, start
 
 
@@ -121,3 +122,13 @@ def test_the_default_model_gets_a_beginners_programs_right():
 
 def test_a_long_number_is_counted_as_it_is_written():
     assert "a number of 7 digits" in lte.load_model("program").read("1000000+1").warnings[0]
+
+
+def test_the_default_grid_doubles_the_length_for_a_model_that_reads_any(monkeypatch):
+    monkeypatch.setattr(grid, "evaluate_examples", lambda _, drawn: {"n": len(drawn.program)})
+    for name, lengths, count in [
+        ("interpreter", {3, 6, 12}, 100),
+        ("program", {*range(1, 7)}, 500),
+    ]:
+        cells = lte.evaluate_grid(name)["cells"]
+        assert {cell["length"] for cell in cells} == lengths and cells[-1]["n"] == count
