@@ -14,7 +14,7 @@ from .library import inspect_program as inspect_program
 from .library import predict_programs as predict_programs
 from .model import register_network as register_network
 from .optimizers import register_optimizer as register_optimizer
-from .reports.sections import write_report as write_report
+from .reports.report import write_report as write_report
 from .runs.exporting import load_model as load_model
 from .sweeps.launch import Launch as Launch
 from .sweeps.launch import run_sweep as run_sweep

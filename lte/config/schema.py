@@ -144,7 +144,8 @@ class ModelConfig:
         choices=("float32", "native", "bfloat16"),
     )  # fmt: skip
     name: str = _key(
-        "lstm", "`lstm`, `gru`, `lstm_attention`, `transformer` or a registered network."
+        "lstm",
+        "`lstm`, `gru`, `lstm_attention`, `transformer`, `by_place` or a registered one.",
     )
     dropout: float = _key(0.0, "Dropout rate between layers, in training only.", limits=(0, 0.99))
     options: Options = dataclasses.field(default_factory=Options)

@@ -11,8 +11,9 @@ import numpy as np
 from lte.data.codec import END_OF_ANSWER
 from lte.data.sampling import Examples, is_among
 from lte.errors import UserError
+from lte.inference.attempts import Attempt, attempt_all
 from lte.inference.scorer import MEASURES, Marks, Scorer
-from lte.inference.trained import Attempt, Model
+from lte.inference.trained import Model
 
 _SAMPLES, _CHUNK = 5, 4096
 
@@ -105,5 +106,5 @@ def evaluate_examples(model: Model, examples: Examples) -> dict[str, Any]:
     for start in range(0, len(unseen), _CHUNK):
         chunk = slice(start, start + _CHUNK)
         programs, targets = (column[chunk].astype(str).tolist() for column in examples[:2])
-        breakdown.add(programs, targets, model.attempt(programs, targets), unseen[chunk])
+        breakdown.add(programs, targets, attempt_all(model, programs, targets), unseen[chunk])
     return breakdown.summary() | {"left_out": int((~unseen).sum())}

@@ -9,6 +9,7 @@ from tabulate import tabulate
 
 from lte.errors import UserError
 from lte.inference import views
+from lte.inference.attempts import attempt_all
 from lte.inference.survey import weakness
 from lte.inference.trained import Model
 from lte.tasks import Reading
@@ -127,7 +128,8 @@ def _steps(model: Model, program: str, written: str | None) -> list[TracedStep] 
 def answer_readings(model: Model, readings: Sequence[Reading]) -> list[Prediction]:
     """Answers programs that `Model.read` has prepared."""
     legible = [reading for reading in readings if not unreadable(model, reading.program)]
-    attempts = iter(model.attempt([r.program for r in legible], [r.target or "" for r in legible]))
+    programs, targets = [r.program for r in legible], [r.target or "" for r in legible]
+    attempts = iter(attempt_all(model, programs, targets))
     predictions = []
     for program, target, warnings in readings:
         model_input, answer, confidence, trace = "", "", [], None

@@ -6,6 +6,7 @@ import numpy as np
 
 from lte import curriculum
 from lte.data import sampling
+from lte.inference.attempts import attempt_all
 from lte.inference.trained import Model
 
 WEAK = 0.9  # The share of exact answers below which a prediction gets a warning.
@@ -28,7 +29,7 @@ def survey(model: Model) -> dict[str, float]:
         drawn = sampling.draw(task, rng, probabilities, _EXAMPLES // 2, "validation", redraw)
         rows = drawn.take(~sampling.is_among(drawn.program, model.trained_on)).rows()
         programs, targets = [row["program"] for row in rows], [row["target"] for row in rows]
-        for program, attempt in zip(programs, model.attempt(programs, targets), strict=True):
+        for program, attempt in zip(programs, attempt_all(model, programs, targets), strict=True):
             right[_region(model, program)].append(all(attempt.free))
     judged = {region: marks for region, marks in sorted(right.items()) if len(marks) >= _LEAST}
     return {region: round(float(np.mean(marks)), 3) for region, marks in judged.items()}

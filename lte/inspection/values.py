@@ -77,10 +77,8 @@ def values_inside(model: Model, text: str) -> dict[str, np.ndarray]:
         if value.shape[:2] not in ((T, 1), (1, T)):
             log.warning("warning: %s is left out: its first axes are not time and row", name)
             continue
-        value = value.reshape(T, *value.shape[2:])
-        arrays[name] = (value[..., : len(text)] if is_attention(name, value) else value)[
-            : len(text)
-        ]
+        value = value.reshape(T, *value.shape[2:])[: len(text)]
+        arrays[name] = value[..., : len(text)] if is_attention(name, value) else value
     return arrays
 
 

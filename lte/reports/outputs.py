@@ -23,12 +23,15 @@ _FIGURES = (
 
 
 def check_figure(path: Path, may_be_old: bool = False) -> None:
-    """The first release signed no figure, so where one may stand, any by Matplotlib is ours."""
+    """Refuses to replace a figure that is not ours.
+
+    Stored folders may have unsigned figures. With `may_be_old`, any by Matplotlib counts as ours.
+    """
     files.check_ours(path, b"Matplotlib" if may_be_old else FIGURE_SIGNATURE.encode())
 
 
 def has_old_report(root: Path) -> bool:
-    """Whether the first release wrote the report here. Its table had no validation scores."""
+    """Tells whether the report here has unsigned figures. Its table then has no validation."""
     table = root / "results.csv"
     return table.exists() and b"validation_" not in table.read_bytes().partition(b"\n")[0]
 

@@ -12,7 +12,7 @@ import jax
 from lte.config.values import AnyConfig
 from lte.errors import UserError, unknown
 from lte.log import log
-from lte.reports.sections import write_report
+from lte.reports.report import write_report
 from lte.runs import files
 from lte.runs.bucket import bucket_url, open_workdir
 from lte.runs.status import Status

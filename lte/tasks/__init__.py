@@ -3,7 +3,7 @@
 from typing import NoReturn
 
 from lte.errors import UserError, unknown
-from lte.tasks import addition, memorize, program
+from lte.tasks import addition, memorize, variants
 from lte.tasks.base import Difficulty, Request, Task, Trace, one_at_a_time
 from lte.tasks.language.reading import Reading
 
@@ -12,7 +12,7 @@ __all__ = [
     "get_task", "one_at_a_time", "register_task", "stored_task",
 ]  # fmt: skip
 
-TASKS = {task.name: task for task in (program.TASK, addition.TASK, memorize.TASK)}
+TASKS = {task.name: task for task in (variants.TASK, addition.TASK, memorize.TASK)}
 
 
 def register_task(task: Task) -> None:

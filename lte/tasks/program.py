@@ -5,16 +5,14 @@ the statements that it adds and the new expression.
 """
 
 import dataclasses
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lte.errors import UserError, unknown
-from lte.tasks import free, text
-from lte.tasks.base import Difficulty, InThePaper, Request, Task, Trace, Variant
-from lte.tasks.language import columns
-from lte.tasks.language.reading import Reading, read_python, read_verbatim
+from lte.errors import UserError
+from lte.tasks import text
+from lte.tasks.base import Difficulty, InThePaper, Request, Task, Trace
+from lte.tasks.language.reading import read_python
 from lte.tasks.language.spell import VARIABLES
 from lte.tasks.language.steps import region, steps
 from lte.tasks.operation import Operation
@@ -110,7 +108,8 @@ def _conditional(step: _Step) -> _Result:
     return None, _Expression(code, np.where(holds, c.value, d.value))
 
 
-def _own(operation: Operation, step: _Step) -> _Result:
+def apply_own(operation: Operation, step: _Step) -> _Result:
+    """Applies a user's operation, one program at a time."""
     slots = dict(zip(operation.operands, step.operands(len(operation.operands)), strict=True))
     if "k" in operation.slots:
         slots["k"] = step.small()
@@ -125,24 +124,15 @@ def _own(operation: Operation, step: _Step) -> _Result:
     return None, _Expression(join(*pieces), np.array(values, object))
 
 
-_THE_PAPERS = _add, _multiply, _identity, _assign, _loop, _conditional
-OPERATIONS: dict[str, Any] = {function.__name__.lstrip("_"): function for function in _THE_PAPERS}
+THE_PAPERS = _add, _multiply, _identity, _assign, _loop, _conditional
+OPERATIONS: dict[str, Any] = {function.__name__.lstrip("_"): function for function in THE_PAPERS}
 
 
 def register_operation(name: str, operation: Operation) -> None:
     """Makes an operation available in `task.operations`. It is drawn only where that names it."""
-    if not name.isidentifier() or OPERATIONS.get(name) in _THE_PAPERS:
+    if not name.isidentifier() or OPERATIONS.get(name) in THE_PAPERS:
         raise UserError(f"an operation needs a plain name of its own, not {name!r}")
     OPERATIONS[name] = operation
-
-
-def _put(column: np.ndarray, rows: np.ndarray, strings: np.ndarray) -> np.ndarray:
-    """Sets `column[rows]`, widening the column first if the strings would be cut."""
-    strings = text.trim(strings)
-    if strings.itemsize > column.itemsize:
-        column = column.astype(strings.dtype)
-    column[rows] = strings
-    return column
 
 
 def _max_value(length: int, nesting: int, max_multiplier: int = 0) -> int:
@@ -156,15 +146,14 @@ def _max_value(length: int, nesting: int, max_multiplier: int = 0) -> int:
 def sample(
     rng: np.random.Generator,
     request: Request,
-    operations: tuple = _THE_PAPERS,
+    operations: tuple = THE_PAPERS,
     max_multiplier: int = 0,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Writes a program, and what it prints, for each example of the request."""
     count, depth = len(request.length), int(request.nesting.max())
     longest = int(request.length.max()) if request.redraw is None else len(request.redraw)
-    fits = _max_value(longest, depth, max_multiplier) < 2**63 and set(operations) <= set(
-        _THE_PAPERS
-    )
+    is_bounded = set(operations) <= set(THE_PAPERS)
+    fits = is_bounded and _max_value(longest, depth, max_multiplier) < 2**63
     dtype = np.int64 if fits else object
     names = rng.permuted(np.tile(np.array(list(VARIABLES), "S1"), (count, 1)), axis=1)
     statements, code, value = np.zeros(count, "S1"), np.zeros(count, "S1"), np.zeros(count, dtype)
@@ -176,9 +165,9 @@ def sample(
             added, result = operation(
                 _Step(rng, request, rows, so_far, names[rows, turn], dtype, max_multiplier)
             )
-            code, value[rows] = _put(code, rows, result.code), result.value
+            code, value[rows] = text.put(code, rows, result.code), result.value
             if added is not None:
-                statements = _put(statements, rows, join(statements[rows], added))
+                statements = text.put(statements, rows, join(statements[rows], added))
     return join(statements, join(b"print(", code, b")")), text.decimal(value)
 
 
@@ -194,68 +183,10 @@ def max_chars(
     return program, len(str(-_max_value(*difficulty, max_multiplier)))
 
 
-def _max_trace(difficulty: Difficulty, max_multiplier: int = 0) -> int:
-    """An operation writes at most four values."""
+def max_trace(difficulty: Difficulty, max_multiplier: int = 0) -> int:
+    """Bounds the characters of a trace. An operation writes at most four values."""
     depths = range(1, difficulty.nesting + 1)
     return sum(4 * len(f"{-_max_value(difficulty.length, n, max_multiplier)},") for n in depths)
-
-
-def _read_any(text: str, trained: Difficulty) -> Reading:
-    """A program with a user's operation is outside our language, and is passed on as it stands."""
-    try:
-        return read_python(text, trained)
-    except UserError:
-        return read_verbatim(text, trained)
-
-
-def _sample_free(
-    rng: np.random.Generator, request: Request, most: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """A quarter are chains, which are free programs too, but would be rare by chance."""
-    is_chain = (rng.random(len(request.length)) < 0.25) & (request.length <= text.MAX_DIGITS)
-    programs, targets = np.zeros(len(is_chain), "S1"), np.zeros(len(is_chain), "S1")
-    for rows, write in ((is_chain, sample), (~is_chain, free.sample)):
-        if rows.any():
-            own = Request(request.length[rows], request.nesting[rows], variety=request.variety)
-            new = write(rng, own, max_multiplier=most)
-            programs, targets = _put(programs, rows, new[0]), _put(targets, rows, new[1])
-    return programs, targets
-
-
-@functools.cache
-def _variant(chosen: tuple, options: Variant) -> Task:
-    most, is_free = options.max_multiplier, options.shape == "free"
-    own = tuple(operation for operation in chosen if isinstance(operation, Operation))
-    operations = tuple(functools.partial(_own, op) if op in own else op for op in chosen)
-    fields: dict[str, Any] = {
-        "sample": functools.partial(sample, operations=operations, max_multiplier=most),
-        "max_chars": functools.partial(max_chars, own=own, max_multiplier=most),
-        "read": functools.partial(read_python, free=is_free, max_multiplier=most),
-        "trace": Trace(steps, functools.partial(_max_trace, max_multiplier=most)),
-    }
-    if is_free:
-        fields["sample"] = functools.partial(_sample_free, most=most)
-        fields["max_chars"] = functools.partial(free.max_chars, max_multiplier=most)
-        fields |= {"limit": free.LIMIT, "trace": None}  # The trace of values needs written counts.
-    if options.trace_format == "columns":
-        bound = functools.partial(columns.max_chars, multiplier_digits=max(2, len(str(most))))
-        fields["trace"] = columns.ColumnTrace(columns.steps, bound)
-        fields["alphabet"] = TASK.alphabet + columns.ALPHABET
-    if own:
-        added = set("".join(operation.fixed_text for operation in own)) - set(TASK.alphabet)
-        fields["alphabet"] = TASK.alphabet + "".join(sorted(added))
-        fields |= {"read": _read_any, "trace": None, "region": None}
-    return dataclasses.replace(TASK, **fields)
-
-
-def variant(options: Variant) -> Task:
-    """Returns the task for these keys. It draws each operation as often as it is named."""
-    if options.operations and options.shape == "free":
-        raise UserError("task.operations chooses among the paper's: it needs task.shape=chain")
-    for name in options.operations:
-        if name not in OPERATIONS:
-            raise unknown("operation", name, OPERATIONS)
-    return _variant(tuple(OPERATIONS[name] for name in options.operations) or _THE_PAPERS, options)
 
 
 TASK = Task(
@@ -266,8 +197,7 @@ TASK = Task(
     Difficulty(text.MAX_DIGITS, len(VARIABLES)),
     read=read_python,
     multiline=True,
-    trace=Trace(steps, _max_trace),
+    trace=Trace(steps, max_trace),
     region=region,
-    variant=variant,
     paper=InThePaper(4, "to convergence, on a grid that includes length 6, nesting 3"),
 )

@@ -71,3 +71,12 @@ def from_matrix(matrix: np.ndarray) -> np.ndarray:
 def trim(text: np.ndarray) -> np.ndarray:
     """The same strings in the narrowest array that holds them."""
     return text.astype(f"S{np.strings.str_len(text).max(initial=1)}")
+
+
+def put(column: np.ndarray, rows: np.ndarray, strings: np.ndarray) -> np.ndarray:
+    """Sets `column[rows]`, widening the column first if the strings would be cut."""
+    strings = trim(strings)
+    if strings.itemsize > column.itemsize:
+        column = column.astype(strings.dtype)
+    column[rows] = strings
+    return column

@@ -51,11 +51,8 @@ def held_out_sets(run: Run) -> dict[str, CheckSet]:
             test = sampling.held_out(task, at, "test", config.eval.test_examples)
             for split, examples in {"validation": sets[name].examples, "test": test}.items():
                 if sampling.is_among(examples.program, run.trained_on).all():
-                    raise UserError(
-                        "the model trains or has trained on every {} example at {}x{}".format(
-                            split, *at
-                        )
-                    )
+                    where = f"{split} example at {at.length}x{at.nesting}"
+                    raise UserError(f"the model trains or has trained on every {where}")
     each = getattr(curriculum.STRATEGIES[config.curriculum.strategy], "probes", 0)
     for index, examples in enumerate(run.source.probes(target, each)):
         sets[f"probes {index}"] = CheckSet(examples, run.task, target)

@@ -8,11 +8,8 @@ from lte.inference.trained import Model
 from lte.runs import checkpoints
 from lte.runs.exporting import read_model
 
-_FREE = (
-    "model.init",
-    "model.dtype",
-    "model.dropout",
-)  # The weights mean the same whatever these are.
+# The weights mean the same whatever these are.
+_FREE = "model.init", "model.dtype", "model.dropout"
 
 
 def starting_model(config: RunConfig) -> Model:

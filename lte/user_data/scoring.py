@@ -13,6 +13,7 @@ from tqdm import tqdm
 from lte.data import sampling
 from lte.data.sampling import SPLITS
 from lte.errors import UserError, unknown
+from lte.inference.attempts import attempt_all
 from lte.inference.breakdown import Breakdown
 from lte.inference.trained import Model
 from lte.log import log
@@ -42,7 +43,7 @@ def _score(
     rows = iter(rows)
     while chunk := list(itertools.islice(rows, _CHUNK_ROWS)):
         programs, targets = [row.program for row in chunk], [row.target for row in chunk]
-        attempts, encoded = model.attempt(programs, targets), np.array(programs, bytes)
+        attempts, encoded = attempt_all(model, programs, targets), np.array(programs, bytes)
         trained = sampling.is_among(encoded, model.trained_on)
         scored = ~trained | keep_trained
         overall.add(programs, targets, attempts, scored)
@@ -57,14 +58,10 @@ def _score(
         counts["in_training_split"] += int(in_train.sum())
         for row, attempt, was_scored in zip(chunk, attempts, scored.tolist(), strict=True):
             if on_row:
-                on_row(
-                    {"line": row.line, "program": row.program, "target": row.target}
-                    | {
-                        "prediction": attempt.prediction,
-                        "correct": attempt.prediction == row.target,
-                    }
-                    | {"split": row.split, "scored": was_scored}
-                )
+                shown = {"line": row.line, "program": row.program, "target": row.target}
+                shown["prediction"] = attempt.prediction
+                shown["correct"] = attempt.prediction == row.target
+                on_row(shown | {"split": row.split, "scored": was_scored})
     scores = {name: own.overall.summary() for name, own in by_split.items() if own.count}
     return overall, dict(counts) | ({"by_split": scores} if has_splits else {})
 

@@ -5,9 +5,9 @@ import pytest
 import lte
 from lte.data.sampling import held_out
 from lte.inference import decode
+from lte.inference.attempts import Attempt, attempt_all
 from lte.inference.breakdown import Breakdown
 from lte.inference.scorer import Ratio, Scorer, mark, wilson
-from lte.inference.trained import Attempt
 
 
 def test_the_three_accuracies():
@@ -23,7 +23,7 @@ def test_the_three_accuracies():
 def test_decoding_agrees_with_reading_each_example_alone():
     model = lte.load_model("program")
     examples = held_out("program", lte.Difficulty(5, 1), "validation", 64)
-    attempts = model.attempt(*([text.decode() for text in column] for column in examples[:2]))
+    attempts = attempt_all(model, *([text.decode() for text in column] for column in examples[:2]))
     tokens, prompt_size, size = model.codec.encode(examples.program, examples.target)
     start = model.network.zero_carry(64)
     _, logits = jax.jit(model.network.read)(model.params, start, tokens.T, tokens.T > 99)

@@ -7,6 +7,8 @@ import lte
 from lte.config import resolve
 from lte.curriculum import mix
 from lte.data import sampling
+from lte.inference.attempts import attempt_all
+from lte.reports.figures import style
 from lte.runs.folder import RunFolder
 from tests.helpers import loaded_run, printed_by
 from tests.tasks.test_trace import Script
@@ -48,6 +50,27 @@ def test_free_programs_are_true_within_bounds_and_end_their_traces_in_the_answer
 def test_free_programs_have_the_shapes_that_people_type(pattern):
     examples = lte.sample(lte.load_config("interpreter", {"task.nesting": 3}), 2000)
     assert any(re.search(pattern, example["program"]) for example in examples)
+
+
+@pytest.mark.parametrize(
+    "program, kinds, region",
+    [
+        ("print((-5*3))", ["multiply"], "multiply"),
+        ("print((5--3))", ["add or subtract"], "add or subtract"),
+        ("a=5;\nb=3;\nprint((a+b))", ["add or subtract", "assign"], "assign"),
+        ("a=-5\nfor x in range(2):a-=-1\nprint(a)", ["loop"], "loop"),
+        ("print(((-1*-2)*-3))", ["multiply"], "2 operations"),
+    ],
+)
+def test_a_free_program_is_scored_under_the_operations_that_it_has(program, kinds, region):
+    assert TASK.operations(program) == kinds
+    assert TASK.region(program).startswith(f"{region} on ")
+
+
+def test_a_caption_says_that_the_programs_are_not_the_papers():
+    caption = style.describe(resolve(lte.load_config("interpreter")))
+    assert "free ones" in caption and "up to 99" in caption
+    assert "free ones" not in style.describe(resolve(lte.load_config("program")))
 
 
 def test_the_largest_multiplier_is_free_of_the_length():
@@ -126,6 +149,8 @@ def test_it_trains_in_a_stack_and_nothing_of_the_true_answer_reaches_it(tmp_path
     first, *_, last = RunFolder(outcome.done[0]).metrics()
     assert last["train"]["loss"] < first["train"]["loss"] and "trace_match" in last["validation"]
     model = lte.load_model(outcome.done[0])
-    attempts = [model.attempt(["print((12+30))"], [target])[0] for target in ("42", "", "9" * 30)]
+    attempts = [
+        attempt_all(model, ["print((12+30))"], [target])[0] for target in ("42", "", "9" * 30)
+    ]
     assert len({(a.prediction, a.trace, tuple(a.confidence)) for a in attempts}) == 1
     assert not model.read("1" * 100 + "+1").warnings and model.read("123*456").warnings

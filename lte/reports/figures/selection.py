@@ -15,10 +15,8 @@ _MAX_LABELLED = 7  # Lines in a panel.
 @style.styled
 def against_keys(variants: Sequence[Variant], metric: str) -> Figure:
     """A panel for each key, with a line for each choice of the other keys. The best comes first."""
-    keys, caption = (
-        list(variants[0].settings),
-        "Lines are means, dots are seeds, and the star is the best.",
-    )
+    keys = list(variants[0].settings)
+    caption = "Lines are means, dots are seeds, and the star is the best."
     title = f"Validation {style.METRICS[metric]}, at the end of training"
     figure, grid = style.new_figure(
         title, caption, len(keys), (3.6, 3), min(3, len(keys)), sharey=True
@@ -31,9 +29,8 @@ def against_keys(variants: Sequence[Variant], metric: str) -> Figure:
                 f"{k.rpartition('.')[2]}={v}" for k, v in variant.settings.items() if k != key
             )
             if scores := variant.scores("validation", metric):
-                lines.setdefault(", ".join(others), {})[values.index(variant.settings[key])] = (
-                    scores
-                )
+                place = values.index(variant.settings[key])
+                lines.setdefault(", ".join(others), {})[place] = scores
         for (label, line), colour in zip(lines.items(), itertools.cycle(style.COLOURS)):
             xs = sorted(line)
             axes.plot(xs, [np.mean(line[x]) for x in xs], color=colour, label=label)

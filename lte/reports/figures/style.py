@@ -64,6 +64,10 @@ def describe(config: RunConfig) -> str:
     )
     if config.task.operations:
         text += f" Operations: {config.task.operations}."
+    if config.task.shape == "free":
+        text += " The programs are free ones, unlike in the paper."
+    if config.task.max_multiplier:
+        text += f" Multipliers go up to {config.task.max_multiplier:,}."
     if config.task.data:
         text += f" Examples from {Path(config.task.data).name}."
     if train.init_from:

@@ -1,6 +1,7 @@
 """Turns a user's text into what a model reads, and says what kind of program it is."""
 
 import math
+import re
 from typing import NamedTuple
 
 from lte.errors import UserError
@@ -39,16 +40,20 @@ def read_foreign(text: str, task: str) -> Reading:
     return read_python(text, (1, 1))._replace(warnings=[warning])
 
 
-def operations(program: str) -> list[str]:
-    """The kinds of operation in a program that is in the generator's spelling."""
+def operations(program: str, free: bool = False) -> list[str]:
+    """Names the kinds of operation in a program that is in the generator's spelling.
+
+    The paper's assignment comes with a sum, which does not count apart. A `free` program's does not
+    come with one.
+    """
     if not program.endswith(")") or "print(" not in program:
         return []
-    assigns, loops = program.count(";"), program.count("for x")
+    assigns, sums = program.count(";"), len(re.findall(r"[\w)][-+](?!=)", program))
     present = {
-        "add or subtract": program.count("+") + program.count("-") > assigns + loops,
+        "add or subtract": sums > (0 if free else assigns),
         "multiply": "*" in program,
         "assign": assigns,
-        "loop": loops,
+        "loop": "for x" in program,
         "conditional": " if " in program,
     }
     return [name for name, count in present.items() if count] or ["identity"]

@@ -70,14 +70,14 @@ def steps(text: str) -> list[Step]:
     return found
 
 
-def region(text: str) -> str:
+def region(text: str, free: bool = False) -> str:
     """Words for the programs that are about as hard as this one."""
     try:
-        nodes = list(tree.walk(parse(text)))
+        nodes = list(tree.walk(parse(text, literal=free)))
     except UserError:
         return "other programs"
     count = sum(isinstance(node, Arithmetic | Conditional | Loop) for node in nodes)
     sizes = [len(number) for number in re.findall(r"\d+", re.sub(r"range\(\d+\)", "", text))]
-    kind = f"{count} operations" if count > 1 else operations(text)[-1]
+    kind = f"{count} operations" if count > 1 else operations(text, free)[-1]
     uneven = " and much shorter ones" if max(sizes) - min(sizes) > 1 and "*" not in text else ""
     return f"{kind} on {max(sizes)}-digit numbers{uneven}"

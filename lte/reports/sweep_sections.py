@@ -1,34 +1,25 @@
-"""The report of a run or a sweep, finished or not."""
+"""The sections of a sweep's report."""
 
-import collections
 import itertools
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from lte.errors import UserError, unknown
-from lte.inference.grid import evaluate_grid
 from lte.log import log
-from lte.reports import csv_files, ranking, results, statistics, tables
-from lte.reports.figures import curves, heatmaps, selection, shares, style
+from lte.reports import ranking, results, statistics
+from lte.reports.figures import curves, selection, shares, style
 from lte.reports.figures.paper import paper_figures, plotted_keys
 from lte.reports.figures.variants import extra_by_length, overlaid_curves
-from lte.reports.outputs import check_outputs
 from lte.reports.page import Page
 from lte.reports.results import Entry, by_strategy, group
 from lte.reports.tables import Table
-from lte.runs import files
-from lte.runs.bucket import open_workdir
-from lte.runs.exporting import load_model
-from lte.runs.status import STALE, Status, stale_scores
 from lte.wording import counted
 
 MAX_VARIANTS = 6  # Sets of figures, when a sweep varies more than the figures plot.
 MAX_SETTINGS = 28  # With curves and samples, in each set.
-_GRID_EXAMPLES, _LOGGED_RANKS = 200, 10
+_LOGGED_RANKS = 10
 _APART = "Variants that were scored on different examples are not ranked against each other."
 
 
@@ -38,31 +29,6 @@ class Options(NamedTuple):
     reference: str | None
     metric: str
     strategy: str  # That the others are paired with.
-
-
-def _run_sections(page: Page, entry: Entry) -> None:
-    page.text(style.describe(entry.config))
-    page.picture(curves.save_learning_curve(entry.folder, page.titles))
-    if curves.has_shares(records := entry.folder.metrics()):
-        figure = shares.over_time({entry.setting: records}, style.describe(entry.config), 1)
-        page.figure(figure, "shares")
-    if result := entry.result:
-        page.heading("Test")
-        page.text(tables.ending(result | {"cut_short": entry.outcome == "cut short"}))
-        summary = result["test"] | result["test_details"]
-        for table in (*tables.summary_tables(summary), tables.samples(summary)):
-            page.table(table)
-    page.heading("Beyond the training range")
-    try:
-        grid = evaluate_grid(load_model(entry.folder.path), count=_GRID_EXAMPLES)
-    except UserError as error:
-        page.text(f"Not measured: {error}.")
-    else:
-        picture = heatmaps.generalization(entry.config, grid)
-        page.figure(picture, "generalization")
-        for table in tables.summary_tables(grid)[: 1 if entry.result else None]:
-            page.table(table, folded=True)
-    page.table(Table("Settings", ["key", "value"], list(entry.settings.items())), folded=True)
 
 
 def _sample_table(name: str, runs: dict[str, Entry | None]) -> Table:
@@ -134,16 +100,17 @@ def _variant_sections(
         page.table(_sample_table(name, runs), folded=index > 0)
 
 
-def _rankings(entries: Sequence[Entry], root: Path, metric: str) -> list[list[ranking.Variant]]:
-    """A variant is a choice of the keys that vary and that the paper's figures do not plot."""
+def rank_variants(entries: Sequence[Entry], root: Path, metric: str) -> list[list[ranking.Variant]]:
+    """Ranks the variants: the choices of the keys that vary and that the figures do not plot."""
     plotted = set.intersection(*(plotted_keys(entry.config.task.name) for entry in entries))
     skipped = {*plotted, *results.sweep_file(root).get("derived", [])}
     keys = [key for key in results.varying_keys(entries) if key not in skipped]
     return ranking.rank(entries, keys, metric)
 
 
-def _sweep_sections(page: Page, entries: Sequence[Entry], root: Path, options: Options) -> None:
-    rankings, metric = _rankings(entries, root, options.metric), options.metric
+def add_sweep_sections(page: Page, entries: Sequence[Entry], root: Path, options: Options) -> None:
+    """Adds the choice among the variants, the best ones' figures, and a table of all runs."""
+    rankings, metric = rank_variants(entries, root, options.metric), options.metric
     tested = [entry for entry in entries if entry.extra and entry.outcome == "finished"]
     if tested:
         keys = [key for key in results.varying_keys(tested) if key != "seed"]
@@ -184,70 +151,3 @@ def _sweep_sections(page: Page, entries: Sequence[Entry], root: Path, options: O
     ]
     header = [*keys, "status", *(f"test {name}" for name in style.METRICS.values()), "folder"]
     page.table(Table("All runs", header, rows), folded=True)
-
-
-def write_report(
-    workdir: str | os.PathLike,
-    titles: bool = True,
-    reference: str | None = None,
-    threshold: float | None = None,
-    metric: str = "char_accuracy",
-) -> Path:
-    """Writes two CSV files, `figures/` and `report.html` into a folder, and returns the page.
-
-    Args:
-      workdir: A run's or a sweep's folder.
-      titles: Whether figures have their titles and captions.
-      reference: The strategy, or the variant, that the others are paired with. By default they
-        are `baseline`, and the variant that is best on validation data.
-      threshold: A validation accuracy, from 0 to 1. The examples that it took go in `results.csv`.
-      metric: The measure for the threshold, and by which variants are ranked and compared.
-    """
-    if metric not in style.METRICS:
-        raise unknown("metric", metric, style.METRICS)
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise UserError(f"the threshold is a fraction from 0 to 1, not {threshold:g}")
-    with open_workdir(workdir) as storage:
-        storage.pull(checkpoints_of=[storage.folder])
-        page = _write_report(files.local_path(storage.folder), titles, reference, threshold, metric)
-        storage.push()
-        return storage.outside(page)
-
-
-def _write_report(
-    root: Path, titles: bool, reference: str | None, threshold: float | None, metric: str
-) -> Path:
-    left_out: list[str] = []
-    entries = results.gather(root, left_out.append)
-    page = Page(f"Learning to Execute: {root.name}", root / "figures", titles)
-    for reason in left_out:
-        log.warning("warning: left out of the report: %s", reason)
-        page.text(f"Left out: {reason}.")
-    if not entries:
-        raise UserError(
-            f"there is no run in {root}" if root.is_dir() else f"{root} is not a folder"
-        )
-    strategies, variants = by_strategy(entries), itertools.chain(*_rankings(entries, root, metric))
-    if (
-        reference
-        and reference not in strategies
-        and not any(v.is_named(reference) for v in variants)
-    ):
-        labels = [v.label for own in _rankings(entries, root, metric) for v in own if v.label]
-        raise unknown("reference", reference, [*strategies, *labels])
-    check_outputs(root)
-    files.write_whole(root / "results.csv", csv_files.results_csv(entries, root, threshold, metric))
-    files.write_whole(root / "curves.csv", csv_files.curves_csv(entries, root))
-    counts = collections.Counter(entry.outcome for entry in entries)
-    page.text("Runs: " + ", ".join(f"{count} {status}" for status, count in counts.items()) + ".")
-    if stale := sum(stale_scores(entry.config, entry.result) for entry in entries):
-        log.warning("warning: %d of these runs were %s", stale, STALE)
-        page.text(f"{stale} of these runs were {STALE}.")
-    if failed := [[e.folder.path.name, e.failure] for e in entries if e.status == Status.FAILED]:
-        page.table(Table("Failed runs", ["run", "cause"], failed))
-    if entries[0].folder.path == root:
-        _run_sections(page, entries[0])
-    else:
-        strategy = reference if reference and reference in strategies else "baseline"
-        _sweep_sections(page, entries, root, Options(reference, metric, strategy))
-    return page.write(root / "report.html")

@@ -1,0 +1,129 @@
+"""Has a model answer any number of programs, in batches of few shapes, since each is compiled."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from lte.data.codec import Sequences, Sizes
+from lte.inference import decode
+from lte.inference.scorer import mark
+from lte.inference.trained import Model
+from lte.model.numerics import standard_numerics
+
+_MAX_ROWS, _MAX_CHARS = 256, 65_536  # Of one call to the network.
+_MAX_TRACE = 4096  # Tokens, unless a model has trained on longer traces.
+_TRACE_GROWTH = 2, 8, 1024  # A trace's room at each try, in prompts. The last reaches any limit.
+
+# For one short program, optimizing the code would take far longer than running it.
+_HASTY: dict[str, Any] = {"xla_backend_optimization_level": 0}
+if jax.__version_info__ < (0, 11):
+    _HASTY["xla_cpu_use_fusion_emitters"] = False
+_answer_one = jax.jit(decode.answer, static_argnums=(0, 1), compiler_options=_HASTY)
+_answer_many = jax.jit(decode.answer, static_argnums=(0, 1))
+
+
+class Attempt(NamedTuple):
+    """The model's answer to one program. The lists follow the order in which it writes."""
+
+    prediction: str
+    confidence: list[float]  # In each character that it wrote, the dot included.
+    forced: list[bool]  # For each character of the target and its dot: right if teacher-forced.
+    free: list[bool]  # The same when running free.
+    trace: str | None = None  # What it wrote before it answered.
+    is_cut_off: bool = False  # Whether its trace ran out of room, so that it gave no answer.
+
+
+def _bucket(size: int, least: int) -> int:
+    """Rounds a size up to a power of two, so that few shapes are ever compiled."""
+    return max(least, 1 << (int(size) - 1).bit_length())
+
+
+def attempt_all(model: Model, programs: Sequence[str], targets: Sequence[str]) -> list[Attempt]:
+    """Answers programs exactly as they are spelled. Use "" for a target that is not known.
+
+    No answer depends on the other programs: the room that each gets follows from itself.
+    """
+    attempts, pending = dict[int, Attempt](), list(range(len(programs)))
+    for growth in _TRACE_GROWTH:  # Room costs time, so only a trace that was cut off gets more.
+        pending.sort(key=lambda i: -len(programs[i]))
+        asked = [programs[i] for i in pending], [targets[i] for i in pending]
+        attempts.update(zip(pending, _attempt_in_batches(model, *asked, growth), strict=True))
+        pending = [i for i in pending if _needs_more_room(model, programs[i], attempts[i])]
+    return [attempts[i] for i in range(len(programs))]
+
+
+def _needs_more_room(model: Model, program: str, attempt: Attempt) -> bool:
+    """Tells whether a trace was cut off before its limit."""
+    limit = _trace_limit(model, model.codec.prompt_size(len(program)))
+    return attempt.is_cut_off and len(attempt.trace or "") < limit
+
+
+def _attempt_in_batches(
+    model: Model, programs: Sequence[str], targets: Sequence[str], growth: int
+) -> Iterator[Attempt]:
+    """Answers programs that come longest first. A trace gets `growth` times a prompt's room."""
+    done = 0
+    while done < len(programs):
+        longest = model.codec.prompt_size(len(programs[done]))
+        least = 512 if len(programs) == 1 else 0  # Alone, a second try costs more than room.
+        room = min(max(growth * _bucket(longest, 64), least), _trace_limit(model, longest))
+        fit = _MAX_CHARS // _bucket(longest + room, 64)
+        rows = min(_MAX_ROWS, _bucket(len(programs), 1), max(1, fit))
+        batch = np.arange(done, done + rows).clip(max=len(programs) - 1)
+        texts = (np.array([column[i] for i in batch], bytes) for column in (programs, targets))
+        answered = _attempt_batch(model, model.codec.encode(*texts), room)
+        yield from itertools.islice(answered, len(programs) - done)
+        done += rows
+
+
+def _trace_limit(model: Model, prompt_size: int) -> int:
+    """Limits the tokens of a trace. The limit follows from the prompt, never from the truth."""
+    if not model.codec.trace:
+        return 0
+    trace, target = model.task.trace, model.config.task.target
+    trained = max(model.max_trace, trace.max_chars(target) + 1 if trace else 0)
+    return max(trained, min(4 * max(trained, _bucket(prompt_size, 64)), _MAX_TRACE))
+
+
+def _attempt_batch(model: Model, sequences: Sequences, trace_room: int) -> Iterator[Attempt]:
+    """Answers a batch of examples with one call to the network."""
+    prompt_size, answer_size = sequences.prompt_size, sequences.size - sequences.prompt_size
+    # There is room for an answer that is too long, and for any answer to an unknown target.
+    answer_room = np.where(answer_size > 1, answer_size + 2, np.maximum(2 * prompt_size, 64))
+    widths = Sizes(
+        # A state that grows is read whole at every token, so its prompts are padded less.
+        prompt=_bucket(prompt_size.max(), 64 if model.grows else 256),
+        answer=math.ceil(answer_room.max() / 8) * 8,
+        trace=trace_room,
+    )
+    primer = decode.pad_primer(model.codec, model.primer, 0)
+    questions = decode.pad_questions(sequences, widths, primer)
+    is_small = len(prompt_size) == 1 and widths.prompt <= (256 if model.grows else 1024)
+    answer = _answer_one if is_small else _answer_many
+    with standard_numerics():
+        answers = answer(model.network, model.codec.answer_in_trace, model.params, questions)
+    answers = decode.with_answers(model.codec, questions, jax.device_get(answers))
+    if model.codec.trace:
+        limits = [_trace_limit(model, size) for size in prompt_size]
+        within = answers.trace_size <= limits
+        answers = answers._replace(trace_size=answers.trace_size * within)
+    marks = mark(questions, answers, model.codec.end_token)
+    for row, size in enumerate(answer_size):
+        room = None if model.codec.answer_in_trace else answer_room[row]
+        written, trace = model.codec.decode(answers.free[:room, row]), None
+        if is_cut_off := model.codec.trace and not answers.trace_size[row]:
+            written = ""
+        if model.codec.trace:
+            trace = model.codec.decode_trace(answers.trace[: limits[row], row])
+        yield Attempt(
+            written[::-1] if model.codec.reverse_answer else written,
+            answers.confidence[: len(written) + 1, row].tolist(),
+            marks.forced[:size, row].tolist(),
+            marks.free[:size, row].tolist(),
+            trace,
+            is_cut_off,
+        )

@@ -1,0 +1,85 @@
+"""Writes the report of a run or a sweep, finished or not."""
+
+import collections
+import itertools
+import os
+from pathlib import Path
+
+from lte.errors import UserError, unknown
+from lte.log import log
+from lte.reports import csv_files, results
+from lte.reports.figures import style
+from lte.reports.outputs import check_outputs
+from lte.reports.page import Page
+from lte.reports.results import by_strategy
+from lte.reports.run_sections import add_run_sections
+from lte.reports.sweep_sections import Options, add_sweep_sections, rank_variants
+from lte.reports.tables import Table
+from lte.runs import files
+from lte.runs.bucket import open_workdir
+from lte.runs.status import STALE, Status, stale_scores
+
+
+def write_report(
+    workdir: str | os.PathLike,
+    titles: bool = True,
+    reference: str | None = None,
+    threshold: float | None = None,
+    metric: str = "char_accuracy",
+) -> Path:
+    """Writes two CSV files, `figures/` and `report.html` into a folder, and returns the page.
+
+    Args:
+      workdir: A run's or a sweep's folder.
+      titles: Whether figures have their titles and captions.
+      reference: The strategy, or the variant, that the others are paired with. By default they
+        are `baseline`, and the variant that is best on validation data.
+      threshold: A validation accuracy, from 0 to 1. The examples that it took go in `results.csv`.
+      metric: The measure for the threshold, and by which variants are ranked and compared.
+    """
+    if metric not in style.METRICS:
+        raise unknown("metric", metric, style.METRICS)
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise UserError(f"the threshold is a fraction from 0 to 1, not {threshold:g}")
+    with open_workdir(workdir) as storage:
+        storage.pull(checkpoints_of=[storage.folder])
+        page = _write_report(files.local_path(storage.folder), titles, reference, threshold, metric)
+        storage.push()
+        return storage.outside(page)
+
+
+def _write_report(
+    root: Path, titles: bool, reference: str | None, threshold: float | None, metric: str
+) -> Path:
+    left_out: list[str] = []
+    entries = results.gather(root, left_out.append)
+    page = Page(f"Learning to Execute: {root.name}", root / "figures", titles)
+    for reason in left_out:
+        log.warning("warning: left out of the report: %s", reason)
+        page.text(f"Left out: {reason}.")
+    if not entries:
+        raise UserError(
+            f"there is no run in {root}" if root.is_dir() else f"{root} is not a folder"
+        )
+    strategies = by_strategy(entries)
+    if reference and reference not in strategies:
+        variants = [*itertools.chain(*rank_variants(entries, root, metric))]
+        if not any(variant.is_named(reference) for variant in variants):
+            labels = [variant.label for variant in variants if variant.label]
+            raise unknown("reference", reference, [*strategies, *labels])
+    check_outputs(root)
+    files.write_whole(root / "results.csv", csv_files.results_csv(entries, root, threshold, metric))
+    files.write_whole(root / "curves.csv", csv_files.curves_csv(entries, root))
+    counts = collections.Counter(entry.outcome for entry in entries)
+    page.text("Runs: " + ", ".join(f"{count} {status}" for status, count in counts.items()) + ".")
+    if stale := sum(stale_scores(entry.config, entry.result) for entry in entries):
+        log.warning("warning: %d of these runs were %s", stale, STALE)
+        page.text(f"{stale} of these runs were {STALE}.")
+    if failed := [[e.folder.path.name, e.failure] for e in entries if e.status == Status.FAILED]:
+        page.table(Table("Failed runs", ["run", "cause"], failed))
+    if entries[0].folder.path == root:
+        add_run_sections(page, entries[0])
+    else:
+        strategy = reference if reference and reference in strategies else "baseline"
+        add_sweep_sections(page, entries, root, Options(reference, metric, strategy))
+    return page.write(root / "report.html")

@@ -1,0 +1,39 @@
+"""The sections of a single run's report."""
+
+from lte.errors import UserError
+from lte.inference.grid import evaluate_grid
+from lte.reports import tables
+from lte.reports.figures import curves, heatmaps, shares, style
+from lte.reports.page import Page
+from lte.reports.results import Entry
+from lte.reports.tables import Table
+from lte.runs.exporting import load_model
+
+_GRID_EXAMPLES = 200  # In a cell; a quarter of that where traces are long.
+
+
+def add_run_sections(page: Page, entry: Entry) -> None:
+    """Adds the run's curves, its test, and its scores beyond the training range."""
+    page.text(style.describe(entry.config))
+    page.picture(curves.save_learning_curve(entry.folder, page.titles))
+    if curves.has_shares(records := entry.folder.metrics()):
+        figure = shares.over_time({entry.setting: records}, style.describe(entry.config), 1)
+        page.figure(figure, "shares")
+    if result := entry.result:
+        page.heading("Test")
+        page.text(tables.ending(result | {"cut_short": entry.outcome == "cut short"}))
+        summary = result["test"] | result["test_details"]
+        for table in (*tables.summary_tables(summary), tables.samples(summary)):
+            page.table(table)
+    page.heading("Beyond the training range")
+    try:
+        model = load_model(entry.folder.path)
+        grid = evaluate_grid(model, count=_GRID_EXAMPLES // (4 if model.reads_any_length else 1))
+    except UserError as error:
+        page.text(f"Not measured: {error}.")
+    else:
+        picture = heatmaps.generalization(entry.config, grid)
+        page.figure(picture, "generalization")
+        for table in tables.summary_tables(grid)[: 1 if entry.result else None]:
+            page.table(table, folded=True)
+    page.table(Table("Settings", ["key", "value"], list(entry.settings.items())), folded=True)
