@@ -42,8 +42,8 @@ def define_flags() -> None:
     flags.DEFINE_string("predictions", None, "A file for every row's prediction, as JSON Lines.")
     flags.DEFINE_bool("json", False, "Print one JSON object, not tables.")
     flags.DEFINE_string("lengths", None, "The grid's, as 1,2,... (default: to past training).")
-    flags.DEFINE_string("nestings", None, "The grid's (default: to two past training).")
-    flags.DEFINE_integer("count", None, "Test examples in each grid cell (default: 100 or 500).")
+    flags.DEFINE_string("nestings", None, "The grid's (default: to past training).")
+    flags.DEFINE_integer("count", None, "Test examples in each grid cell (default: 500 or 50).")
     flags.DEFINE_string("figure", None, "The heatmap, PNG or PDF (default: generalization.png).")
 
 

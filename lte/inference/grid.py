@@ -20,13 +20,14 @@ _GRID_LENGTHS = 10
 def _default_axes(model: Model) -> tuple[list[int], list[int]]:
     """Lists the lengths and the nestings up to a model's training range, and beyond it."""
     trained, limit = model.config.task.target, model.config.task.generator.limit
-    if model.reads_any_length:  # One digit more or less tells nothing about it.
-        lengths = [math.ceil(trained.length * factor) for factor in (0.5, 1, 2)]
+    if model.reads_any_length:  # Its traces are long, so it gets few cells, far apart.
+        lengths = [math.ceil(trained.length / 2), trained.length, 2 * trained.length]
+        nestings = sorted({1, math.ceil(trained.nesting / 2), trained.nesting, trained.nesting + 1})
     else:
         stride = math.ceil(trained.length / _GRID_LENGTHS)
         lengths = sorted(range(trained.length + 2 * stride, 0, -stride))
-    nestings = range(1, min(trained.nesting + 2, limit.nesting) + 1)
-    return [length for length in lengths if length <= limit.length], list(nestings)
+        nestings = list(range(1, trained.nesting + 3))
+    return [n for n in lengths if n <= limit.length], [n for n in nestings if n <= limit.nesting]
 
 
 def evaluate_grid(
@@ -41,8 +42,8 @@ def evaluate_grid(
       model: From `load_model`.
       lengths: By default, up to two steps past the model's training. For a model that reads any
         length, such as `interpreter`: its training length, half of it and twice it.
-      nestings: By default, up to two steps past its training.
-      count: Examples drawn for each cell: by default 500, or 100 for a model that reads any length,
+      nestings: By default, up to two steps past its training; for such a model, four of those.
+      count: Examples drawn for each cell: by default 500, or 50 for a model that reads any length,
         whose traces are long. Rows of the model's training file are left out.
 
     Returns:
@@ -51,7 +52,7 @@ def evaluate_grid(
     task, trained = model.config.task.generator, model.config.task.target
     usual = _default_axes(model)
     if count is None:
-        count = 100 if model.reads_any_length else 500
+        count = 50 if model.reads_any_length else 500
     axes = sorted(set(lengths or usual[0])), sorted(set(nestings or usual[1]))
     for name, values, limit in zip(Difficulty._fields, axes, task.limit, strict=True):
         if values[0] < 1 or values[-1] > limit:

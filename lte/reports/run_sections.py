@@ -9,7 +9,7 @@ from lte.reports.results import Entry
 from lte.reports.tables import Table
 from lte.runs.exporting import load_model
 
-_GRID_EXAMPLES = 200  # In a cell; a quarter of that where traces are long.
+_GRID_EXAMPLES = 200  # In a cell. Where traces are long, the grid's own default is fewer.
 
 
 def add_run_sections(page: Page, entry: Entry) -> None:
@@ -28,7 +28,7 @@ def add_run_sections(page: Page, entry: Entry) -> None:
     page.heading("Beyond the training range")
     try:
         model = load_model(entry.folder.path)
-        grid = evaluate_grid(model, count=_GRID_EXAMPLES // (4 if model.reads_any_length else 1))
+        grid = evaluate_grid(model, count=None if model.reads_any_length else _GRID_EXAMPLES)
     except UserError as error:
         page.text(f"Not measured: {error}.")
     else:

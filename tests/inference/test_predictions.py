@@ -127,7 +127,7 @@ def test_a_long_number_is_counted_as_it_is_written():
 def test_the_default_grid_doubles_the_length_for_a_model_that_reads_any(monkeypatch):
     monkeypatch.setattr(grid, "evaluate_examples", lambda _, drawn: {"n": len(drawn.program)})
     for name, lengths, count in [
-        ("interpreter", {3, 6, 12}, 100),
+        ("interpreter", {3, 6, 12}, 50),
         ("program", {*range(1, 7)}, 500),
     ]:
         cells = lte.evaluate_grid(name)["cells"]
