@@ -11,7 +11,7 @@ from experiments import ablation, bundled_addition, executor, interpreter, inter
 from experiments.benchmark import __main__ as benchmark
 from experiments.benchmark import measures, revisions
 from lte.data.sampling import SPLITS, is_among, split_of
-from tests.helpers import ROOT
+from tests.helpers import ROOT, printed_by
 
 
 @pytest.mark.parametrize("name", [name for name in measures.MEASURES if name != "PyTorch"])
@@ -63,6 +63,22 @@ def test_the_bundled_addition_has_trained_on_no_held_out_sum_but_those_of_one_di
     assert is_among(programs, lte.load_model("addition").trained_on).all()
     held_out = programs[split_of(programs) != SPLITS.index("train")]
     assert set(map(len, held_out)) == {len("print(1+1)")}
+
+
+def test_the_bundled_additions_stages_each_start_from_the_last(command, tmp_path, monkeypatch):
+    toy = {"model.hidden_size": 4, "model.num_layers": 1, "train.optimizer": "adam"}
+    toy |= {"train.max_steps": 2, "train.check_every": 2, "train.batch_size": 2}
+    toy |= {"eval.test_examples": 8, "eval.validation_examples": 8}
+    for stage in ("NINE_DIGITS", "EVERY_LENGTH", "ON_THE_FILE"):
+        monkeypatch.setattr(bundled_addition, stage, getattr(bundled_addition, stage) | toy)
+    monkeypatch.setattr(bundled_addition, "ROWS", dict.fromkeys(SPLITS, 50))
+    last = lte.load_model(command(bundled_addition, f"--workdir={tmp_path}").out.strip())
+    middle = lte.load_model(last.config.train.init_from)
+    assert (last.task.name, middle.task.name) == ("addition", "hard_sums")
+    assert middle.config.train.init_from == str(tmp_path / "nine_digits")
+    assert all(
+        printed_by(row["program"]) == row["target"] for row in lte.sample(middle.config, 200)
+    )
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a clone")
