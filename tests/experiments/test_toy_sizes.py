@@ -76,9 +76,8 @@ def test_the_bundled_additions_stages_each_start_from_the_last(command, tmp_path
     middle = lte.load_model(last.config.train.init_from)
     assert (last.task.name, middle.task.name) == ("addition", "hard_sums")
     assert middle.config.train.init_from == str(tmp_path / "nine_digits")
-    assert all(
-        printed_by(row["program"]) == row["target"] for row in lte.sample(middle.config, 200)
-    )
+    sums = lte.sample(middle.config, 200)
+    assert all(printed_by(row["program"]) == row["target"] for row in sums)
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a clone")
