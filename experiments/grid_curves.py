@@ -16,6 +16,13 @@ def whole_grids(runs: Sequence[Entry]) -> dict[str, list[Entry]]:
     return by_strategy([run for own in seeds.values() if len(own) == len(cells) for run in own])
 
 
+def paired_grids(runs: Sequence[Entry]) -> dict[str, list[Entry]]:
+    """Groups runs by strategy, with only those seeds for which every strategy has every cell."""
+    whole = whole_grids(runs)
+    shared = set.intersection(*({run.config.seed for run in own} for own in whole.values()))
+    return {name: [run for run in own if run.config.seed in shared] for name, own in whole.items()}
+
+
 def _accuracy(run: Entry, check: dict) -> float:
     return check["validation"]["char_accuracy"]
 
@@ -33,7 +40,7 @@ def _mean_curve(runs: Sequence[Entry], measure: Callable[[Entry, dict], float]) 
 @style.styled
 def draw(runs: Sequence[Entry]) -> Figure:
     """Draws each curriculum's lead over baseline by step, beside its way to the target level."""
-    strategies = whole_grids(runs)
+    strategies = paired_grids(runs)
     steps = [check["step"] for check in runs[0].folder.metrics()]
     baseline = _mean_curve(strategies.pop("baseline"), _accuracy)
     caption = f"{style.describe(runs[0].config)} Each line is the mean of "

@@ -33,21 +33,12 @@ def _controls(rule: str, redraw: bool, strategies: str) -> Sweep:
     }
 
 
-def _more_seeds(length: int, nesting: int) -> Sweep:
-    return "figure4:medium", {
-        "sweep.lengths": length,
-        "sweep.nestings": nesting,
-        "sweep.strategies": "baseline,combined",
-        "sweep.seeds": (1, 2),
-    }
-
-
 _NUMERICS = _SEEDS | {"train.max_steps": 3000}
 
 # The sweeps of one study share a folder.
 STUDIES: dict[str, list[Sweep]] = {
     "figure4": [("figure4:cpu", {}), ("figure4:cpu", _SEEDS | {"sweep.lengths": (3, 4)})],
-    "grid": [("figure4:medium", {}), _more_seeds(4, 1), _more_seeds(5, 2), _more_seeds(6, 3)],
+    "grid": [("figure4:medium", _SEEDS)],
     # Baseline and mix ignore the level, and baseline and naive the redraw.
     "controls": [
         _controls("mastery", True, "baseline,naive,mix,combined"),

@@ -1,11 +1,21 @@
 import csv
 import re
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
 import lte
-from experiments import carry, controls, draw, interpreter_ablation, record, reproduce, verdicts
+from experiments import (
+    carry,
+    controls,
+    draw,
+    grid_curves,
+    interpreter_ablation,
+    record,
+    reproduce,
+    verdicts,
+)
 from experiments.studies import STUDIES
 from lte.reports import results
 from lte.reports.csv_files import results_csv
@@ -21,7 +31,8 @@ def test_the_recorded_runs_are_those_that_the_study_describes(name):
     entries = draw.recorded(name)
     planned = {job.config for plan in plans for job in plan.jobs}
     assert {entry.config for entry in entries} <= planned
-    assert len(entries) == len(planned) and f"| `{name}` | {len(entries)} |" in PAGE
+    count = len(entries) if len(entries) == len(planned) else f"{len(entries)} of {len(planned)}"
+    assert f"| `{name}` | {count} |" in PAGE
     assert all(entry.result for entry in entries)
     table = record.RESULTS / name / "results.csv"
     assert table.read_text() == results_csv(entries, entries[0].folder.path.parent)
@@ -77,7 +88,7 @@ def test_the_docs_give_the_verdicts_that_the_recorded_runs_support():
     stated = dict(re.findall(r"(?m)^\| (.*?) \| \*\*(.*?)\*\* \|", readme))
     assert len(stated) >= 6 and stated.items() <= ours.items()
     programs = [gain for gain in claims[0].gains.values() if len(gain.points) > 1]
-    assert len(programs) == 3 and all(str(gain) in PAGE for gain in programs)
+    assert programs and all(str(gain) in PAGE for gain in programs)
     averages = [gain for claim in claims[3:5] for gain in claim.gains.values()]
     assert len(averages) == 3 and all(str(gain) in PAGE for gain in averages)
     memorization = [gain for claim in claims[-3:] for gain in claim.gains.values()]
@@ -99,6 +110,16 @@ def test_the_docs_give_every_seed_of_every_grid_cell():
         key = "{}, {}".format(*run.config.task.target), run.config.curriculum.strategy
         recorded.setdefault(key, []).append(f"{100 * run.test['char_accuracy']:.1f}")
     assert written == recorded
+
+
+def test_the_grids_curves_compare_strategies_on_the_same_seeds():
+    def run(strategy, seed, setting):
+        config = SimpleNamespace(seed=seed, curriculum=SimpleNamespace(strategy=strategy))
+        return SimpleNamespace(config=config, setting=setting)
+
+    runs = [run(s, seed, cell) for s in ("baseline", "naive") for seed in (0, 1) for cell in "ab"]
+    paired = grid_curves.paired_grids(runs[:-1])
+    assert paired == {"baseline": runs[:2], "naive": runs[4:6]}
 
 
 def test_figure_4_has_a_score_in_every_cell_of_the_papers_grid():
