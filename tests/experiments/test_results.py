@@ -87,8 +87,8 @@ def test_the_docs_give_the_verdicts_that_the_recorded_runs_support():
     ours["Combined adds 9-digit numbers at 99%."] = "reproduced"
     stated = dict(re.findall(r"(?m)^\| (.*?) \| \*\*(.*?)\*\* \|", readme))
     assert len(stated) >= 6 and stated.items() <= ours.items()
-    programs = [gain for gain in claims[0].gains.values() if len(gain.points) > 1]
-    assert programs and all(str(gain) in PAGE for gain in programs)
+    cells = claims[0].gains.values()
+    assert len(cells) == 9 and all(f"| {gain} |" in PAGE for gain in cells)
     averages = [gain for claim in claims[3:5] for gain in claim.gains.values()]
     assert len(averages) == 3 and all(str(gain) in PAGE for gain in averages)
     memorization = [gain for claim in claims[-3:] for gain in claim.gains.values()]
@@ -101,8 +101,8 @@ def test_the_docs_give_every_seed_of_every_grid_cell():
     header, _, *body = filter(None, rows)
     written = {
         (place, strategy): scores.split(", ")
-        for place, *row in body
-        for strategy, scores in zip(header[1:], row, strict=True)
+        for place, *row, _ in body
+        for strategy, scores in zip(header[1:-1], row, strict=True)
         if scores
     }
     recorded = {}
