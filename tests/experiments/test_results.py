@@ -10,6 +10,7 @@ from experiments import (
     carry,
     controls,
     draw,
+    gains,
     grid_curves,
     interpreter_ablation,
     record,
@@ -91,6 +92,9 @@ def test_the_docs_give_the_verdicts_that_the_recorded_runs_support():
     assert len(cells) == 9 and all(f"| {gain} |" in PAGE for gain in cells)
     averages = [gain for claim in claims[3:5] for gain in claim.gains.values()]
     assert len(averages) == 3 and all(str(gain) in PAGE for gain in averages)
+    grid = grid_curves.whole_grids(draw.recorded("grid"))
+    naive = gains.gain(grid["naive"], grid["baseline"], lambda run: run.test["char_accuracy"])
+    assert str(naive) in PAGE
     memorization = [gain for claim in claims[-3:] for gain in claim.gains.values()]
     assert all(f"| {gain} |" in PAGE for gain in memorization)
 
@@ -112,14 +116,24 @@ def test_the_docs_give_every_seed_of_every_grid_cell():
     assert written == recorded
 
 
-def test_the_grids_curves_compare_strategies_on_the_same_seeds():
+def test_an_average_over_the_grid_leaves_out_a_seed_that_lacks_a_cell():
     def run(strategy, seed, setting):
         config = SimpleNamespace(seed=seed, curriculum=SimpleNamespace(strategy=strategy))
         return SimpleNamespace(config=config, setting=setting)
 
     runs = [run(s, seed, cell) for s in ("baseline", "naive") for seed in (0, 1) for cell in "ab"]
-    paired = grid_curves.paired_grids(runs[:-1])
-    assert paired == {"baseline": runs[:2], "naive": runs[4:6]}
+    assert grid_curves.whole_grids(runs[:-1]) == {"baseline": runs[:4], "naive": runs[4:6]}
+
+
+def test_a_lead_compares_the_same_seeds_at_the_same_steps():
+    def run(seed, scores):
+        checks = [{"step": s, "validation": {"char_accuracy": a}} for s, a in scores.items()]
+        folder = SimpleNamespace(metrics=lambda: checks)
+        return SimpleNamespace(config=SimpleNamespace(seed=seed), folder=folder)
+
+    naive = [run(0, {10: 0.1, 30: 0.5, 40: 0.9})]
+    baseline = [run(0, {20: 0.4, 40: 0.6}), run(1, {20: 0.0, 40: 0.0})]
+    assert grid_curves.lead(naive, baseline, [20, 40]) == pytest.approx([-10, 30])
 
 
 def test_figure_4_has_a_score_in_every_cell_of_the_papers_grid():
