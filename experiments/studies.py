@@ -37,7 +37,6 @@ _NUMERICS = _SEEDS | {"train.max_steps": 3000}
 
 # The sweeps of one study share a folder.
 STUDIES: dict[str, list[Sweep]] = {
-    "figure4": [("figure4:cpu", {}), ("figure4:cpu", _SEEDS | {"sweep.lengths": (3, 4)})],
     "grid": [("figure4:medium", _SEEDS)],
     # Baseline and mix ignore the level, and baseline and naive the redraw.
     "controls": [
