@@ -1,7 +1,6 @@
 """Differences between two sets of runs, paired by seed, and the verdicts that follow from them."""
 
 import dataclasses
-import math
 from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
@@ -18,7 +17,7 @@ Score = Callable[[Entry], float]
 
 @dataclasses.dataclass(frozen=True)
 class Gain:
-    """Percentage points, one for each seed. With a single seed, `low` and `high` are NaN."""
+    """Percentage points, one for each seed."""
 
     points: Sequence[float]
 
@@ -35,8 +34,7 @@ class Gain:
         return self.mean + margin(self.points)
 
     def __str__(self) -> str:
-        interval = "one seed" if math.isnan(self.low) else f"{self.low:+.1f} to {self.high:+.1f}"
-        return f"{self.mean:+.1f} ({interval})"
+        return f"{self.mean:+.1f} ({self.low:+.1f} to {self.high:+.1f})"
 
 
 def gain(runs: Sequence[Entry], others: Sequence[Entry], score: Score) -> Gain:
@@ -50,12 +48,10 @@ def gain(runs: Sequence[Entry], others: Sequence[Entry], score: Score) -> Gain:
 
 
 def always_ahead(gains: Collection[Gain]) -> str:
-    """One seed can stand in the way of this claim, but can neither prove nor refute it."""
+    """Judges a claim that every one of these differences is above zero."""
     if any(gain.high < 0 for gain in gains):
         return NOT_REPRODUCED
-    with_seeds = [gain for gain in gains if len(gain.points) > 1]
-    proven = with_seeds and all(gain.low > 0 for gain in with_seeds)
-    return REPRODUCED if proven and all(gain.mean > 0 for gain in gains) else CANNOT_TELL
+    return REPRODUCED if all(gain.low > 0 for gain in gains) else CANNOT_TELL
 
 
 def sometimes_behind(gains: Collection[Gain]) -> str:

@@ -6,14 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from lte.reports.figures import style
-from lte.reports.results import Entry, by_strategy, group
-
-
-def whole_grids(runs: Sequence[Entry]) -> dict[str, list[Entry]]:
-    """Groups runs by strategy, with only those seeds for which the strategy has every cell."""
-    cells = {run.setting for run in runs}
-    seeds = group(runs, lambda run: (run.config.curriculum.strategy, run.config.seed))
-    return by_strategy([run for own in seeds.values() if len(own) == len(cells) for run in own])
+from lte.reports.results import Entry, by_strategy
 
 
 def _accuracy(run: Entry, check: dict) -> float:
@@ -39,16 +32,14 @@ def _mean_curve(
 
 
 def lead(runs: Sequence[Entry], others: Sequence[Entry], steps: Sequence[int]) -> np.ndarray:
-    """Returns the points by which the runs lead at each step, over the seeds that both have."""
-    shared = {run.config.seed for run in runs} & {run.config.seed for run in others}
-    ours, theirs = ([run for run in side if run.config.seed in shared] for side in (runs, others))
-    return _mean_curve(ours, _accuracy, steps) - _mean_curve(theirs, _accuracy, steps)
+    """Returns the points by which the runs lead the others on validation data, at each step."""
+    return _mean_curve(runs, _accuracy, steps) - _mean_curve(others, _accuracy, steps)
 
 
 @style.styled
 def draw(runs: Sequence[Entry]) -> Figure:
     """Draws each curriculum's lead over baseline by step, beside its way to the target level."""
-    strategies = whole_grids(runs)
+    strategies = by_strategy(runs)
     baseline = strategies.pop("baseline")
     # The curve that starts last has only steps that every other curve covers.
     steps = max([check["step"] for check in run.folder.metrics()] for run in runs)
@@ -57,8 +48,8 @@ def draw(runs: Sequence[Entry]) -> Figure:
     figure, (left, right) = style.new_figure("When each curriculum leads", caption, 2, (4.2, 2.8))
     left.axhline(0, color=style.STRATEGY_COLOURS["baseline"], linewidth=1)
     for name, own in strategies.items():
-        colour, label = style.STRATEGY_COLOURS[name], f"{name}, {len(own)} runs"
-        left.plot(steps, lead(own, baseline, steps), color=colour, label=label)
+        colour = style.STRATEGY_COLOURS[name]
+        left.plot(steps, lead(own, baseline, steps), color=colour, label=name)
         if name != "mix":  # It ignores its level.
             right.plot(steps, _mean_curve(own, _is_at_target, steps), color=colour)
     left.set(xlabel="step", ylabel="characters right, less baseline (points)")

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from experiments.draw import recorded
 from experiments.gains import Gain, Score, always_ahead, gain, no_difference, sometimes_behind
-from experiments.grid_curves import whole_grids
 from lte.reports.results import SCHEMES, Entry, by_strategy, group, scheme
 from lte.reports.tables import Table
 
@@ -42,9 +41,8 @@ def _by_cell(runs: Sequence[Entry], strategy: str, other: str) -> dict[str, Gain
 
 
 def _on_average(runs: Sequence[Entry], strategy: str, other: str) -> dict[str, Gain]:
-    """Averages over the grid, with only those seeds for which both strategies have every cell."""
-    whole = whole_grids(runs)
-    return {f"{strategy} less {other}": gain(whole[strategy], whole[other], _at_the_end)}
+    grids = by_strategy(runs)
+    return {f"{strategy} less {other}": gain(grids[strategy], grids[other], _at_the_end)}
 
 
 def _programs(runs: Sequence[Entry]) -> Iterator[Claim]:

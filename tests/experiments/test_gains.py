@@ -18,14 +18,12 @@ def test_runs_are_averaged_within_a_seed_and_paired_across_the_sides():
     gain = gains.gain(ours, theirs, lambda run: run.score)
     assert gain.points == pytest.approx([1, 2, 3])
     assert str(gain) == "+2.0 (-0.5 to +4.5)"  # Student's t is 4.303 for three values.
-    assert str(Gain([1.26])) == "+1.3 (one seed)"
 
 
 @pytest.mark.parametrize(
     "found, always, sometimes_not",
     [
         ([AHEAD, AHEAD], REPRODUCED, NOT_REPRODUCED),
-        ([AHEAD, Gain([1])], REPRODUCED, NOT_REPRODUCED),
         ([AHEAD, BEHIND, NOISY], NOT_REPRODUCED, REPRODUCED),
         ([AHEAD, NOISY], CANNOT_TELL, CANNOT_TELL),
         ([AHEAD, Gain([-30])], CANNOT_TELL, CANNOT_TELL),

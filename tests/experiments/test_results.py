@@ -31,9 +31,8 @@ def test_the_recorded_runs_are_those_that_the_study_describes(name):
     plans = (make_plan(lte.load_config(*sweep), "unused") for sweep in STUDIES[name])
     entries = draw.recorded(name)
     planned = {job.config for plan in plans for job in plan.jobs}
-    assert {entry.config for entry in entries} <= planned
-    count = len(entries) if len(entries) == len(planned) else f"{len(entries)} of {len(planned)}"
-    assert f"| `{name}` | {count} |" in PAGE
+    assert {entry.config for entry in entries} == planned
+    assert f"| `{name}` | {len(entries)} |" in PAGE
     assert all(entry.result for entry in entries)
     table = record.RESULTS / name / "results.csv"
     assert table.read_text() == results_csv(entries, entries[0].folder.path.parent)
@@ -92,9 +91,10 @@ def test_the_docs_give_the_verdicts_that_the_recorded_runs_support():
     assert len(cells) == 9 and all(f"| {gain} |" in PAGE for gain in cells)
     averages = [gain for claim in claims[3:5] for gain in claim.gains.values()]
     assert len(averages) == 3 and all(str(gain) in PAGE for gain in averages)
-    grid = grid_curves.whole_grids(draw.recorded("grid"))
-    naive = gains.gain(grid["naive"], grid["baseline"], lambda run: run.test["char_accuracy"])
-    assert str(naive) in PAGE
+    grid = results.by_strategy(draw.recorded("grid"))
+    for ours, theirs in [("naive", "baseline"), ("mix", "baseline"), ("mix", "naive")]:
+        gain = gains.gain(grid[ours], grid[theirs], lambda run: run.test["char_accuracy"])
+        assert str(gain) in PAGE
     memorization = [gain for claim in claims[-3:] for gain in claim.gains.values()]
     assert all(f"| {gain} |" in PAGE for gain in memorization)
 
@@ -107,7 +107,6 @@ def test_the_docs_give_every_seed_of_every_grid_cell():
         (place, strategy): scores.split(", ")
         for place, *row, _ in body
         for strategy, scores in zip(header[1:-1], row, strict=True)
-        if scores
     }
     recorded = {}
     for run in sorted(draw.recorded("grid"), key=lambda run: run.config.seed):
@@ -116,24 +115,13 @@ def test_the_docs_give_every_seed_of_every_grid_cell():
     assert written == recorded
 
 
-def test_an_average_over_the_grid_leaves_out_a_seed_that_lacks_a_cell():
-    def run(strategy, seed, setting):
-        config = SimpleNamespace(seed=seed, curriculum=SimpleNamespace(strategy=strategy))
-        return SimpleNamespace(config=config, setting=setting)
-
-    runs = [run(s, seed, cell) for s in ("baseline", "naive") for seed in (0, 1) for cell in "ab"]
-    assert grid_curves.whole_grids(runs[:-1]) == {"baseline": runs[:4], "naive": runs[4:6]}
-
-
-def test_a_lead_compares_the_same_seeds_at_the_same_steps():
-    def run(seed, scores):
+def test_a_lead_compares_runs_at_the_same_steps():
+    def run(scores):
         checks = [{"step": s, "validation": {"char_accuracy": a}} for s, a in scores.items()]
-        folder = SimpleNamespace(metrics=lambda: checks)
-        return SimpleNamespace(config=SimpleNamespace(seed=seed), folder=folder)
+        return SimpleNamespace(folder=SimpleNamespace(metrics=lambda: checks))
 
-    naive = [run(0, {10: 0.1, 30: 0.5, 40: 0.9})]
-    baseline = [run(0, {20: 0.4, 40: 0.6}), run(1, {20: 0.0, 40: 0.0})]
-    assert grid_curves.lead(naive, baseline, [20, 40]) == pytest.approx([-10, 30])
+    naive, baseline = run({10: 0.1, 30: 0.5, 40: 0.9}), run({20: 0.4, 40: 0.6})
+    assert grid_curves.lead([naive], [baseline], [20, 40]) == pytest.approx([-10, 30])
 
 
 def test_figure_4_has_a_score_in_every_cell_of_the_papers_grid():
