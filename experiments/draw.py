@@ -59,13 +59,6 @@ def _of_the_paper(runs: Sequence[Entry]) -> Figures:
     return paper_figures(runs, style.describe(runs[0].config))
 
 
-def _paper_recipe() -> Figures:
-    runs = recorded("paper_recipe")
-    caption = f"{style.describe(runs[0].config)} Scaled down from the paper's 2 × 400 cells."
-    title = "The paper's recipe on 2-digit addition, to its stopping rule"
-    yield "paper_recipe", _learning_curves(title, caption, {"": by_strategy(runs)})
-
-
 def _paper_memorization() -> Figures:
     runs = recorded("paper_memorization")
     schemes = group(runs, results.scheme)
@@ -143,7 +136,6 @@ DRAWINGS: dict[str, Callable[[], Figures]] = {
     "accelerator": accelerator,
     "figure6": lambda: _of_the_paper(recorded("figure6")),
     "figure7": lambda: _of_the_paper(recorded("figure7")),
-    "paper_recipe": _paper_recipe,
     "paper_memorization": _paper_memorization,
     "paper_config": _paper_config,
     "scramble": _scramble,

@@ -47,12 +47,6 @@ STUDIES: dict[str, list[Sweep]] = {
     ],
     "figure6": [("figure6:cpu", {})],
     "figure7": [("figure7:cpu", {})],
-    "paper_recipe": [
-        (
-            "addition",
-            {"task.length": 2, "model.hidden_size": 64, "sweep.strategies": "baseline,combined"},
-        )
-    ],
     "paper_memorization": [
         (
             "figure7",

@@ -142,7 +142,7 @@ def test_a_recorded_sweep_keeps_its_scores_and_the_end_of_its_curves(smoke_run, 
     assert helpers.results(tmp_path / "study")[0]["status"] == "finished"
 
 
-@pytest.mark.parametrize("name", ["grid", "paper_recipe"])
+@pytest.mark.parametrize("name", ["grid", "scramble"])
 def test_a_study_that_is_unpacked_and_recorded_again_loses_nothing(name, tmp_path):
     record.unpack(record.RESULTS / name, tmp_path / "runs")
     record.record(tmp_path / "runs", tmp_path / "study")
@@ -157,7 +157,7 @@ def test_an_unknown_name_is_a_short_error(command, module):
 
 
 def test_runs_of_other_settings_are_never_mixed_into_a_study(command, tmp_path):
-    shutil.copytree(record.RESULTS / "paper_recipe", tmp_path / "scramble")
+    shutil.copytree(record.RESULTS / "refresh_400_cells", tmp_path / "scramble")
     before = helpers.contents(tmp_path)
     words = ["scramble", f"--results={tmp_path}", f"--workdir={tmp_path}/runs"]
     done = command(reproduce, *words)
