@@ -10,7 +10,7 @@ from pathlib import Path
 from absl import flags
 from matplotlib.figure import Figure
 
-from experiments import carry, executor, grid_curves, interpreter
+from experiments import carry, executor, grid_curves, interpreter, paper_config
 from experiments.allocation import figure as allocation
 from experiments.record import RESULTS, unpack
 from lte.commands import launcher
@@ -68,26 +68,6 @@ def _paper_memorization() -> Figures:
     yield "paper_memorization", _learning_curves(title, caption, panels)
 
 
-@style.styled
-def _paper_config() -> Figures:
-    runs = {run.config.train.optimizer: run for run in recorded("paper_config")}
-    caption = f"{style.describe(runs['sgd'].config)} Seed 0. It has two cores, and :fast has one."
-    title = "Programs of length 4, nesting 1: the paper's config beside :fast"
-    figure, (axes,) = style.new_figure(title, caption, 1, (6.5, 3))
-    for run, section, label, line, colour in (
-        (runs["sgd"], "validation", "the paper's config, at the target", "-", style.COLOURS[3]),
-        (runs["sgd"], "at_level", "the paper's config, at its level", ":", style.COLOURS[3]),
-        (runs["soap"], "validation", ":fast, at the target", "-", style.COLOURS[1]),
-    ):
-        records = run.folder.metrics()
-        minutes = [record["seconds"] / 60 for record in records]
-        axes.plot(minutes, curves.series(records, section)[1], line, color=colour, label=label)
-    curves.frame(axes)
-    axes.set(xlabel="minutes of training", ylabel="validation character accuracy (%)")
-    axes.legend(loc="lower right")
-    return [("paper_config", figure)]
-
-
 def _scramble() -> Figures:
     runs = recorded("scramble")
     caption = f"{style.describe(runs[0].config)} Scaled down from the paper's 2 × 400 cells."
@@ -137,7 +117,7 @@ DRAWINGS: dict[str, Callable[[], Figures]] = {
     "figure6": lambda: _of_the_paper(recorded("figure6")),
     "figure7": lambda: _of_the_paper(recorded("figure7")),
     "paper_memorization": _paper_memorization,
-    "paper_config": _paper_config,
+    "paper_config": lambda: [("paper_config", paper_config.draw(recorded("paper_config")))],
     "scramble": _scramble,
     "adaptive": _adaptive,
     "executor": lambda: [("executor", executor.draw(RESULTS / "executor"))],
