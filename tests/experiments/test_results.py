@@ -18,12 +18,14 @@ from experiments import (
     verdicts,
 )
 from experiments.studies import STUDIES
+from lte.config import resolve
 from lte.reports import results
 from lte.reports.csv_files import results_csv
 from lte.sweeps.plan import make_plan
 from tests import helpers
 
 PAGE = (helpers.ROOT / "docs/results.md").read_text().replace("−", "-")
+README = (helpers.ROOT / "README.md").read_text()
 
 
 @pytest.mark.parametrize("name", STUDIES)
@@ -51,41 +53,53 @@ def test_the_docs_give_the_controls_as_they_are_recorded():
     assert all(f"| {scores} | {gain}" in PAGE for _, _, _, scores, gain, *_ in rows)
 
 
-def test_the_docs_give_the_best_check_of_the_papers_config_and_when_fast_passes_it():
-    def score(check):
-        return check["validation"]["char_accuracy"]
-
-    runs = {run.config.train.optimizer: run for run in draw.recorded("paper_config")}
-    best = max(runs["sgd"].folder.metrics(), key=score)
-    passing = next(check for check in runs["soap"].folder.metrics() if score(check) > score(best))
-    for check in (best, passing):
-        amounts = f"{check['step']:,} | {round(check['examples_seen'], -3):,}"
-        assert f"| {amounts} | {check['seconds'] / 60:.1f} | {score(check):.1%} |" in PAGE
+@pytest.fixture(scope="module")
+def paper_and_fast():
+    runs = {run.folder.path.name: run for run in draw.recorded("paper_config")}
+    return runs["program"], runs["program-fast"]
 
 
-def test_the_docs_give_the_limit_and_the_test_score_of_the_papers_config():
-    (run,) = (run for run in draw.recorded("paper_config") if run.config.train.optimizer == "sgd")
-    result, last = run.result, run.folder.metrics()[-1]
-    text = " ".join(PAGE.split())
-    assert result["stop_reason"] == "max_seconds"
-    assert f"--config.train.max_seconds={run.config.train.max_seconds:.0f} " in text
-    assert f"after {result['step']:,} steps and {result['seconds'] / 60:.0f} minutes" in text
-    assert f"{result['test']['char_accuracy']:.1%} of test characters" in text
-    assert f"{result['test']['exact_match']:.1%} of answers" in text
+def both_scores(scores):
+    return f"{scores['char_accuracy']:.1%} | {scores['exact_match']:.1%}"
+
+
+def test_the_papers_config_is_recorded_unchanged_and_at_its_stopping_rule(paper_and_fast):
+    paper, fast = paper_and_fast
+    assert paper.config == resolve(lte.load_config("program"))
+    assert fast.config == resolve(lte.load_config("program:fast"))
+    assert paper.result["stop_reason"] == "min_rate"
+
+
+def test_the_docs_give_the_time_and_the_scores_of_the_papers_config_and_of_fast(paper_and_fast):
+    paper, fast = (run.result for run in paper_and_fast)
+    for result in (paper, fast):
+        amounts = f"{result['step']:,} | {round(result['examples_seen'], -3):,}"
+        assert (
+            f"| {amounts} | {result['seconds'] / 60:.0f} | {both_scores(result['test'])} |" in PAGE
+        )
+    assert f"in 1/{paper['seconds'] / fast['seconds']:.0f} of the time" in PAGE
+    assert f"| {fast['seconds'] / 60:.0f} | {both_scores(fast['test'])} |" in README
+    assert f"after {paper['seconds'] / 60:.0f} minutes" in README
     assert (
-        f"length {last['level']['length']}, and its rate is still {last['learning_rate']}" in text
+        "{char_accuracy:.1%} of characters and {exact_match:.1%}".format(**paper["test"]) in README
     )
 
 
+def test_the_docs_give_the_scores_of_the_papers_config_by_operation(paper_and_fast):
+    paper, fast = (run.result["test_details"]["by_operation"] for run in paper_and_fast)
+    assert len(paper) == 6
+    for name in paper:
+        assert f"| {name} | {both_scores(paper[name])} | {both_scores(fast[name])} |" in PAGE
+
+
 def test_the_docs_give_the_verdicts_that_the_recorded_runs_support():
-    readme = (helpers.ROOT / "README.md").read_text()
     claims = list(verdicts.claims())
     assert len(claims) == 9
     for claim in claims:
         assert f"| {claim.text} | {claim.verdict} |" in PAGE
     ours = {claim.text: claim.verdict for claim in claims}
     ours["Combined adds 9-digit numbers at 99%."] = "reproduced"
-    stated = dict(re.findall(r"(?m)^\| (.*?) \| \*\*(.*?)\*\* \|", readme))
+    stated = dict(re.findall(r"(?m)^\| (.*?) \| \*\*(.*?)\*\* \|", README))
     assert len(stated) >= 6 and stated.items() <= ours.items()
     cells = claims[0].gains.values()
     assert len(cells) == 9 and all(f"| {gain} |" in PAGE for gain in cells)
