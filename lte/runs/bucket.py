@@ -178,8 +178,9 @@ class Mirror(Workdir):
 
     def push(self) -> None:
         def upload(name: str) -> None:
-            stamp = _stamp(copy / name)
-            self._store.pipe_file(self._key(name), (copy / name).read_bytes())
+            stamp, content = _stamp(copy / name), (copy / name).read_bytes()
+            # gcsfs sends less than a chunk as multipart, which can lose a final carriage return.
+            self._store.pipe_file(self._key(name), content, chunksize=max(1, len(content)))
             self._stamps[name] = stamp
 
         self.unsaved = True

@@ -95,6 +95,18 @@ def test_an_upload_that_is_cut_anywhere_leaves_a_sound_run(
     assert checkpoints.steps(download(store, stored_run, tmp_path / "c") / "checkpoints") == kept
 
 
+def test_a_file_is_stored_byte_for_byte_however_it_ends(store, bucket, tmp_path):
+    endings = [b"", b"\r\n", *(bytes([last]) for last in range(32))]
+    written = {str(index): b"\xff" + ending for index, ending in enumerate(endings)} | {"0": b""}
+    with open_workdir(bucket) as mirror:
+        mirror.folder.mkdir()
+        for name, content in written.items():
+            (mirror.folder / name).write_bytes(content)
+        mirror.push()
+    copy = download(store, bucket, tmp_path / "copy")
+    assert {path.name: path.read_bytes() for path in copy.iterdir()} == written
+
+
 def test_a_half_done_checkpoint_is_passed_over_and_cleared(command, store, stored_run):
     store.pipe_file(f"{stored_run}/checkpoints/70/arrays/part", b"half")
     store.pipe_file(f"{stored_run}/notes.txt", b"mine")
