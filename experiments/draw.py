@@ -129,7 +129,7 @@ DRAWINGS: dict[str, Callable[[], Figures]] = {
 
 def save(figure: Figure, stem: Path) -> None:
     """Writes a figure as a PNG, and prints where."""
-    print(style.save(figure, stem, ["png"], may_be_old=True))
+    print(style.save(figure, stem, ["png"]))
 
 
 def define_flags() -> None:

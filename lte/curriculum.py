@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lte.errors import UserError, unknown
+from lte.errors import UserError
+from lte.registry import Registry
 from lte.tasks import Difficulty
 
 PLATEAU_CHECKS = 5
@@ -160,13 +161,8 @@ class Adaptive(Curriculum):
         return combined(level, target, mix_fraction)
 
 
-STRATEGIES: dict[str, Strategy | Curriculum] = {
-    "baseline": baseline,
-    "naive": naive,
-    "mix": mix,
-    "combined": combined,
-    "adaptive": Adaptive(),
-}
+_THE_PAPERS = {"baseline": baseline, "naive": naive, "mix": mix, "combined": combined}
+STRATEGIES = Registry[Strategy | Curriculum]("strategy", {**_THE_PAPERS, "adaptive": Adaptive()})
 
 
 def register_curriculum(name: str, strategy: Strategy | Curriculum) -> None:
@@ -180,8 +176,6 @@ def probabilities(
     name: str, level: Difficulty, target: Difficulty, mix_fraction: float, state: Any = None
 ) -> np.ndarray:
     """Returns the named strategy's weights, scaled to sum to one. No `state` means its first."""
-    if name not in STRATEGIES:
-        raise unknown("strategy", name, STRATEGIES)
     if isinstance(strategy := STRATEGIES[name], Curriculum):
         state = strategy.start(target) if state is None else state
         weights = np.asarray(strategy.weights(state, level, target, mix_fraction), float)

@@ -30,7 +30,7 @@ import lte
 from lte import __main__ as commands
 from lte.commands import launcher
 from lte.process import set_up_process
-from lte.sweeps import plugins
+from lte.runs.behaviour import KINDS
 from tests.helpers import free_port
 
 set_up_process()
@@ -92,7 +92,7 @@ def run_copy(smoke_run, tmp_path):
 
 @pytest.fixture(autouse=True)
 def forget_plugins():
-    before = [(registry, dict(registry)) for registry in plugins.TABLES.values()]
+    before = [(registry, dict(registry)) for registry, *_ in KINDS.values()]
     yield
     for registry, contents in before:
         registry.clear()

@@ -107,7 +107,7 @@ def show_sweep(config: AnyConfig, workdir: str | None, launch: Launch) -> None:
         storage.pull()
         plan = make_plan(config, storage.folder)
         plan.check_folder()
-        plan.check_origins()
+        plan.check_parts()
         statuses = [job.status for job in plan.jobs]
     for job, status in zip(plan.jobs, statuses, strict=True):
         print(f"{status:8}{job.path.name}  {plan.extra_axes(job)}".rstrip(), flush=True)

@@ -17,7 +17,7 @@ from lte.errors import UserError
 from lte.log import log
 from lte.process import fall_back_to_cpu
 from lte.reports import tables
-from lte.reports.outputs import check_figure
+from lte.reports.outputs import FIGURE_SIGNATURE, free_stem
 from lte.runs import files
 from lte.runs.bucket import open_workdir
 from lte.runs.workdir import Workdir
@@ -25,6 +25,10 @@ from lte.runs.workdir import Workdir
 FLAGS = flags.FLAGS
 _FOR_DATA = "program_column", "target_column", "split", "predictions"
 _FOR_GRID = "lengths", "nestings", "count", "figure"
+_PREDICTIONS = (  # Every line is just as --predictions writes it.
+    rb'(?:\{(?:"run": "[^"]*", )?"line": \d+, "program": .*, "correct": \w+, '
+    rb'"split": [\w"]+, "scored": \w+\}\n)++\Z'
+)
 _NOTES = {  # For each count in a file's summary that is not zero.
     "left_out": "Rows that the model trained on, left out: %d. --split=all scores them too.",
     "in_training_split": "Rows in our training split, which the model may have seen: %d.",
@@ -48,18 +52,21 @@ def define_flags() -> None:
 
 
 def _figure_path() -> Path:
-    source = Path(FLAGS.model or FLAGS.workdir or "")
-    is_ours = source.name and any(
-        (source / name).exists() for name in ("config.json", "sweep.json")
-    )
-    figure = Path(FLAGS.figure or (source if is_ours else Path()) / "generalization.png")
+    if not FLAGS.figure:
+        source = Path(FLAGS.model or FLAGS.workdir or "")
+        is_ours = any((source / name).exists() for name in ("config.json", "sweep.json"))
+        return Path(f"{free_stem((source if is_ours else Path()) / 'generalization', ['png'])}.png")
+    figure = files.local_path(FLAGS.figure)
     if figure.suffix not in (".png", ".pdf", ".svg"):
         raise UserError(f"--figure must end in .png, .pdf or .svg, not {figure.name!r}")
-    check_figure(figure, may_be_old=figure.stem == "generalization")
+    files.check_ours(figure, FIGURE_SIGNATURE)
     return figure
 
 
 def _score(model: "lte.Model", on_row: Callable[[dict], object]) -> dict[str, Any]:
+    if FLAGS.predictions:
+        inputs = FLAGS.data, model.config.task.data
+        files.check_ours(files.local_path(FLAGS.predictions), _PREDICTIONS, inputs)
     if FLAGS.data:
         columns = FLAGS.program_column, FLAGS.target_column
         return lte.evaluate_data(
@@ -97,6 +104,7 @@ def _evaluate_sweep(
         return _score(model, lambda row: rows.append({"run": name} | row))
 
     summary = sweep_scores.evaluate_sweep(storage, score, FLAGS.best)
+    summary["model"] = FLAGS.model or FLAGS.workdir
 
     def draw() -> Any:
         scores: dict[str, list] = {}
@@ -129,21 +137,21 @@ def main(argv: list[str]) -> None:
         if FLAGS[name].present:
             raise UserError(f"--{name} {'is for the grid, not' if FLAGS.data else 'needs'} --data")
     figure, rows = None if FLAGS.data else _figure_path(), list[dict]()
-    if FLAGS.predictions:
-        files.check_ours(files.local_path(FLAGS.predictions), b'"scored": ')
     with open_workdir(FLAGS.model or FLAGS.workdir) as storage:
         storage.pull()
         is_sweep = (
             storage.folder and files.local_path(storage.folder).joinpath("sweep.json").exists()
         )
         summary, shown, draw = _evaluate_sweep(storage, rows) if is_sweep else _evaluate_model(rows)
-    print(json.dumps(summary) if FLAGS.json else "\n\n".join(table.as_text() for table in shown))
+    name = FLAGS.model or FLAGS.workdir or f"{summary['model']} (bundled; --model chooses another)"
+    texts = [f"Model: {name}", *(table.as_text() for table in shown)]
+    print(json.dumps(summary) if FLAGS.json else "\n\n".join(texts))
     if FLAGS.predictions:
         text = "".join(json.dumps(row) + "\n" for row in rows)
         files.write_whole(files.local_path(FLAGS.predictions), text)
     if figure:
         from lte.reports.figures import style
 
-        style.save(draw(), figure.with_suffix(""), [figure.suffix[1:]], may_be_old=True)
+        style.save(draw(), figure.with_suffix(""), [figure.suffix[1:]])
         log.info("Figure: %s", figure)
     _log_notes(summary["runs"][0] if is_sweep else summary)

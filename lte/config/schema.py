@@ -6,7 +6,7 @@ from typing import Any
 
 from lte.data.codec import Codec, Sizes
 from lte.errors import UserError
-from lte.tasks import Difficulty, Task, get_task
+from lte.tasks import TASKS, Difficulty, Task
 from lte.tasks.base import Variant
 
 MAX_STEPS = 2**31 - 1
@@ -58,7 +58,7 @@ class TaskConfig:
     @property
     def generator(self) -> Task:
         """The task that generates examples, whatever `data` says."""
-        task = get_task(self.name)
+        task = TASKS[self.name]
         options = Variant(
             tuple(self.operation_names), self.shape, self.max_multiplier, self.trace_format
         )

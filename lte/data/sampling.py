@@ -9,7 +9,7 @@ import numpy as np
 
 from lte import curriculum
 from lte.errors import UserError, unknown
-from lte.tasks import Difficulty, Request, Task, get_task, text
+from lte.tasks import TASKS, Difficulty, Request, Task, text
 
 SPLITS = ("train", "validation", "test")
 _MAX_FRUITLESS_ROUNDS = 50
@@ -166,7 +166,7 @@ def held_out(task: Task | str, difficulty: Difficulty, split: str, count: int) -
 
     A listed task is tested once on each example, and repeats its validation examples to the count.
     """
-    task = get_task(task) if isinstance(task, str) else task
+    task = TASKS[task] if isinstance(task, str) else task
     rng = np.random.default_rng([zlib.crc32(f"{task.name} {split}".encode()), *difficulty])
     if isinstance(task, ListedTask):
         pool = task.splits[SPLITS.index(split)]

@@ -65,4 +65,4 @@ def evaluate_grid(
         with contextlib.suppress(AllTrainedOnError):  # Then the cell has no score.
             summaries[cell] = evaluate_examples(model, held_out(task, cell, "test", count))
     cells = [cell._asdict() | summaries[cell] for cell in grid if cell in summaries]
-    return summaries[trained] | {"trained": trained._asdict(), "cells": cells}
+    return summaries[trained] | {"model": model.name, "trained": trained._asdict(), "cells": cells}

@@ -52,6 +52,7 @@ class Model:
       trained_on: The sorted hashes of the rows of `task.data` that it, or a model that it started
         from, trained on. None if there are none, or if they are not known.
       max_trace: The most tokens in a trace that it trained on.
+      name: The bundled name, the file or the run folder that it came from.
     """
 
     config: RunConfig
@@ -62,6 +63,7 @@ class Model:
     survey: dict[str, float] = dataclasses.field(default_factory=dict, repr=False)
     trained_on: np.ndarray | None = dataclasses.field(default=None, repr=False)
     max_trace: int = dataclasses.field(default=0, repr=False)
+    name: str = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "primer", self.primer or primer_at(self.config, self.codec))

@@ -11,8 +11,9 @@ from lte.errors import UserError
 from lte.inference.views import render
 from lte.inspection.recording import Recording
 from lte.inspection.values import is_attention, most_varying, worth_seeing
+from lte.reports.outputs import PAGE_START
 
-SIGNATURE = b"<title>Inside a model"
+SIGNATURE = PAGE_START + b"Inside a model</title>"
 MAX_VALUES = 30_000_000  # Each takes a byte and a third.
 _LEAST_WEIGHT, _CANDIDATES = 0.02, 5  # What the page keeps of attention, and of the probabilities.
 

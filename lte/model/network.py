@@ -21,6 +21,7 @@ from lte.model.lstm import LSTM
 from lte.model.lstm_attention import LSTMAttention
 from lte.model.numerics import standard_numerics
 from lte.model.transformer import Transformer
+from lte.registry import Registry
 
 Carry = Any  # A network's state: any tree of arrays whose first axis is the row.
 Params = dict[str, Any]
@@ -42,13 +43,13 @@ class Architecture(Protocol):
 
 # (config, vocabulary_size, **options) -> a module. A module's class will do.
 Builder = Callable[..., Architecture]
-NETWORKS: dict[str, Builder] = {
+NETWORKS = Registry[Builder]("network", {
     "lstm": LSTM,
     "gru": GRU,
     "lstm_attention": LSTMAttention,
     "transformer": Transformer,
     "by_place": ByPlace,
-}
+})  # fmt: skip
 
 
 def register_network(name: str, builder: Builder) -> None:

@@ -6,16 +6,17 @@ from typing import Any
 import jax
 import optax
 
-from lte.errors import UserError, unknown
+from lte.errors import UserError
 from lte.optimizers.soap import scale_by_soap
+from lte.registry import Registry
 
 Builder = Callable[[], optax.GradientTransformation]
-OPTIMIZERS: dict[str, Any] = {
+OPTIMIZERS = Registry[Any]("optimizer", {
     "sgd": optax.identity,
     "adam": lambda: optax.scale_by_adam(b2=0.99),
     "muon": lambda: optax.contrib.muon(-1.0, consistent_rms=0.2),  # -1 undoes its built-in rate.
     "soap": scale_by_soap,
-}
+})  # fmt: skip
 
 
 def register_optimizer(name: str, builder: Builder) -> None:
@@ -29,13 +30,6 @@ def register_optimizer(name: str, builder: Builder) -> None:
     if not callable(builder):
         raise UserError(f"register a function that builds {name!r}, such as optax.scale_by_lion")
     OPTIMIZERS[name] = builder
-
-
-def get_builder(name: str) -> Builder:
-    """Returns the builder that is registered under this name."""
-    if name not in OPTIMIZERS:
-        raise unknown("optimizer", name, OPTIMIZERS)
-    return OPTIMIZERS[name]
 
 
 def build(

@@ -1,45 +1,41 @@
 """The files that a report writes, and how it knows them from a user's files of the same names."""
 
+import itertools
+from collections.abc import Sequence
 from pathlib import Path
 
+from lte.log import log
 from lte.runs import files
 
+PAGE_START = rb'<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n(<meta .*\n)+<title>'
+_TABLE = rb"task,length,nesting,strategy,reverse,double,seed[,\n]"
 _SIGNATURES = {
-    "results.csv": b"task,length,nesting,strategy,",
-    "curves.csv": b"task,length,nesting,strategy,",
-    "report.html": b"<title>Learning to Execute: ",
+    "results.csv": _TABLE,
+    "curves.csv": _TABLE,
+    "report.html": PAGE_START + rb"Learning to Execute: ",
 }
-FIGURE_SIGNATURE = "Drawn by lte"  # In the metadata.
-_FIGURES = (
-    "figure[4-8]*",
-    "curves*",
-    "shares*",
-    "variants*",
-    "lengths*",
-    "selection.*",
-    "selection[2-9].*",
-    "generalization.*",
-)
+FIGURE_TITLE = "Drawn by lte"  # In the metadata.
+# How Matplotlib starts a PNG, a PDF and an SVG. A document that embeds our figure starts otherwise.
+_FIGURE_START = rb"(?s)(\x89PNG|%PDF-1.4\n%\xac\xdc|<\?xml[^>]*>\n<!DOCTYPE svg)"
+FIGURE_SIGNATURE = _FIGURE_START + rb".*?(tEXtTitle\0|/Title \(|<title>)" + FIGURE_TITLE.encode()
 
 
-def check_figure(path: Path, may_be_old: bool = False) -> None:
-    """Refuses to replace a figure that is not ours.
+def free_stem(usual: Path, formats: Sequence[str] = ("png", "pdf")) -> Path:
+    """Names a figure that the user has not named: as usual, or beside a file that is not ours."""
 
-    Stored folders may have unsigned figures. With `may_be_old`, any by Matplotlib counts as ours.
-    """
-    files.check_ours(path, b"Matplotlib" if may_be_old else FIGURE_SIGNATURE.encode())
+    def is_free(stem: Path) -> bool:
+        paths = (Path(f"{stem}.{suffix}") for suffix in formats)
+        return all(files.is_replaceable(path, FIGURE_SIGNATURE) for path in paths)
 
-
-def has_old_report(root: Path) -> bool:
-    """Tells whether the report here has unsigned figures. Its table then has no validation."""
-    table = root / "results.csv"
-    return table.exists() and b"validation_" not in table.read_bytes().partition(b"\n")[0]
+    if is_free(usual):
+        return usual
+    stem = next(filter(is_free, (Path(f"{usual}-{number}") for number in itertools.count(2))))
+    note = "warning: the figure %s is not marked as drawn by lte, so it stays. The new one is %s."
+    log.warning(note, usual, stem.name)
+    return stem
 
 
 def check_outputs(root: Path) -> None:
-    """An early check, before a sweep or a report. Each figure is checked again as it is saved."""
+    """Refuses a folder in which a report's tables or page would replace a user's files."""
     for name, signature in _SIGNATURES.items():
         files.check_ours(root / name, signature)
-    for path in (path for pattern in _FIGURES for path in root.glob(f"figures/{pattern}")):
-        if path.suffix in (".png", ".pdf"):
-            check_figure(path, may_be_old=(root / "results.csv").exists())

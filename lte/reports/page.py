@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from lte.inference.views import render
 from lte.reports.figures import style
-from lte.reports.outputs import has_old_report
+from lte.reports.outputs import free_stem
 from lte.reports.tables import Table
 from lte.runs import files
 
@@ -18,7 +18,6 @@ class Page:
 
     def __init__(self, title: str, figures: Path, titles: bool = True) -> None:
         self._figures, self.titles = figures, titles
-        self._was_old = has_old_report(figures.parent)
         self._title, self._parts = title, list[dict[str, Any]]()
 
     def heading(self, text: str) -> None:
@@ -34,8 +33,7 @@ class Page:
 
     def figure(self, figure: Figure, name: str) -> None:
         """Saves the figure in the folder of figures, and shows it."""
-        stem = self._figures / name
-        self.picture(style.save(figure, stem, titles=self.titles, may_be_old=self._was_old))
+        self.picture(style.save(figure, free_stem(self._figures / name), titles=self.titles))
 
     def table(self, table: Table, folded: bool = False) -> None:
         """Adds a table. A `folded` one opens on a click."""

@@ -13,6 +13,7 @@ from lte.config import RunConfig, flatten, read_config
 from lte.config.schema import LIMITS
 from lte.errors import UserError
 from lte.log import log
+from lte.runs.behaviour import check_comparable
 from lte.runs.files import read_json
 from lte.runs.folder import RunFolder
 from lte.runs.status import Status, is_cut_short, read_status
@@ -171,6 +172,7 @@ def gather(root: Path, leave_out: Callable[[str], object] = _warn) -> list[Entry
             config = wanted
         entries.append(Entry(folder, config, status, result, failure))
 
+    check_comparable(entry.folder for entry in entries)
     runs = []
     for copies in group(entries, lambda entry: entry.config).values():
         runs.append(first := max(copies, key=lambda entry: entry.status == Status.DONE))

@@ -53,6 +53,7 @@ def evaluate_sweep(storage: Workdir, score: Callable[[Model, str], Summary], bes
     for entry in entries:
         name, label = entry.folder.path.name, entry.label(keys)
         summary = score(load_model(entry.folder.path, best), name)
+        summary["model"] = str(storage.outside(entry.folder.path))
         runs.append({"run": name, "settings": label, "seed": entry.config.seed} | summary)
         for part in summary.get("cells", [summary]):
             cell = tuple((axis, part[axis]) for axis in ("length", "nesting") if axis in part)

@@ -25,7 +25,8 @@ _PUSH_SECONDS, _TRANSFERS = 30.0, 8
 _CHECKPOINT = re.compile(r"(?:.*/)?checkpoints/[^/]+(?=/)")
 _READ = (  # Whatever else is in the bucket stays there, unread.
     "sweep.json", "config.json", "metrics.jsonl", "timing.jsonl", "result.json", "failure.txt",
-    "learning_curve.png", "results.csv", "curves.csv", "report.html", "figures/*",
+    "learning_curve*.png", "results.csv", "curves.csv", "report.html", "figures/*",
+    "behaviour.json",
 )  # fmt: skip
 
 

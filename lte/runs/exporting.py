@@ -25,6 +25,8 @@ from lte.runs.status import stale_scores
 from lte.user_data.training_file import check_unchanged, training_task
 
 BUNDLED = Path(__file__).parents[1] / "pretrained"
+_DEFAULT = "interpreter"
+_SIGNATURE = rb'(?s).{8}\{"__metadata__":\{("\w+":"\d+",)*"lte":"\{'
 
 
 def _assemble(
@@ -86,7 +88,7 @@ def read_model(source: str | os.PathLike | None, best: bool = False) -> Model:
     """Like `load_model`, but leaves the weights on the host."""
     bundled = {path.stem: path for path in BUNDLED.glob("*.safetensors")}
     if source is None:
-        return _from_file(bundled["interpreter"])
+        return _from_file(bundled[_DEFAULT])
     if bucket_url(source):
         with open_workdir(source) as mirror:
             mirror.pull(checkpoints_of=[mirror.folder])
@@ -111,12 +113,14 @@ def load_model(source: str | os.PathLike | None = None, best: bool = False) -> M
       best: From a run folder, take the checkpoint that was best on validation data, not the latest.
     """
     model = read_model(source, best)
-    return dataclasses.replace(model, params=jax.device_put(model.params))
+    name = _DEFAULT if source is None else os.fspath(source)
+    return dataclasses.replace(model, params=jax.device_put(model.params), name=name)
 
 
 def export_model(model: Model, path: str | os.PathLike) -> None:
     """Writes a model as one safetensors file, with a survey of where it is weak."""
-    files.check_ours(files.local_path(path), b'"lte":"{')
+    inputs = model.name, BUNDLED / f"{model.name}.safetensors"
+    files.check_ours(files.local_path(path), _SIGNATURE, inputs)
     arrays = checkpoints.to_arrays(model.params)
     if model.trained_on is not None and model.trained_on.size:
         arrays["trained_on"] = model.trained_on

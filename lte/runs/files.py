@@ -4,10 +4,12 @@ import contextlib
 import errno
 import fcntl
 import json
+import mmap
 import os
 import re
 import shutil
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -59,12 +61,25 @@ def check_run_path(path: Path) -> None:
         raise UserError(f"{path} has a backslash, which Orbax reads as a separator: rename it")
 
 
-def check_ours(path: Path, signature: bytes) -> None:
-    """Refuses to replace a file that lacks the bytes by which we know our own."""
-    if path.exists():
-        with writing(path), path.open("rb") as file:
-            if signature in file.read(50_000_000):
-                return
+def is_replaceable(path: Path, signature: bytes) -> bool:
+    """Tells whether a path is free, or has a file that a pattern shows to be one that we wrote.
+
+    The pattern must match from the file's first byte. A file that only quotes ours is not ours.
+    """
+    if not path.is_file() or not path.stat().st_size:
+        return not path.exists()
+    with writing(path), path.open("rb") as file:
+        return bool(re.match(signature, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)))
+
+
+def check_ours(path: Path, signature: bytes, inputs: Iterable[str | Path] = ()) -> None:
+    """Refuses to replace a file that is not ours, or is one of these inputs. `-` is stdin."""
+    for name in inputs:
+        with contextlib.suppress(OSError):  # One of the two does not exist.
+            source = os.stat(sys.stdin.fileno() if name == "-" else os.path.expanduser(name))
+            if os.path.samestat(source, path.stat()):
+                raise UserError(f"{path} is also an input, and would be lost: choose another name")
+    if not is_replaceable(path, signature):
         raise UserError(
             f"{path} would be replaced, and is not marked as written by lte: move it first"
         )

@@ -31,6 +31,7 @@ class RunFolder:
         self.metrics_file = self.path / "metrics.jsonl"
         self.timing_file = self.path / "timing.jsonl"  # Apart, so that metrics are reproducible.
         self.result_file = self.path / "result.json"
+        self.behaviour_file = self.path / "behaviour.json"
         self.failure_file = self.path / "failure.txt"
         self.curve_file = self.path / "learning_curve.png"
         self.checkpoints = self.path / "checkpoints"
@@ -84,14 +85,8 @@ class RunFolder:
     def open(self, config: RunConfig) -> None:
         """Locks the folder, and checks that it is new or holds this same run."""
         files.check_run_path(self.path)
-        ours = (
-            self.metrics_file,
-            self.timing_file,
-            self.result_file,
-            self.failure_file,
-            self.checkpoints,
-            self.curve_file,
-        )
+        ours = [self.metrics_file, self.timing_file, self.result_file, self.failure_file]
+        ours += self.behaviour_file, self.checkpoints, self.curve_file
         if (taken := [p.name for p in ours if p.exists()]) and not self.config_file.exists():
             raise UserError(
                 f"{self.path} has {taken[0]} but no config.json: choose another --workdir"

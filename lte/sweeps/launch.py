@@ -139,7 +139,7 @@ def _sweep(
 
     plan.check_folder()
     hosts = Hosts.join() if launch.distributed else Hosts()
-    plan.check_origins()
+    plan.check_parts()
     leads = hosts.index == 0
     with ExitStack() as held:
         if leads:

@@ -14,7 +14,7 @@ from lte.config.values import AnyConfig, differences, fingerprint, folder_name, 
 from lte.errors import UserError
 from lte.log import log
 from lte.reports.outputs import check_outputs
-from lte.runs import files
+from lte.runs import behaviour, files
 from lte.runs.folder import RunFolder
 from lte.runs.status import Status, read_status
 from lte.training.origin import starting_model
@@ -82,8 +82,12 @@ class Plan:
                 advice = "Restore these settings, make them axes, or choose another --workdir."
                 raise UserError("\n".join([f"{self.root} holds another sweep:", *changed, advice]))
 
-    def check_origins(self) -> None:
-        """Refuses a `train.init_from` that does not fit, before the folder takes it for its own."""
+    def check_parts(self) -> None:
+        """Refuses users' parts that have changed or cannot work, and a wrong `train.init_from`."""
+        for path in self.root.glob("runs/*/behaviour.json"):
+            behaviour.check_same_parts(RunFolder(path.parent))
+        for config in {job.config.train.optimizer: job.config for job in self.jobs}.values():
+            behaviour.observe(config)
         new = (
             job.config
             for job in self.jobs

@@ -5,28 +5,14 @@ from collections.abc import Sequence
 
 import cloudpickle
 
-from lte.config import flatten
-from lte.curriculum import STRATEGIES
-from lte.model import NETWORKS
-from lte.optimizers import OPTIMIZERS
+from lte.runs.behaviour import KINDS, parts
 from lte.sweeps.plan import Job
-from lte.tasks import TASKS
-from lte.tasks.program import OPERATIONS
-
-TABLES: dict[str, dict] = {
-    "task.name": TASKS,
-    "curriculum.strategy": STRATEGIES,
-    "model.name": NETWORKS,
-    "train.optimizer": OPTIMIZERS,
-    "task.operations": OPERATIONS,
-}
 
 
 def pack(jobs: Sequence[Job]) -> bytes:
-    """Pickles the jobs, with all that they name. Config files' code goes by value."""
-    named = {(key, flatten(job.config)[key]) for job in jobs for key in TABLES}
-    named |= {("task.operations", name) for job in jobs for name in job.config.task.operation_names}
-    entries = [(key, name, TABLES[key][name]) for key, name in named if name in TABLES[key]]
+    """Pickles the jobs, with the users' parts that they name. Config files' code goes by value."""
+    named = {part for job in jobs for part in parts(job.config)}
+    entries = [(k, name, KINDS[k][0][name]) for k, name in named if KINDS[k][0].is_users(name)]
     return cloudpickle.dumps((sys.path, cloudpickle.dumps((jobs, entries))))
 
 
@@ -36,5 +22,5 @@ def unpack(message: bytes) -> list[Job]:
     sys.path += [folder for folder in path if folder not in sys.path]  # For config files' imports.
     jobs, entries = cloudpickle.loads(content)
     for key, name, entry in entries:
-        TABLES[key][name] = entry
+        KINDS[key][0][name] = entry
     return jobs

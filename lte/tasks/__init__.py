@@ -3,16 +3,17 @@
 from typing import NoReturn
 
 from lte.errors import UserError, unknown
+from lte.registry import Registry
 from lte.tasks import addition, memorize, variants
 from lte.tasks.base import Difficulty, Request, Task, Trace, one_at_a_time
 from lte.tasks.language.reading import Reading
 
 __all__ = [
     "TASKS", "Difficulty", "Reading", "Request", "Task", "Trace",
-    "get_task", "one_at_a_time", "register_task", "stored_task",
+    "one_at_a_time", "register_task", "stored_task",
 ]  # fmt: skip
 
-TASKS = {task.name: task for task in (variants.TASK, addition.TASK, memorize.TASK)}
+TASKS = Registry("task", {t.name: t for t in (variants.TASK, addition.TASK, memorize.TASK)})
 
 
 def register_task(task: Task) -> None:
@@ -20,13 +21,6 @@ def register_task(task: Task) -> None:
     if not task.alphabet.isascii() or set(task.alphabet) & set("@.\0"):
         raise UserError(f"the alphabet of task {task.name!r} must be ASCII, without '@' and '.'")
     TASKS[task.name] = task
-
-
-def get_task(name: str) -> Task:
-    """Returns the task that is registered under this name."""
-    if name not in TASKS:
-        raise unknown("task", name, TASKS)
-    return TASKS[name]
 
 
 def stored_task(name: str) -> Task:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lte.errors import UserError
+from lte.registry import Registry
 from lte.tasks import text
 from lte.tasks.base import Difficulty, InThePaper, Request, Task, Trace
 from lte.tasks.language.reading import read_python
@@ -125,7 +126,7 @@ def apply_own(operation: Operation, step: _Step) -> _Result:
 
 
 THE_PAPERS = _add, _multiply, _identity, _assign, _loop, _conditional
-OPERATIONS: dict[str, Any] = {function.__name__.lstrip("_"): function for function in THE_PAPERS}
+OPERATIONS = Registry[Any]("operation", {own.__name__.lstrip("_"): own for own in THE_PAPERS})
 
 
 def register_operation(name: str, operation: Operation) -> None:

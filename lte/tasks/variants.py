@@ -8,7 +8,7 @@ import functools
 
 import numpy as np
 
-from lte.errors import UserError, unknown
+from lte.errors import UserError
 from lte.tasks import free, program, text
 from lte.tasks.base import Difficulty, Request, Task, Trace, Variant
 from lte.tasks.language import columns
@@ -93,9 +93,6 @@ def variant(options: Variant) -> Task:
     """Returns the task for these keys. It draws each operation as often as it is named."""
     if options.operations and options.shape == "free":
         raise UserError("task.operations chooses among the paper's: it needs task.shape=chain")
-    for name in options.operations:
-        if name not in program.OPERATIONS:
-            raise unknown("operation", name, program.OPERATIONS)
     chosen = tuple(program.OPERATIONS[name] for name in options.operations)
     return _variant(chosen or program.THE_PAPERS, options)
 

@@ -16,7 +16,7 @@ from lte.errors import UserError
 from lte.inference.trained import Model
 from lte.log import log
 from lte.model.contract import check_values
-from lte.runs import checkpoints
+from lte.runs import behaviour, checkpoints, files
 from lte.runs.checkpointer import Checkpointer, Snapshot
 from lte.runs.folder import RunFolder
 from lte.runs.progress import Progress
@@ -69,13 +69,14 @@ class Run:
         """Locks the folder, and restores the run or initializes it. `workers` make its data."""
         config, network = self.config, self.step_config.network
         check_values(network)
-        params = None
+        parts, params = behaviour.observe(config), None
         if config.train.init_from and not checkpoints.steps(self.folder.checkpoints):
             origin = starting_model(config)
             params = origin.params
             self.update(init_from=describe_origin(config, origin))
             self._add_trained_on(origin.trained_on)
         self.folder.open(config)
+        behaviour.check_same_parts(self.folder)
         result = self.folder.sound_result()
         if result and is_finished(config, result):
             check_unchanged(config.task, result.get("data_checksum"))
@@ -89,6 +90,7 @@ class Run:
         self.update(max_trace=self.sizes.trace)
         self.checked_step = self.progress.step - self.position
         self.folder.write_config(config)
+        files.write_json(self.folder.behaviour_file, {"parts": parts})
         self.folder.rewind(self.checked_step, config.train.check_every)
         if workers and not config.task.data:  # A file's rows would be sent with every request.
             self._prefetcher.executor = workers
@@ -184,6 +186,7 @@ class Run:
         return Model(
             self.config, self.source.codec, self.state.weights, {"step": progress.step},
             progress.primer, trained_on=self.trained_on, max_trace=progress.max_trace,
+            name=str(self.folder.path),
         )  # fmt: skip
 
     def snapshot(self) -> Snapshot:

@@ -88,7 +88,7 @@ class StepConfig:
         network = Network.of(config.model, config.task.codec.vocabulary, Fused(train.unroll))
         check_shapes(network, train.layout == "streams")
         return cls(
-            network, optimizers.get_builder(train.optimizer), train.refresh, train.average > 0,
+            network, optimizers.OPTIMIZERS[train.optimizer], train.refresh, train.average > 0,
             train.layout, train.batch_size, window, train.check_every,
         )  # fmt: skip
 

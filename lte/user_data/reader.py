@@ -5,11 +5,11 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from itertools import chain, count, dropwhile, islice
+from itertools import chain, count, islice
 from typing import Any, NamedTuple, TextIO
 
 from lte.errors import UserError
-from lte.tasks.language.parse import PLAIN_SIGNS
+from lte.tasks.language.parse import PLAIN_SIGNS, parse
 
 MAX_LINE_CHARS = 1_000_000
 MAX_JSON_CHARS = 200_000_000
@@ -21,11 +21,12 @@ _SUM = re.compile(  # Such as `12+7=19`, `23+58 _81` or `9*12,108`.
     r'"?(?P<program>(?:print)?[- (]*\d[\d )]*[-+*][-+*()\d ]*)=? ?"?'
     r'(?:[=_,;|\t] ?"?(?P<target>-?\d+(?:[,. ]\d{3})*(?:\.\d+)?-?)?"?)?[\s,;]*'
 )
-_TITLE = re.compile(r"(?!.*(=|print\()).*[^\W\d]{2}|20\d\d-\d\d-\d\d$")  # Words, or a date.
+_ONE_NUMBER = re.compile(r"(?<!\d)\d{1,3},(\d\d,)*\d{3}(?!\d)|\d_\d")  # Such as `1,000`.
+_TITLE = re.compile(r"(?!.*(=|\w\(| if .* else\b)).*[^\W\d]{2}")  # Words, and no code.
 _SOLVED = re.compile(r"[\W\d]*\d *= *[-\d]")  # A sum with its answer, which no table has.
 _BLANK = re.compile(r"[\s,;]*(#.*\n?)?")  # Or only a comment.
 _NOTE = re.compile(r"\s*#[^,\t;|]|[^,\t;|]*[\s,;|]*$")  # A comment, or a title in one cell.
-_Records = Iterator[tuple[int, dict[str, Any] | str]]  # A line, and its cells or its problem.
+_TWICE = object()  # The cell of a name that a record has twice, with different contents.
 
 
 class Columns(NamedTuple):
@@ -51,36 +52,58 @@ class Row(NamedTuple):
     target: str | None = None
     problem: str | None = None  # Why it cannot be used.
     more: Mapping[str, str] = {}  # Its `split`, `length` and `nesting`, if it has them.
+    skipped: str = ""  # The text of a line that is no example: a title, a comment or a header.
+    doubt: str = ""  # Why it cannot be used, unless its target turns out to be right.
 
 
-def _flat(cells: dict[str, Any]) -> dict[str, Any]:
-    """The cells by lower-case name, and what is nested in them by dotted name."""
-    flat: dict = {key.strip().lower(): "" if cell is None else cell for key, cell in cells.items()}
-    nested = [name for name in flat if isinstance(flat[name], dict)]
-    return flat | {f"{name}.{key}": cell for name in nested for key, cell in flat[name].items()}
+_Records = Iterator[tuple[int, dict[str, Any]] | Row]  # A line and its cells, or a finished row.
+
+
+def _flat(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Names a record's cells in lower case. Those of a nested object, a tuple, get dotted names."""
+    flat, pending = dict[str, Any](), [("", pairs)]
+    for prefix, own in pending:
+        for key, cell in own:
+            name, cell = (prefix + key.strip().lower())[:500], "" if cell is None else cell
+            if isinstance(cell, tuple):
+                pending.append((f"{name}.", cell))
+            else:
+                flat[name] = cell if flat.get(name, cell) == cell else _TWICE
+    return flat
 
 
 def _unwrap(content: Any, program: str) -> list[Any]:
     """The rows of a JSON document: an array, an object around one, or a single row."""
     if isinstance(content, list):
-        return [{program: item} if isinstance(item, str) else item for item in content]
-    arrays = [name for name, cell in content.items() if repr(cell).startswith("[{")]
-    if len(arrays) > 1 and program not in content:
+        return [((program, item),) if isinstance(item, str) else item for item in content]
+    cells = _flat(content)
+    arrays = [name for name in cells if cells[name] is _TWICE or repr(cells[name])[:3] == "[(("]
+    if not arrays or program in cells:
+        return [content]
+    if len(arrays) > 1 or cells[arrays[0]] is _TWICE:
         raise UserError(f"the file has several arrays of rows ({', '.join(arrays)}): keep one")
-    return content[arrays[0]] if arrays and program not in content else [content]
+    return cells[arrays[0]]
 
 
 def _json_records(texts: Iterable[str], rows: Callable[[Any], list[Any]]) -> _Records:
     fraction = partial(re.sub, r"(\.\d{3})$", r"\g<1>0")  # 1.234 must not pass for thousands.
-    decode = json.JSONDecoder(object_hook=_flat, parse_int=str, parse_float=fraction).decode
+    decode = json.JSONDecoder(object_pairs_hook=tuple, parse_int=str, parse_float=fraction).decode
     for number, text in enumerate(texts, 1):
+        if _BLANK.fullmatch(text):
+            yield from _skipped(number, text)
+            continue
         try:  # Numbers stay text, so that none is ever rounded.
-            items = [] if _BLANK.fullmatch(text) else rows(decode(text.lstrip("\ufeff").rstrip()))
-            for place, item in enumerate(items, number):
-                yield place, item if isinstance(item, dict) else "not a JSON object"
+            for place, item in enumerate(rows(decode(text.lstrip("\ufeff").rstrip())), number):
+                is_object = isinstance(item, tuple)
+                yield (place, _flat(item)) if is_object else Row(place, problem="not a JSON object")
         except (json.JSONDecodeError, RecursionError) as error:
             line = number + getattr(error, "lineno", 1) - 1
-            yield line, f"not valid JSON ({getattr(error, 'msg', 'too deep')})"
+            yield Row(line, problem=f"not valid JSON ({getattr(error, 'msg', 'too deep')})")
+
+
+def _skipped(number: int, line: str) -> list[Row]:
+    """Marks a line as skipped, unless it is empty."""
+    return [Row(number, skipped=line.strip())] if line.strip(",;|\t\r\n ") else []
 
 
 def _as_sum(line: str) -> re.Match | None:
@@ -88,11 +111,44 @@ def _as_sum(line: str) -> re.Match | None:
     return _SUM.fullmatch(line.partition("#")[0].strip("$ \n")) if len(line) <= 1000 else None
 
 
-def _sum_records(lines: Iterable[str]) -> _Records:
-    filled = (pair for pair in enumerate(lines, 1) if not _BLANK.fullmatch(pair[1]))
-    for number, line in dropwhile(lambda pair: _TITLE.match(pair[1]), filled):
-        found = _as_sum(line)
-        yield number, found.groupdict("") if found else f"{line.strip()[:80]!r} is not a sum"
+def _as_example(number: int, line: str) -> Row | None:
+    """Reads a line that has no header over it: a sum, perhaps with its answer, or a program."""
+    if not (found := _as_sum(line)):
+        try:
+            parse(line)
+        except UserError:
+            return None
+        return Row(number, line.strip())
+    row = Row(number, found["program"], found["target"])
+    if row.target and any(
+        joined.start() < found.end("program") < joined.end()
+        for joined in _ONE_NUMBER.finditer(found[0])
+    ):
+        doubt = f"{found[0][:80]!r} is ambiguous: write numbers without separators, and put = "
+        return row._replace(doubt=doubt + "before an answer")
+    return row
+
+
+def _plain_records(lines: Iterable[str]) -> _Records:
+    has_begun = False
+    for number, line in enumerate(lines, 1):
+        if row := _as_example(number, line):
+            has_begun = True
+            yield row
+        elif _BLANK.fullmatch(line) or (not has_begun and _TITLE.match(line)):
+            yield from _skipped(number, line)
+        else:
+            yield Row(number, problem=f"{line.strip()[:80]!r} is not a sum or a whole program")
+
+
+def _title_records(lines: Iterable[str]) -> _Records:
+    """Reads the lines above a table's header."""
+    for number, line in enumerate(lines, 1):
+        if _as_example(number, line):
+            advice = "move it below, or start it with #"
+            yield Row(number, problem=f"{line.strip()[:80]!r} is above the header: {advice}")
+        else:
+            yield from _skipped(number, line)
 
 
 def _header(line: str, columns: Columns) -> tuple[list[str], str] | None:
@@ -113,15 +169,18 @@ def _table_records(lines: Iterable[str], header: list[str], delimiter: str, skip
         except StopIteration:
             return
         except csv.Error as error:
-            yield line, f"not valid CSV up to line {skip + reader.line_num} ({error}): check quotes"
+            last = skip + reader.line_num
+            yield Row(line, problem=f"not valid CSV up to line {last} ({error}): check quotes")
             continue
         if delimiter == "\t":  # Databases and jq escape what spreadsheets quote.
             cells = [c.replace("\\n", "\n").replace("\\t", "\t").replace("\\r", "") for c in cells]
         padded = cells + [""] * len(header)
         if "".join(cells[len(header) :]).strip():
-            yield line, f"it has {len(cells)} cells, and the header {len(header)}"
+            yield Row(line, problem=f"it has {len(cells)} cells, and the header {len(header)}")
         elif cells != header and ("".join(cells[1:]).strip() or not _BLANK.fullmatch(padded[0])):
-            yield line, _flat({name: padded[header.index(name)] for name in header})
+            yield line, _flat(zip(header, padded, strict=False))
+        else:
+            yield from _skipped(line, delimiter.join(cells))
 
 
 def _short(line: str, number: int) -> str:
@@ -143,9 +202,11 @@ def _records(file: TextIO, name: str, columns: Columns) -> _Records:
             return _json_records(lines, lambda content: [content])
         below = (_header(o, columns) or _SOLVED.match(o) for o in head[number:] if o != line)
         if (header := _header(line, columns)) and not (_NOTE.match(line) and any(below)):
-            return _table_records(islice(lines, number, None), *header, number)
-    if columns == Columns() and any(map(_as_sum, head)):
-        return _sum_records(lines)
+            rows = _table_records(islice(lines, number, None), *header, number)
+            return chain(_title_records(head[: number - 1]), rows)
+    has_no_header = any(_as_example(0, line) for line in head if not line.strip().isdecimal())
+    if columns == Columns() and has_no_header:
+        return _plain_records(lines)
     forms = f"JSON, sums, or a table with a `{columns.program[0]}` column or one named by {_FLAG}"
     raise UserError(f"{name} has no examples: expected {forms}. It starts {start[:80]!r}.")
 
@@ -163,18 +224,24 @@ def _check_columns(records: list[dict[str, Any]], name: str, columns: Columns) -
         raise UserError(f"in {name}, {program!r} may hold ids: choose {among} with {_FLAG}")
 
 
+def _as_row(line: int, cells: dict[str, Any], name: str, columns: Columns) -> Row:
+    program, target = (next((key for key in keys if key in cells), "") for keys in columns)
+    others = [key for key in ("split", "length", "nesting") if key in cells]
+    for key in filter(None, (program, target, *others)):
+        if cells[key] is _TWICE:
+            raise UserError(f"{name}, line {line}: two columns are named {key!r}: rename one")
+    more = {key: str(cells[key]).strip() for key in others}
+    if more.get("split") == "":
+        raise UserError(f"{name}, line {line}: the split is blank (a merged cell?): fill it in")
+    text, answer = (str(cells[key]) if key else "" for key in (program, target))
+    return Row(line, text, answer.strip() or None, more=more)
+
+
 def read_rows(file: TextIO, name: str, columns: Columns = Columns()) -> Iterator[Row]:  # noqa: B008
     """Reads a file of examples a row at a time. Its first lines decide the format, not its name."""
     records = _records(file, name, columns)
     head = list(islice(records, _HEAD))
-    if sample := [record for _, record in head if isinstance(record, dict)]:
+    if sample := [record[1] for record in head if not isinstance(record, Row)]:
         _check_columns(sample, name, columns)
-    for line, record in chain(head, records):
-        if isinstance(record, str):
-            yield Row(line, problem=record)
-            continue
-        program, target = (next((record[n] for n in ns if n in record), "") for ns in columns)
-        more = {n: str(record[n]).strip() for n in record if n in ("split", "length", "nesting")}
-        if more.get("split") == "":
-            raise UserError(f"{name}, line {line}: the split is blank (a merged cell?): fill it in")
-        yield Row(line, str(program), str(target).strip() or None, more=more)
+    for record in chain(head, records):
+        yield record if isinstance(record, Row) else _as_row(*record, name, columns)

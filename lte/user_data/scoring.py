@@ -119,4 +119,5 @@ def evaluate_data(
             ": the model trained on them all. Add --split=all" if details.get("left_out") else ""
         )
         raise UserError(f"{name} has no row that can be scored{cause}")
-    return overall.summary() | details | checker.counts | {"problems": checker.problems}
+    notes = {"problems": checker.problems, "skipped_lines": checker.skipped_lines}
+    return {"model": model.name} | overall.summary() | details | checker.counts | notes

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from lte.errors import UserError
+from lte.log import log
 from lte.tasks import Reading
 from lte.tasks.language.parse import PLAIN_SIGNS
 from lte.user_data.reader import Row
@@ -57,12 +58,16 @@ class RowChecker:
         self._name, self._read, self._alphabet, self._report = name, read, set(alphabet), report
         kinds = "bad_rows", "target_mismatches", "unlike_training", "stated_targets"
         self.counts, self.problems = dict.fromkeys(kinds, 0), list[dict[str, Any]]()
+        self.skipped_lines: list[int] = []
         self._wrong: list[tuple[CheckedRow, str]] = []  # Held back, since they may share a cause.
         self._is_reversed = False
 
     def check(self, rows: Iterable[Row]) -> Iterator[CheckedRow]:
         """Yields the rows that can be used."""
         for row in rows:
+            if row.skipped:
+                self._skip(row)
+                continue
             try:
                 checked = self._check(row)
             except UserError as error:
@@ -73,6 +78,11 @@ class RowChecker:
                 self._report_wrong_targets()
             yield checked
         self._report_wrong_targets()
+
+    def _skip(self, row: Row) -> None:
+        self.skipped_lines.append(row.line)
+        note = "%s, line %d: skipped as a title, a comment or a header: %r"
+        log.warning(note, self._name, row.line, row.skipped[:80])
 
     def _note(self, kind: str, line: int, message: str) -> None:
         self.counts[kind] += 1
@@ -88,6 +98,8 @@ class RowChecker:
             raise UserError(f"in its program {row.program[:60]!r}, {error}") from None
         if (target := value or row.target) is None:
             raise UserError("it has no target, and this task's programs cannot be worked out")
+        if row.doubt and not agrees(row.target or "", target):
+            raise UserError(row.doubt)
         if foreign := sorted(set(program + target) - self._alphabet):
             raise UserError(f"the model has no token for {' '.join(map(repr, foreign))}")
         split = split_name(row.more["split"]) if "split" in row.more else None

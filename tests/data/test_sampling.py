@@ -5,7 +5,7 @@ import pytest
 
 import lte
 from lte.data.sampling import SPLITS, draw, held_out, split_of
-from lte.tasks import Difficulty, get_task
+from lte.tasks import TASKS, Difficulty
 
 
 @pytest.mark.parametrize("name, size", [("memorize", 10), ("addition", 100), ("program", None)])
@@ -38,7 +38,7 @@ def test_seed_and_input_options_leave_the_split_alone():
 
 def test_an_uneven_split_does_not_bend_the_curriculum():
     odds = np.array([[0.5], [0.0], [0.5]])
-    examples = draw(get_task("memorize"), np.random.default_rng(0), odds, 10000, "train")
+    examples = draw(TASKS["memorize"], np.random.default_rng(0), odds, 10000, "train")
     counts = collections.Counter(examples.length.tolist())
     assert set(counts) == {1, 3} and abs(counts[1] - 5000) < 150
     assert (np.strings.str_len(examples.program) == examples.length).all()

@@ -73,11 +73,12 @@ def test_a_sweep_is_found_finished_and_reported(command):
     folder = Path("runs/sweep-addition-fa1002fa")
     before, table = contents(folder / "runs"), results(folder)
     (folder / "figures").mkdir()
-    Figure().savefig(folder / "figures/figure6.png")  # Unsigned, as its figures were.
+    Figure().savefig(unsigned := folder / "figures/figure6.png")  # As its figures were.
+    picture = unsigned.read_bytes()
     axes = "--config.sweep.lengths=2", "--config.sweep.strategies=baseline,combined"
     done = command("sweep", "--config=figure6:smoke", *TINY, *axes)
     assert "2 done, 0 failed" in done.out and (folder / "report.html").exists()
-    assert contents(folder / "runs") == before
+    assert contents(folder / "runs") == before and unsigned.read_bytes() == picture
     assert all(old.items() <= new.items() for old, new in zip(table, results(folder), strict=True))
 
 

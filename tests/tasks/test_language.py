@@ -9,7 +9,7 @@ import pytest
 from lte import Difficulty, UserError
 from lte.config.schema import TaskConfig
 from lte.data.sampling import held_out
-from lte.tasks import get_task
+from lte.tasks import TASKS
 from lte.tasks.language.parse import parse
 from tests.helpers import printed_by
 
@@ -17,7 +17,7 @@ PROGRAM = TaskConfig(length=4, nesting=3)
 
 
 def read(text, task):
-    return get_task(task.name).read(text, task.target)
+    return TASKS[task.name].read(text, task.target)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from lte.data.sampling import held_out
-from lte.tasks import Difficulty, Request, get_task, text
+from lte.tasks import TASKS, Difficulty, Request, text
 from tests.helpers import printed_by
 
 
@@ -56,6 +56,6 @@ def test_memorization_copies_digits_and_keeps_leading_zeros():
 @pytest.mark.parametrize("redraw, mixed", [(None, False), (np.full(9, 1 / 9), True)])
 def test_redraw_gives_operands_their_own_lengths(redraw, mixed):
     request = Request(np.full(200, 9), np.ones(200, int), redraw)
-    programs, _ = get_task("addition").sample(np.random.default_rng(0), request)
+    programs, _ = TASKS["addition"].sample(np.random.default_rng(0), request)
     gaps = [len(a) - len(b) for a, b in (re.findall(rb"\d+", program) for program in programs)]
     assert (np.std(gaps) > 2) == mixed

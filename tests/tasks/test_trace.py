@@ -11,11 +11,11 @@ from lte.config import resolve
 from lte.curriculum import only
 from lte.data import sampling
 from lte.runs.folder import RunFolder
-from lte.tasks import get_task
+from lte.tasks import TASKS
 from lte.user_data import scoring
 from tests.helpers import loaded_run, printed_by
 
-PROGRAM = get_task("program")
+PROGRAM = TASKS["program"]
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def test_traces(program, written):
     "name, target", [("program", (1, 4)), ("program", (6, 3)), ("addition", (3, 1))]
 )
 def test_varied_examples_are_true_and_their_traces_fit_and_end_in_the_answer(name, target):
-    task, odds = get_task(name), only(lte.Difficulty(*target))
+    task, odds = TASKS[name], only(lte.Difficulty(*target))
     examples = sampling.draw(task, np.random.default_rng(0), odds, 500, "train", variety=0.5)
     traces = sampling.traces(task, examples, lte.Difficulty(*target))
     for row, trace in zip(examples.rows(), traces, strict=True):

@@ -6,12 +6,12 @@ import os
 import pytest
 
 import lte
-from lte.tasks import Difficulty, get_task
+from lte.tasks import TASKS, Difficulty
 from lte.user_data.reader import Columns, Row, read_rows
 from lte.user_data.text_files import open_text
 from lte.user_data.truth import RowChecker, agrees
 
-TASK = get_task("program")
+TASK = TASKS["program"]
 BIG = "12345678901234567891"
 FILES = {
     "jsonl": f'{{"program": "a=1;\\nprint(a+2)", "target": 3}}\n\n'
@@ -34,6 +34,7 @@ def rows_of(text, program=None, target=None):
 
 def check(rows):
     """The rows are 20+3 and 4-9, with targets that agree."""
+    rows = [row for row in rows if not row.skipped]
     examples = [row[1:3] for row in RowChecker("f", read, TASK.alphabet, pytest.fail).check(rows)]
     assert examples == [("print((20+3))", "23"), ("print((4-9))", "-5")]
     assert agrees(rows[0].target, "23") and agrees(rows[1].target, "-5")
@@ -41,7 +42,7 @@ def check(rows):
 
 @pytest.mark.parametrize("kind", FILES)
 def test_formats(kind):
-    rows = [row[1:4] for row in read_rows(io.StringIO(FILES[kind]), kind)]
+    rows = [row[1:4] for row in read_rows(io.StringIO(FILES[kind]), kind) if not row.skipped]
     assert rows == [("a=1;\nprint(a+2)", "3", None), (f"print({BIG})", BIG, None)]
 
 
@@ -89,7 +90,6 @@ def test_a_pipe_is_read_as_it_arrives_and_may_turn_out_to_be_utf8(monkeypatch):
         "$20+3=23$\n$4-9=-5$\n",
         "020+003=0023\n004-009=-005\n",
         "Drill, days 3-4\n\n# 1+1=2\n20 + 3 = 23.0  # easy\n# harder\n4 – 9 = −5\n",
-        "2031-04-09\n20+3=23\n4-9=-5\n",
         "Expression\n20+3=23\n4-9=-5\n",
         "# day, expression, answer\n20+3=23\n4-9=-5\n",
         "# has: id, program, target\nprogram,target\n20+3,23\n# harder\n4-9,-5\n",
@@ -132,7 +132,7 @@ def test_dotted_names_reach_into_nested_json():
     pairs = ("20+3", 23), ("4-9", -5)
     text = "\n".join(json.dumps({"Meta": {"sum": p, "is": {"n": n}}}) for p, n in pairs)
     check(rows_of(text, "meta.Sum", "Meta.is.n"))
-    with pytest.raises(lte.UserError, match="among meta, meta.sum"):
+    with pytest.raises(lte.UserError, match="among meta.sum, meta.is.n"):
         rows_of(text)
 
 
@@ -215,3 +215,62 @@ def test_a_rounded_or_fractional_target_does_not_agree():
     [row] = read_rows(io.StringIO('{"program": "print(1234)", "target": 1.234}'), "f")
     assert not agrees(row.target, "1234") and not agrees("1,000", "1")
     assert not agrees("1.23457E+19", BIG) and not agrees(BIG[:-1] + "0", BIG)
+
+
+def test_a_line_that_is_a_program_is_a_row():
+    rows = rows_of("5 if 3>4 else 6\n2050-10-15\n1+2\nab = 4; print(ab)\n")
+    assert [read(row.program).target for row in rows] == ["6", "2025", "3", "4"]
+
+
+@pytest.mark.parametrize(
+    "text, skipped, bad",
+    [
+        ("Week 3\n\n1+2\n# hard\n3+4\n", [1, 4], []),
+        ("5 if 3>4 else\nround(7)\n1+2\n", [], [1, 2]),
+        ("Sums\n4+4\nprogram,target\n1+2,3\nprogram,target\n# end\n,\n", [1, 5, 6], [2]),
+        ('# note\n{"program": "1+2"}\n\n', [1], []),
+    ],
+)
+def test_every_line_that_is_not_scored_is_named(command, tmp_path, text, skipped, bad):
+    (tmp_path / "f").write_text(text)
+    done = command("evaluate", "--model=program", f"--data={tmp_path}/f", "--json")
+    summary = json.loads(done.out)
+    assert summary["skipped_lines"] == skipped and done.status == 2 * bool(bad)
+    assert [problem["line"] for problem in summary["problems"]] == bad
+    assert all(f"line {line}:" in done.err for line in skipped + bad)
+
+
+@pytest.mark.parametrize("line", ["12*1,000", "12*1_000", "5+2,500,000", "7+1,00,000"])
+def test_thousands_are_not_taken_for_an_answer(line):
+    [message] = messages(line)
+    assert f"line 1: {line!r} is ambiguous" in message
+
+
+def test_a_comma_before_a_right_or_a_short_answer_is_a_delimiter():
+    assert messages("9*12,108\n1000*12,12000\n12*1000=12,000") == []
+    assert "the stated target is '5'" in messages("2+2,5")[0]
+
+
+@pytest.mark.parametrize(
+    "text, column",
+    [
+        ("program,Program\n1+2,3+4\n", "program"),
+        ("program,target,target\n1+2,3,4\n", "target"),
+        ("program,split, Split\n1+2,train,test\n", "split"),
+        ('{"program": "1+2", "program": "3+4"}', "program"),
+    ],
+)
+def test_no_column_wins_over_another_of_its_name(text, column):
+    with pytest.raises(lte.UserError, match=f"two columns are named '{column}'"):
+        rows_of(text)
+
+
+def test_columns_that_are_not_read_may_share_a_name():
+    assert rows_of("program,note,note,,\n1+2,a,b,c,d\n") == [Row(2, "1+2")]
+
+
+@pytest.mark.parametrize("form", ["{row}\n{row}", "[{row}, {row}]", '{{"rows": [{row}, {row}]}}'])
+def test_a_deeply_nested_field_is_read(form):
+    """If each level doubled the work, this would never end."""
+    row = '{"program": "1+2", "more": ' + '{"a": ' * 200 + "1" + "}" * 201
+    assert [row.program for row in rows_of(form.format(row=row))] == ["1+2"] * 2

@@ -12,6 +12,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from lte import curriculum
 from lte.config import RunConfig
 from lte.reports.figures import style
+from lte.reports.outputs import free_stem
 from lte.reports.results import Entry
 from lte.runs.folder import RunFolder
 from lte.tasks import Difficulty
@@ -104,7 +105,7 @@ def save_learning_curve(folder: RunFolder, titles: bool = True) -> Path:
     frame(axes)
     axes.set(xlabel="training examples", ylabel="validation accuracy at the target (%)")
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8)
-    return style.save(figure, folder.path / "learning_curve", ["png"], titles, may_be_old=True)
+    return style.save(figure, free_stem(folder.path / "learning_curve", ["png"]), ["png"], titles)
 
 
 @style.styled

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from lte.config import RunConfig
 from lte.curriculum import STRATEGIES
-from lte.reports.outputs import FIGURE_SIGNATURE, check_figure
+from lte.reports.outputs import FIGURE_SIGNATURE, FIGURE_TITLE
 from lte.runs import files
 
 METRICS = {
@@ -107,7 +107,6 @@ def save(
     stem: Path,
     formats: Sequence[str] = ("png", "pdf"),
     titles: bool = True,
-    may_be_old: bool = False,
     dpi: int = 150,
 ) -> Path:
     """Writes `stem.png` and the like, and returns the first."""
@@ -116,10 +115,10 @@ def save(
             text.set(visible=False, in_layout=False)
     paths = [stem.with_name(f"{stem.name}.{suffix}") for suffix in formats]
     for path in paths:
-        check_figure(path, may_be_old)
+        files.check_ours(path, FIGURE_SIGNATURE)
     with files.writing(paths[0]):
         stem.parent.mkdir(parents=True, exist_ok=True)
         for path in paths:
-            figure.savefig(path, dpi=dpi, metadata={"Title": FIGURE_SIGNATURE})
+            figure.savefig(path, dpi=dpi, metadata={"Title": FIGURE_TITLE})
             figure.set_layout_engine("none")  # The layout is the slow part, and is now fixed.
     return paths[0]

@@ -1,0 +1,171 @@
+"""Tries each kind of part that users can register on fixed inputs, and sums up what came out.
+
+Stored runs hold these summaries, so the inputs must never change. Text and integers give a
+checksum. Floats give a list of numbers of about unit size, which may differ by rounding.
+"""
+
+import dataclasses
+import functools
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from lte import curriculum, optimizers
+from lte.config import RunConfig
+from lte.errors import UserError
+from lte.inference.scorer import MEASURES
+from lte.model import Network
+from lte.model.numerics import standard_numerics
+from lte.tasks import Difficulty, Request
+from lte.tasks.program import OPERATIONS
+
+Summary = int | list[float]
+_EXAMPLES, _CHECKS, _UPDATES = 2000, 240, 12
+
+
+def _checksum(outputs: object) -> int:
+    return zlib.crc32(repr(outputs).encode())
+
+
+def _noise(like: Any, seed: int) -> Any:
+    """Returns a tree of normal numbers. NumPy promises never to change this stream."""
+    rng = np.random.RandomState(seed)
+    return jax.tree.map(lambda x: rng.normal(size=x.shape).astype(np.float32), like)
+
+
+def _or_failure(function: Callable[[], object]) -> object:
+    try:
+        return function()
+    except Exception:  # Made-up inputs may be more than the user's code can take.
+        return "failed"
+
+
+def try_operation(config: RunConfig, name: str) -> Summary:
+    """Applies an operation to operands of many sizes, and of both signs."""
+    operation, rng = OPERATIONS[name], np.random.RandomState(0)
+
+    def draw(slot: str) -> int:
+        top = 10 ** int(rng.choice([1, 1, 2, 3, 4, 6, 9, 18]))
+        return int(rng.randint(1, 100) if slot == "k" else rng.randint(-top // 4, top))
+
+    rows = [{slot: draw(slot) for slot in operation.slots} for _ in range(_EXAMPLES)]
+    values = [_or_failure(lambda row=row: int(operation.value(**row))) for row in rows]  # type: ignore[misc]
+    return _checksum((operation.template, values))
+
+
+def try_task(config: RunConfig, name: str) -> Summary:
+    """Has a task write examples of every difficulty up to the target, and any traces."""
+    task, rng = config.task.generator, np.random.RandomState(0)
+    length, nesting = (1 + rng.randint(most, size=_EXAMPLES) for most in config.task.target)
+    programs, targets = task.sample(np.random.default_rng(0), Request(length, nesting))
+    trace = task.trace if config.task.trace else None
+    traces = [trace.write(text.decode()) for text in programs] if trace else []
+    return _checksum((sorted(set(task.alphabet)), programs.tolist(), targets.tolist(), traces))
+
+
+def _made_up_check(config: RunConfig, index: int, level: Difficulty) -> curriculum.Check:
+    """Makes up a check. Accuracy is at times random, at times rising, and at times flat."""
+    rng, target, step = np.random.RandomState(index), config.task.target, 100 * (index + 1)
+    accuracy = [rng.rand(), index % 40 / 39, 0.5][index // 40 % 3]
+    scores = dict.fromkeys((*MEASURES, "trace_match"), accuracy) | {"loss": 2 * (1 - accuracy)}
+    scores |= {"examples": 100, "distinct_examples": 100}
+    metrics: dict[str, Any] = dict.fromkeys(("train", "at_level", "validation"), scores)
+    metrics |= {"step": step, "examples_seen": 100 * step, "level": level._asdict()}
+    metrics |= {"learning_rate": 0.1, "extra": dict.fromkeys(config.eval.extras, scores)}
+    metrics["shares"] = {f"{a + 1}x{b + 1}": rng.rand() for a, b in np.ndindex(target)}
+    return curriculum.Check(step, target, metrics, rng.rand(*target))
+
+
+def try_strategy(config: RunConfig, name: str) -> Summary:
+    """Asks a strategy for its weights at each level, through several series of made-up checks."""
+    strategy, target, state = curriculum.STRATEGIES[name], config.task.target, None
+
+    def shares_after(index: int) -> list[int]:
+        nonlocal state
+        level = curriculum.difficulty_at(index * curriculum.num_levels(target) // _CHECKS, target)
+        if isinstance(strategy, curriculum.Curriculum):
+            state = state if index % 20 else strategy.start(target)
+            state = strategy.update(state, _made_up_check(config, index, level))
+        mix_fraction = config.curriculum.mix_fraction
+        shares = curriculum.probabilities(name, level, target, mix_fraction, state)
+        return (shares * 10_000 + 0.123).astype(int).tolist()  # No round share is near an edge.
+
+    return _checksum([_or_failure(functools.partial(shares_after, i)) for i in range(_CHECKS)])
+
+
+def _network(config: RunConfig) -> Network:
+    exact = dataclasses.replace(config.model, dtype="float32")
+    return Network.of(exact, config.task.codec.vocabulary)
+
+
+@functools.cache
+@standard_numerics()
+def _read_a_text(network: Network) -> Summary:
+    tokens_TB = np.arange(16 * 4).reshape(16, 4) % network.vocabulary_size
+    reset_TB = np.arange(16)[:, None] == np.array([0, 0, 0, 5])
+    reset_TB[0], weights_V = True, _noise(np.zeros(network.vocabulary_size), 1)
+
+    def read(params: Any) -> tuple[jax.Array, jax.Array]:
+        key, carry = jax.random.key(0, impl="threefry2x32"), network.zero_carry(4, 16)
+        outputs_TB = network.read(params, carry, tokens_TB, reset_TB, None, key)[1] @ weights_V
+        return jnp.mean(outputs_TB**2), outputs_TB
+
+    def disturbed(value: np.ndarray, noise: np.ndarray) -> np.ndarray:  # Or zeros would hide terms.
+        return value + 0.5 * noise / (len(value) ** 0.5 if value.ndim > 1 else 1)
+
+    params = jax.device_get(network.init_params(0))
+    params = jax.tree.map(disturbed, params, _noise(params, 0))
+    (square, outputs_TB), gradient = jax.jit(jax.value_and_grad(read, has_aux=True))(params)
+    sizes = np.log([square, optax.tree.norm(gradient)])
+    return [*sizes.tolist(), *(np.ravel(outputs_TB) / np.sqrt(square)).tolist()]
+
+
+def try_network(config: RunConfig, name: str) -> Summary:
+    """Has a new network read a short text as in training, and takes a gradient."""
+    return _read_a_text(_network(config))
+
+
+@functools.cache
+@standard_numerics()
+def _take_steps(builder: optimizers.Builder, network: Network) -> np.ndarray:
+    """Returns, as [step, array, 2], each direction's part along the gradient and its whole size."""
+    optimizer = optimizers.build(builder, network.config.hidden_size, "eigh", None)
+    params, slope, wobble = (_noise(network.shapes(), seed) for seed in range(3))
+
+    def along(direction: jax.Array, gradient: jax.Array) -> jax.Array:
+        part = jnp.sum(direction * gradient) / jnp.linalg.norm(gradient.ravel())
+        return jnp.array([part, jnp.linalg.norm(direction.ravel())])
+
+    @jax.jit
+    def update(state: Any, index: int, params: Any, slope: Any, wobble: Any) -> tuple[Any, Any]:
+        size, turn = 0.01 * 3.0 ** (index % 4), 0.5 * jnp.sin(index)
+        gradient = jax.tree.map(lambda a, b: size * a * (1 + turn * jnp.tanh(b)), slope, wobble)
+        with jax.default_matmul_precision("highest"):
+            direction, state = optimizer.update(gradient, state, params, position=index)
+        speed = 1 + (index >= _UPDATES)  # Later on, step counts double, to reach any schedule.
+        state = jax.tree.map(lambda x: x * speed if x.dtype == jnp.int32 else x, state)
+        return state, jnp.stack(jax.tree.leaves(jax.tree.map(along, direction, gradient)))
+
+    state, figures = optimizer.init(params), []
+    for index in range(2 * _UPDATES):
+        state, own = update(state, index, params, slope, wobble)
+        figures.append(own)
+    return np.array(figures)
+
+
+def try_optimizer(config: RunConfig, name: str) -> Summary:
+    """Gives an optimizer a series of gradients. Refuses one that would make the loss rise."""
+    figures = _take_steps(optimizers.OPTIMIZERS[name], _network(config))
+    along, size = figures.sum(axis=0).T
+    if (along < -0.5 * size).any():
+        raise UserError(
+            f"optimizer {name!r} would train uphill: it has a rate and a minus sign of its own, "
+            "and lte applies train.learning_rate after it. Register its scale_by_* form, such as "
+            "optax.scale_by_adam (for SGD, optax.identity), or give it a rate of -1"
+        )
+    return np.log(abs(figures).sum(axis=1) + 1e-12).ravel().tolist()

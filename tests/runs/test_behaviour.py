@@ -1,0 +1,157 @@
+"""A folder never mixes two experiments that go by one name."""
+
+import runpy
+import shutil
+
+import jax
+import optax
+import pytest
+
+import lte
+from lte.config import resolve
+from lte.runs import behaviour
+from tests.helpers import contents
+
+FILE = """
+import flax.linen as nn, jax, jax.numpy as jnp, numpy as np, optax, lte
+
+lte.register_operation("odd", lte.Operation("({A}%{k})", lambda A, k: A % k))
+
+def example(rng, length, nesting):
+    digits = "".join(map(str, rng.integers(10, size=length + 1)))
+    return digits, "".join(sorted(digits))
+
+sizes = lambda at: (at.length + 1, at.length + 1)
+lte.register_task(lte.Task("sorting", "0123456789", lte.one_at_a_time(example), sizes))
+
+class Patient(lte.Curriculum):
+    def start(self, target):
+        return 1
+    def weights(self, state, level, target, mix_fraction):
+        return np.eye(target.length)[:, [state - 1]]
+    def update(self, state, check):
+        return min(state + (check.metrics["train"]["char_accuracy"] > 0.9), check.target.length)
+
+lte.register_curriculum("patient", Patient())
+lte.register_curriculum("steep", lambda level, target, share: np.arange(2.0, 4.0)[:, None] ** 2)
+
+class Net(nn.Module):
+    config: object
+    vocabulary_size: int
+    def zero_carry(self, rows, length):
+        return jnp.zeros(rows)
+    @nn.compact
+    def __call__(self, carry, tokens, reset):
+        x = nn.Embed(self.vocabulary_size, 8, embedding_init=nn.initializers.normal(0.3))(tokens)
+        return carry, nn.Dense(self.vocabulary_size)(nn.Dropout(0.1)(jnp.tanh(x)))
+
+lte.register_network("net", Net)
+schedule = optax.piecewise_constant_schedule(1.0, {5000: 0.5})
+lte.register_optimizer(
+    "mine", lambda: optax.chain(optax.scale_by_adam(b1=0.9), optax.scale_by_schedule(schedule))
+)
+
+def get_config():
+    return lte.load_config("program:smoke", {"task.operations": "add,odd"})
+"""
+CHANGES = [
+    ("task.operations", "odd", "A % k", "A % k if A > 0 else 0"),
+    ("task.operations", "odd", "({A}%{k})", "({A} % {k})"),
+    ("task.name", "sorting", "sorted(digits)", "sorted(digits, reverse=True)"),
+    ("curriculum.strategy", "patient", "> 0.9", "> 0.8"),
+    ("curriculum.strategy", "steep", "** 2", "** 3"),
+    ("model.name", "net", "jnp.tanh", "jnp.sin"),
+    ("model.name", "net", "normal(0.3)", "normal(0.2)"),
+    ("model.name", "net", "Dropout(0.1)", "Dropout(0.2)"),
+    ("model.name", "net", "jnp.tanh(x)", "jax.lax.stop_gradient(jnp.tanh(x))"),
+    ("train.optimizer", "mine", "b1=0.9", "b1=0.8"),
+    ("train.optimizer", "mine", "{5000: 0.5}", "{5000: 0.1}"),
+]
+
+
+@pytest.mark.parametrize("key, name, old, new", CHANGES)
+def test_a_change_is_noticed_and_a_comment_is_not(tmp_path, key, name, old, new):
+    def register(text, file):
+        (tmp_path / file).write_text(text)
+        runpy.run_path(tmp_path / file)
+
+    register(FILE, "first.py")
+    config = resolve(lte.load_config("program:smoke", {key: name}))
+    folder = lte.runs.folder.RunFolder(tmp_path / "run")
+    folder.write_config(config)
+    folder.result_file.touch()
+    lte.runs.files.write_json(folder.behaviour_file, {"parts": behaviour.observe(config)})
+    register("# A comment.\n" + FILE.replace("digits", "text"), "moved.py")
+    behaviour.check_same_parts(folder)
+    register(FILE.replace(old, new), "changed.py")
+    with pytest.raises(lte.UserError, match=f"{name!r} behaves differently.*another --workdir"):
+        behaviour.check_same_parts(folder)
+
+
+def test_a_sweep_a_run_and_a_report_stop(command, tmp_path):
+    file, root = tmp_path / "mine.py", tmp_path / "sweep"
+    file.write_text(FILE)
+    sweep = "sweep", f"--config={file}", "--launcher=stack", "--config.train.max_steps=10"
+    assert command(*sweep, f"--workdir={root}", "--config.sweep.seeds=0").status == 0
+    [run] = (root / "runs").iterdir()
+    resume = "train", f"--config={run}/config.json", f"--workdir={run}", f"--task_file={file}"
+    assert command(*resume).status == 0
+
+    file.write_text(FILE.replace("A % k", "A % k + 1"))
+    before = contents(root)
+    for words in [(*sweep, f"--workdir={root}", "--config.sweep.seeds=1"), resume]:
+        done = command(*words)
+        assert done.status == 2 and "operation 'odd' behaves differently" in done.err
+    assert contents(root) == before
+
+    apart = "train", f"--config={file}", "--config.seed=1", "--config.train.max_steps=10"
+    assert command(*apart, f"--workdir={root}/runs/apart").status == 0
+    assert "different experiments" in command("report", f"--workdir={root}").err
+
+    (run / "behaviour.json").unlink()  # As a folder of an earlier release is.
+    assert command(*resume, "--config.train.max_steps=20").status == 0
+    assert "operation 'odd'" in (run / "behaviour.json").read_text()
+
+
+def test_taking_over_one_of_our_names_is_a_change(run_copy):
+    lte.register_optimizer("soap", optax.scale_by_lion)
+    with pytest.raises(lte.UserError, match="optimizer 'soap' behaves differently"):
+        lte.train(lte.load_config("program:smoke"), run_copy)
+
+
+def test_a_run_that_has_not_trained_may_be_mended(run_copy):
+    shutil.rmtree(run_copy / "checkpoints")
+    (run_copy / "result.json").unlink()
+    lte.register_curriculum("combined", lte.curriculum.mix)
+    assert lte.train(lte.load_config("program:smoke"), run_copy)["step"] == 40
+
+
+def by_rank(matrices, vectors):
+    def labels(params):
+        return jax.tree.map(lambda x: "vectors" if x.ndim == 1 else "matrices", params)
+
+    return optax.partition({"matrices": matrices, "vectors": vectors}, labels)
+
+
+@pytest.mark.parametrize(
+    "builder",
+    [
+        lambda: optax.sgd(0.1),
+        lambda: optax.adamw(optax.warmup_constant_schedule(0, 1e-3, 1000)),
+        lambda: by_rank(optax.scale_by_adam(), optax.sgd(0.1)),
+    ],
+)
+@pytest.mark.parametrize("start", [lte.train, lte.run_sweep])
+def test_a_whole_optimizer_is_refused_before_anything_is_written(tmp_path, builder, start):
+    lte.register_optimizer("mine", builder)
+    axis = {"sweep.seeds": "0,1"} if start is lte.run_sweep else {}
+    config = lte.load_config("program:smoke", {"train.optimizer": "mine"} | axis)
+    with pytest.raises(lte.UserError, match=r"uphill.*scale_by_\*"):
+        start(config, tmp_path / "run")
+    assert not contents(tmp_path)
+
+
+def test_a_rate_of_minus_one_is_a_direction():
+    lte.register_optimizer("mine", lambda: optax.adam(-1.0))
+    config = resolve(lte.load_config("program:smoke", {"train.optimizer": "mine"}))
+    assert list(behaviour.observe(config)) == ["optimizer 'mine'"]
