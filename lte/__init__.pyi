@@ -13,6 +13,7 @@ from .library import export_model as export_model
 from .library import inspect_program as inspect_program
 from .library import predict_programs as predict_programs
 from .model import register_network as register_network
+from .model.lstm import LSTM as LSTM
 from .optimizers import register_optimizer as register_optimizer
 from .reports.report import write_report as write_report
 from .runs.exporting import load_model as load_model
@@ -24,7 +25,7 @@ from .tasks import Task as Task
 from .tasks import Trace as Trace
 from .tasks import one_at_a_time as one_at_a_time
 from .tasks import register_task as register_task
-from .tasks.operation import Operation as Operation
-from .tasks.program import register_operation as register_operation
+from .tasks.language.operations import Operation as Operation
+from .tasks.language.operations import register_operation as register_operation
 from .training.examples import sample as sample
 from .training.train import train as train

@@ -15,7 +15,7 @@ from lte.config import RunConfig
 from lte.inference import decode
 from lte.training import train
 from lte.training.run import Run
-from lte.training.stack import Steps
+from lte.training.stack import BlockInputs
 from lte.training.step import StepConfig, TrainState
 
 
@@ -29,17 +29,17 @@ class _StandIn:
         self.compile_seconds = 0.0
         self._step_seconds = self.width * config.rows * config.window / speed
 
-    def load(self, steps: Sequence[Steps]) -> None:
+    def load(self, steps: Sequence[BlockInputs]) -> None:
         jax.tree.map(lambda *leaves: np.stack(leaves), *steps)
 
     def train(self, start: int, stop: int) -> None:
         time.sleep((stop - start) * self._step_seconds)
 
-    def answer(
+    def decode(
         self, questions: Sequence[decode.Questions], trace_only: bool
     ) -> list[decode.Answers]:
         jax.tree.map(lambda *leaves: np.stack(leaves), *questions)
-        wrong = np.zeros_like(questions[0].answers)
+        wrong = np.zeros_like(questions[0].targets)
         return [decode.Answers(wrong, wrong, wrong, wrong)] * len(questions)
 
     def state(self, index: int) -> TrainState:

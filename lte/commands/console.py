@@ -26,7 +26,7 @@ def prompt(multiline: bool) -> Iterator[str]:
             continue
         lines += [line] if line.strip() else []
         prints = re.match(r"(?!if\b|else\b)(\S.*)?\bprint\s*\(.*\)", line)
-        is_sum = len(lines) == 1 and re.fullmatch(r"[-+*()\d\s]+=?", line)
+        is_sum = len(lines) == 1 and re.fullmatch(r"[-+*/%()\d\s]+=?", line)
         if lines and (prints or is_sum or not line.strip() or not multiline):
             yield "\n".join(lines)
             lines = []

@@ -7,7 +7,7 @@ from typing import Any
 from lte.data.codec import Codec, Sizes
 from lte.errors import UserError
 from lte.tasks import TASKS, Difficulty, Task
-from lte.tasks.base import Variant
+from lte.tasks.base import ProgramOptions
 
 MAX_STEPS = 2**31 - 1
 
@@ -31,7 +31,7 @@ class TaskConfig:
     reverse_answer: bool = _key(False, "Write the answer backwards: easier, and not in the paper.")
     trace: bool = _key(False, "Write intermediate values before the answer; not in the paper.")
     operations: str = _key(
-        "", "The operations to draw, such as `add,conditional`; empty for all six."
+        "", "The operations to draw, such as `add,conditional`; empty for the paper's six."
     )
     trace_format: str = _key(
         "values", "`columns` is a trace whose steps go place by place, and end in the answer.",
@@ -59,15 +59,15 @@ class TaskConfig:
     def generator(self) -> Task:
         """The task that generates examples, whatever `data` says."""
         task = TASKS[self.name]
-        options = Variant(
+        options = ProgramOptions(
             tuple(self.operation_names), self.shape, self.max_multiplier, self.trace_format
         )
-        if options == Variant():
+        if options == ProgramOptions():
             return task
-        if task.variant is None:
+        if task.with_options is None:
             keys = "task.operations, shape, max_multiplier or trace_format"
             raise UserError(f"task {self.name!r} has no {keys} to choose")
-        return task.variant(options)
+        return task.with_options(options)
 
     @property
     def target(self) -> Difficulty:
@@ -86,11 +86,11 @@ class TaskConfig:
 
     def max_sizes(self, task: Task, difficulty: Difficulty | None = None) -> Sizes:
         """Bounds the tokens in the parts of a task's examples, by default at the target."""
-        program, answer = task.max_chars(difficulty or self.target)
+        program, target = task.max_chars(difficulty or self.target)
         trace = (
             task.trace.max_chars(difficulty or self.target) + 1 if self.trace and task.trace else 0
         )
-        return Sizes(self.codec.prompt_size(program), answer + 1, trace)
+        return Sizes(self.codec.prompt_size(program), target + 1, trace)
 
 
 @dataclasses.dataclass(frozen=True)

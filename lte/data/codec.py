@@ -25,7 +25,7 @@ class Sizes(NamedTuple):
     """Counts of tokens in the parts of an example, each with its end mark."""
 
     prompt: int
-    answer: int
+    target: int
     trace: int = 0
 
 

@@ -22,8 +22,8 @@ _TRACE_GROWTH = 2, 8, 1024  # A trace's room at each try, in prompts. The last r
 _HASTY: dict[str, Any] = {"xla_backend_optimization_level": 0}
 if jax.__version_info__ < (0, 11):
     _HASTY["xla_cpu_use_fusion_emitters"] = False
-_answer_one = jax.jit(decode.answer, static_argnums=(0, 1), compiler_options=_HASTY)
-_answer_many = jax.jit(decode.answer, static_argnums=(0, 1))
+_decode_one = jax.jit(decode.decode_greedily, static_argnums=(0, 1), compiler_options=_HASTY)
+_decode_many = jax.jit(decode.decode_greedily, static_argnums=(0, 1))
 
 
 class Attempt(NamedTuple):
@@ -35,6 +35,7 @@ class Attempt(NamedTuple):
     free: list[bool]  # The same when running free.
     trace: str | None = None  # What it wrote before it answered.
     is_cut_off: bool = False  # Whether its trace ran out of room, so that it gave no answer.
+    trace_confidence: float = 1.0  # The least in any character of its trace.
 
 
 def _bucket(size: int, least: int) -> int:
@@ -91,39 +92,40 @@ def _trace_limit(model: Model, prompt_size: int) -> int:
 
 def _attempt_batch(model: Model, sequences: Sequences, trace_room: int) -> Iterator[Attempt]:
     """Answers a batch of examples with one call to the network."""
-    prompt_size, answer_size = sequences.prompt_size, sequences.size - sequences.prompt_size
+    prompt_size, target_size = sequences.prompt_size, sequences.size - sequences.prompt_size
     # There is room for an answer that is too long, and for any answer to an unknown target.
-    answer_room = np.where(answer_size > 1, answer_size + 2, np.maximum(2 * prompt_size, 64))
+    answer_room = np.where(target_size > 1, target_size + 2, np.maximum(2 * prompt_size, 64))
     widths = Sizes(
         # A state that grows is read whole at every token, so its prompts are padded less.
         prompt=_bucket(prompt_size.max(), 64 if model.grows else 256),
-        answer=math.ceil(answer_room.max() / 8) * 8,
+        target=math.ceil(answer_room.max() / 8) * 8,
         trace=trace_room,
     )
     primer = decode.pad_primer(model.codec, model.primer, 0)
     questions = decode.pad_questions(sequences, widths, primer)
     is_small = len(prompt_size) == 1 and widths.prompt <= (256 if model.grows else 1024)
-    answer = _answer_one if is_small else _answer_many
+    run = _decode_one if is_small else _decode_many
     with standard_numerics():
-        answers = answer(model.network, model.codec.answer_in_trace, model.params, questions)
+        answers = run(model.network, model.codec.answer_in_trace, model.params, questions)
     answers = decode.with_answers(model.codec, questions, jax.device_get(answers))
     if model.codec.trace:
         limits = [_trace_limit(model, size) for size in prompt_size]
         within = answers.trace_size <= limits
         answers = answers._replace(trace_size=answers.trace_size * within)
     marks = mark(questions, answers, model.codec.end_token)
-    for row, size in enumerate(answer_size):
+    for row, size in enumerate(target_size):
         room = None if model.codec.answer_in_trace else answer_room[row]
-        written, trace = model.codec.decode(answers.free[:room, row]), None
+        written = model.codec.decode(answers.free[:room, row])
         if is_cut_off := model.codec.trace and not answers.trace_size[row]:
             written = ""
-        if model.codec.trace:
-            trace = model.codec.decode_trace(answers.trace[: limits[row], row])
-        yield Attempt(
+        attempt = Attempt(
             written[::-1] if model.codec.reverse_answer else written,
             answers.confidence[: len(written) + 1, row].tolist(),
             marks.forced[:size, row].tolist(),
             marks.free[:size, row].tolist(),
-            trace,
-            is_cut_off,
         )
+        if model.codec.trace:
+            trace = model.codec.decode_trace(answers.trace[: limits[row], row])
+            least = float(answers.trace_confidence[: len(trace) + 1, row].min())
+            attempt = attempt._replace(trace=trace, is_cut_off=is_cut_off, trace_confidence=least)
+        yield attempt

@@ -3,8 +3,8 @@
 import collections
 import itertools
 import math
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,7 +15,13 @@ from lte.inference.attempts import Attempt, attempt_all
 from lte.inference.scorer import MEASURES, Marks, Scorer
 from lte.inference.trained import Model
 
-_SAMPLES, _CHUNK = 5, 4096
+_SAMPLES, _CHUNK = 5, 2048
+_Row = TypeVar("_Row", bound=Any)  # It has a `program` and a `target`.
+
+
+class _Drawn(NamedTuple):
+    program: str
+    target: str
 
 
 class AllTrainedOnError(UserError):
@@ -43,18 +49,9 @@ class Breakdown:
         """The examples so far."""
         return self._seen.total()
 
-    def add(
-        self,
-        programs: Sequence[str],
-        targets: Sequence[str],
-        attempts: Sequence[Attempt],
-        counted: Iterable[bool],
-    ) -> None:
-        """Adds the model's attempts at these examples, where `counted` is true."""
-        rows = list(itertools.compress(zip(programs, targets, attempts, strict=True), counted))
-        if not rows:
-            return
-        (programs, targets, attempts), task = zip(*rows, strict=True), self._model.task
+    def add(self, answered: Sequence[tuple[str, str, Attempt]]) -> None:
+        """Adds examples, each as its program, its target and the attempt at it."""
+        (programs, targets, attempts), task = zip(*answered, strict=True), self._model.task
         order = -1 if self._model.codec.reverse_answer else 1
         places = [[*task.places(target)[::order], (math.inf, "end")] for target in targets]
         numbers = {place: n for n, place in enumerate(set(itertools.chain(*places)))}
@@ -68,19 +65,16 @@ class Breakdown:
         marks = Marks(place_TB >= 0, forced_TB, free_TB, np.array(repeats))
         self.overall.add(marks)
         if self._model.codec.trace and task.trace:
-            truths = map(task.trace.write, programs)
-            self.overall.add_traces(
-                a.trace == truth for a, truth in zip(attempts, truths, strict=True)
-            )
+            truths = ((own.trace, self._model.true_trace(text)) for text, _, own in answered)
+            self.overall.add_traces(written == truth for written, truth in truths)
         for place, number in numbers.items():
             self._places[place].add(marks.only(place_TB == number))
         kinds = [task.operations(program) for program in programs]
         for name in set(itertools.chain(*kinds)):
             self._operations[name].add(marks.only(np.array([name in own for own in kinds])))
         self._chars.update("".join(target + END_OF_ANSWER for target in targets))
-        shown = attempts[: _SAMPLES - len(self._samples)]
-        for program, target, attempt in zip(programs, targets, shown, strict=False):
-            sample = {"program": program, "target": target, "prediction": attempt.prediction}
+        for program, target, own in answered[: _SAMPLES - len(self._samples)]:
+            sample = {"program": program, "target": target, "prediction": own.prediction}
             self._samples.append(sample)
 
     def summary(self) -> dict[str, Any]:
@@ -98,13 +92,44 @@ class Breakdown:
         }
 
 
+def score_rows(
+    model: Model,
+    rows: Iterable[_Row],
+    groups_of: Callable[[_Row, Attempt, bool], Iterable[str]],
+    attempt: Callable[[Model, list[str], list[str]], Sequence[Attempt]] = attempt_all,
+) -> dict[str, Breakdown]:
+    """Has any number of programs answered, and totals the scores by group.
+
+    Args:
+      model: Whose task the programs belong to.
+      rows: Each has a `program` and a `target`.
+      groups_of: Gets a row, the attempt at it, and whether the model trained on it. Names the
+        groups that the row counts in, if any.
+      attempt: Where the answers come from.
+    """
+    totals, rows = collections.defaultdict[str, Breakdown](lambda: Breakdown(model)), iter(rows)
+    while chunk := list(itertools.islice(rows, _CHUNK)):
+        programs, targets = [row.program for row in chunk], [row.target for row in chunk]
+        trained = is_among(np.array(programs, bytes), model.trained_on).tolist()
+        groups = collections.defaultdict(list)
+        for row, own, was in zip(chunk, attempt(model, programs, targets), trained, strict=True):
+            for name in groups_of(row, own, was):
+                groups[name].append((row.program, row.target, own))
+        for name, answered in groups.items():
+            totals[name].add(answered)
+    return dict(totals)
+
+
+def score_examples(
+    model: Model, examples: Examples, group_of: Callable[[str], str]
+) -> dict[str, Breakdown]:
+    """Scores drawn examples by group, but for those that are rows of the training file."""
+    rows = map(_Drawn, *(column.astype(str).tolist() for column in examples[:2]))
+    return score_rows(model, rows, lambda row, _, was: [] if was else [group_of(row.program)])
+
+
 def evaluate_examples(model: Model, examples: Examples) -> dict[str, Any]:
-    """Scores a model on drawn examples, but for those that are rows of its training file."""
-    breakdown, unseen = Breakdown(model), ~is_among(examples.program, model.trained_on)
-    if not unseen.any():
+    """Sums up a model's scores on drawn examples."""
+    if not (total := score_examples(model, examples, lambda program: "all").get("all")):
         raise AllTrainedOnError("the model has trained on every one of these test examples")
-    for start in range(0, len(unseen), _CHUNK):
-        chunk = slice(start, start + _CHUNK)
-        programs, targets = (column[chunk].astype(str).tolist() for column in examples[:2])
-        breakdown.add(programs, targets, attempt_all(model, programs, targets), unseen[chunk])
-    return breakdown.summary() | {"left_out": int((~unseen).sum())}
+    return total.summary() | {"left_out": len(examples.program) - total.count}

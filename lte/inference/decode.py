@@ -23,8 +23,8 @@ class Questions(NamedTuple):
 
     prompts: Any
     padding: Any  # Of each prompt.
-    answers: Any  # With the final dot, and padded behind.
-    answer_size: Any
+    targets: Any  # With the final dot, and padded behind.
+    target_size: Any
     primer: Any = None  # For a model that was trained on streams, from `pad_primer`.
     blank_trace: Any = None  # For a model that writes a trace: zeros, as long as it may get.
 
@@ -38,23 +38,24 @@ class Answers(NamedTuple):
     loss: Any = None  # The cross-entropy of each true token, with teacher forcing.
     trace: Any = None  # What it wrote before it answered.
     trace_size: Any = None  # [row], with the end mark. Zero if it never wrote that.
+    trace_confidence: Any = None
 
 
 def pad_questions(sequences: Sequences, widths: Sizes, primer: Any = None) -> Questions:
     """Pads examples to fixed widths, which must hold the longest of them."""
-    prompt_width, answer_width, trace_width = widths
+    prompt_width, target_width, trace_width = widths
     tokens, prompt_size, size = sequences
-    answer_size = size - prompt_size
-    if prompt_size.max() > prompt_width or answer_size.max() > answer_width:
+    target_size = size - prompt_size
+    if prompt_size.max() > prompt_width or target_size.max() > target_width:
         raise ValueError("an example is longer than the widths that it is padded to")
     prompt_width = math.ceil(prompt_width / _CHUNK) * _CHUNK
-    source = prompt_size + np.arange(-prompt_width, answer_width)[:, None]
+    source = prompt_size + np.arange(-prompt_width, target_width)[:, None]
     aligned = tokens[np.arange(len(tokens)), source.clip(0, tokens.shape[1] - 1)]
     padding = prompt_width - prompt_size
     trace_width = math.ceil(trace_width / _CHUNK) * _CHUNK
     blank = np.zeros((trace_width, len(tokens)), np.uint8) if trace_width else None
     return Questions(
-        aligned[:prompt_width], padding, aligned[prompt_width:], answer_size, primer, blank
+        aligned[:prompt_width], padding, aligned[prompt_width:], target_size, primer, blank
     )
 
 
@@ -146,7 +147,7 @@ def _write_trace(
     return trace_TB, size_B, confidence_TB
 
 
-def answer(
+def decode_greedily(
     network: Network, trace_only: bool, params: dict[str, Array], questions: Questions
 ) -> Answers:
     """Answers greedily. With a primer, prompts start from `primed_state`.
@@ -154,19 +155,19 @@ def answer(
     A model that writes a trace does so first, unaided. Both answers then follow its own trace;
     or with `trace_only`, they are left for `with_answers` to read off it.
     """
-    prompts_TB, padding_B, answers_TB, _, primer, blank_TB = questions
+    prompts_TB, padding_B, targets_TB, _, primer, blank_TB = questions
     rows = len(padding_B)
     start = None if primer is None else primed_state(network, params, primer)
-    trace_TB = size_B = None
+    trace_TB = size_B = confidence_TB = None
     if blank_TB is not None:
         trace_TB, size_B, confidence_TB = _write_trace(network, params, questions, start)
         if trace_only:
-            return Answers(None, None, confidence_TB, None, trace_TB, size_B)
+            return Answers(None, None, None, None, trace_TB, size_B, confidence_TB)
         # Each trace joins its prompt, and the rows are shifted so that they end together again.
         joined_TB, unused_B = jnp.concatenate([prompts_TB, trace_TB]), len(trace_TB) - size_B
         prompts_TB = jax.vmap(jnp.roll, (1, 0), 1)(joined_TB, unused_B)
         padding_B = padding_B + unused_B
-    carry, first_BV = _read_padded(network, params, prompts_TB, padding_B, len(answers_TB), start)
+    carry, first_BV = _read_padded(network, params, prompts_TB, padding_B, len(targets_TB), start)
 
     def write(before: tuple[Carry, Array], true_B: Array) -> tuple[tuple[Carry, Array], tuple]:
         """Each row is there twice: the first is fed the true answer, the second its own."""
@@ -179,9 +180,8 @@ def answer(
         return (carry, following[0]), Answers(forced_B, free_B, confidence_B, loss_B)
 
     twice = jax.tree.map(lambda x: jnp.concatenate([x, x]), (carry, first_BV))
-    return Answers(*lax.scan(write, twice, answers_TB)[1])._replace(
-        trace=trace_TB, trace_size=size_B
-    )
+    answers = Answers(*lax.scan(write, twice, targets_TB)[1])
+    return answers._replace(trace=trace_TB, trace_size=size_B, trace_confidence=confidence_TB)
 
 
 def with_answers(codec: Codec, questions: Questions, answers: Answers) -> Answers:
@@ -192,13 +192,13 @@ def with_answers(codec: Codec, questions: Questions, answers: Answers) -> Answer
     if not codec.answer_in_trace:
         return answers
     # There is room for the longest answer that a trace can hold, and for the true one.
-    shape = len(answers.trace) + len(questions.answers), len(answers.trace_size)
+    shape = len(answers.trace) + len(questions.targets), len(answers.trace_size)
     tokens, confidence = np.full(shape, codec.end_token, np.uint8), np.ones(shape)
     for row, trace in enumerate(answers.trace.T):
         if last := LAST_VALUE.search(codec.decode_trace(trace)):
             positions = [*range(*last.span(1)), *reversed(range(*last.span(2)))]
             tokens[: len(positions), row] = trace[positions]
-            confidence[: len(positions), row] = answers.confidence[positions, row]
-    forced = tokens[: len(questions.answers)]
-    loss = np.where(forced == questions.answers, 0, np.log(len(codec.vocabulary)))
+            confidence[: len(positions), row] = answers.trace_confidence[positions, row]
+    forced = tokens[: len(questions.targets)]
+    loss = np.where(forced == questions.targets, 0, np.log(len(codec.vocabulary)))
     return answers._replace(forced=forced, free=tokens, confidence=confidence, loss=loss)

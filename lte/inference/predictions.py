@@ -10,13 +10,13 @@ from tabulate import tabulate
 from lte.errors import UserError
 from lte.inference import views
 from lte.inference.attempts import attempt_all
-from lte.inference.survey import weakness
+from lte.inference.survey import warnings_for
 from lte.inference.trained import Model
 from lte.tasks import Reading
 
 
 @dataclasses.dataclass(frozen=True)
-class TracedStep:
+class ComparedStep:
     """A step of a trace. A field is None where the model wrote too many steps, or too few."""
 
     step: str | None  # Such as `12 + 30`.
@@ -36,7 +36,7 @@ class Prediction:
       correct: Whether the two are equal.
       confidence: The probability that the model gave each character of its answer.
       wrong: The indices of those that differ from the target's digit of the same place value.
-      warnings: How the program is unlike the training examples, or that the model is weak on it.
+      warnings: How the program is unlike the training examples, and other reasons for doubt.
       trace: If the model writes a trace, what it wrote.
       steps: That trace's values beside the true ones.
     """
@@ -50,7 +50,7 @@ class Prediction:
     wrong: list[int]
     warnings: list[str]
     trace: str | None = None
-    steps: list[TracedStep] | None = None
+    steps: list[ComparedStep] | None = None
 
     def __str__(self) -> str:
         return _as_text(self)
@@ -63,7 +63,7 @@ class Prediction:
         printer.text(str(self))
 
 
-def _steps_table(steps: list[TracedStep]) -> list[str]:
+def _steps_table(steps: list[ComparedStep]) -> list[str]:
     """The model's trace beside the true one, with the first step that went wrong marked."""
     rows = [[s.step or "(no such step)", s.true or "", s.model or "(nothing)", ""] for s in steps]
     for row, step in zip(rows, steps, strict=True):
@@ -115,12 +115,12 @@ def _wrong(prediction: str, target: str | None) -> list[int]:
     return [i for i, char in enumerate(prediction) if aligned and char != aligned[i]]
 
 
-def _steps(model: Model, program: str, written: str | None) -> list[TracedStep] | None:
-    if written is None or (trace := model.task.trace) is None:
+def _steps(model: Model, program: str, written: str | None) -> list[ComparedStep] | None:
+    if written is None or (trace := model.task.trace) is None or model.true_trace(program) is None:
         return None
     pairs = itertools.zip_longest(trace.steps(program), trace.values(written), fillvalue=None)
     return [
-        TracedStep(true[0] if true else None, true[1] if true else None, value)
+        ComparedStep(true[0] if true else None, true[1] if true else None, value)
         for true, value in pairs
     ]
 
@@ -139,8 +139,7 @@ def answer_readings(model: Model, readings: Sequence[Reading]) -> list[Predictio
             attempt, model_input = next(attempts), model.codec.prompt(program)
             answer, confidence = attempt.prediction, attempt.confidence[: len(attempt.prediction)]
             trace = attempt.trace
-            if weak := weakness(model, program):
-                warnings = [*warnings, weak]
+            warnings = [*warnings, *warnings_for(model, program, attempt)]
             if model.codec.reverse_answer:
                 confidence.reverse()
         correct, wrong = None if target is None else answer == target, _wrong(answer, target)

@@ -32,7 +32,7 @@ class Marks(NamedTuple):
 
 def mark(questions: Questions, answers: Answers, end_token: int) -> Marks:
     """Marks each character of the true answers as right or wrong."""
-    present = np.arange(len(questions.answers))[:, None] < questions.answer_size
+    present = np.arange(len(questions.targets))[:, None] < questions.target_size
     free = answers.free[: len(present)]
     ends = free == end_token
     writing = np.cumsum(ends, axis=0) - ends == 0
@@ -40,8 +40,8 @@ def mark(questions: Questions, answers: Answers, end_token: int) -> Marks:
     answered = present if answers.trace is None else present & (answers.trace_size > 0)
     return Marks(
         present,
-        answered & (answers.forced == questions.answers),
-        answered & writing & (free == questions.answers),
+        answered & (answers.forced == questions.targets),
+        answered & writing & (free == questions.targets),
     )
 
 

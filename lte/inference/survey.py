@@ -1,15 +1,22 @@
-"""Where in its training range a model is weak, from its answers to validation examples."""
+"""What to warn of in an answer: that the model is weak on such programs, or wrote it in doubt.
 
-import collections
+Nothing here looks at the true answer.
+"""
+
+import functools
+import re
 
 import numpy as np
 
 from lte import curriculum
 from lte.data import sampling
-from lte.inference.attempts import attempt_all
+from lte.inference.attempts import Attempt
+from lte.inference.breakdown import score_examples
+from lte.inference.experience import TRACE_STEP, excess
 from lte.inference.trained import Model
 
 WEAK = 0.9  # The share of exact answers below which a prediction gets a warning.
+UNSURE = 0.9  # The same for the probability of any one character that the model wrote.
 _EXAMPLES, _LEAST = 6000, 20  # In all, and in a region that is judged.
 
 
@@ -20,28 +27,42 @@ def _region(model: Model, program: str) -> str:
 
 
 def survey(model: Model) -> dict[str, float]:
-    """The share of exact answers in each of the task's regions; empty if it names none."""
+    """Measures the share of exact answers in each region of the task, on validation examples."""
     task, target, rng = model.task, model.config.task.target, np.random.default_rng(0)
     if task.region is None:
         return {}
-    right, probabilities = collections.defaultdict(list), curriculum.mix(target, target, 1)
-    for redraw in (False, True):
-        drawn = sampling.draw(task, rng, probabilities, _EXAMPLES // 2, "validation", redraw)
-        rows = drawn.take(~sampling.is_among(drawn.program, model.trained_on)).rows()
-        programs, targets = [row["program"] for row in rows], [row["target"] for row in rows]
-        for program, attempt in zip(programs, attempt_all(model, programs, targets), strict=True):
-            right[_region(model, program)].append(all(attempt.free))
-    judged = {region: marks for region, marks in sorted(right.items()) if len(marks) >= _LEAST}
-    return {region: round(float(np.mean(marks)), 3) for region, marks in judged.items()}
+    draw = functools.partial(sampling.draw, task, rng, curriculum.mix(target, target, 1))
+    halves = [draw(_EXAMPLES // 2, "validation", redraw) for redraw in (False, True)]
+    examples = sampling.Examples(*map(np.concatenate, zip(*halves, strict=True)))
+    totals = score_examples(model, examples, functools.partial(_region, model))
+    judged = {region: own.overall for region, own in totals.items() if own.count >= _LEAST}
+    return {region: round(judged[region].scores()["exact_match"], 3) for region in sorted(judged)}
 
 
-def weakness(model: Model, program: str) -> str | None:
-    """A warning, if the model is known to be weak on programs like this one."""
-    region = _region(model, program)
-    if region in model.survey:
-        share, where = model.survey[region], f"programs like this ({region})"
+def _weakness(model: Model, program: str) -> list[str]:
+    if model.survey:
+        region = _region(model, program)
+        share, where = model.survey.get(region, 1), f"programs like this ({region})"
     else:
         share, where = model.notes.get("test", {}).get("exact_match", 1), "its own test examples"
-    if share < WEAK and (region in model.survey or not model.survey):
-        return f"this model is weak here: it gets {share:.1%} of {where} right"
-    return None
+    return [f"this model is weak here: it gets {share:.1%} of {where} right"] * (share < WEAK)
+
+
+def _doubts(model: Model, attempt: Attempt) -> list[str]:
+    if attempt.is_cut_off:
+        return [f"its trace was cut off at {len(attempt.trace or ''):,} characters, with no answer"]
+    if not attempt.prediction:
+        return ["it gave no answer"]
+    if attempt.trace and model.task.trace:
+        *steps, rest = attempt.trace.split(",")
+        if rest or not all(re.fullmatch(model.task.trace.step_pattern, step) for step in steps):
+            return ["its trace is malformed"]
+        if longer := excess({TRACE_STEP: len(steps)}, model.experience):
+            return longer
+    least = min(attempt.trace_confidence, *attempt.confidence)
+    return [f"it was only {least:.0%} sure of a character that it wrote"] * (least < UNSURE)
+
+
+def warnings_for(model: Model, program: str, attempt: Attempt) -> list[str]:
+    """Lists the reasons to distrust an answer, beyond how its program is unlike training's."""
+    return _weakness(model, program) + _doubts(model, attempt)

@@ -1,5 +1,6 @@
 """A trained model: its weights, and all that is needed to use them."""
 
+import contextlib
 import dataclasses
 import functools
 from collections.abc import Mapping
@@ -13,6 +14,7 @@ from lte.data.codec import END_OF_ANSWER, END_OF_INPUT, Codec
 from lte.data.primer import Primer, draw_primer
 from lte.errors import UserError
 from lte.inference import views
+from lte.inference.experience import RARE, excess, measure
 from lte.log import log
 from lte.model import Network
 from lte.tasks import TASKS, Reading, Task, stored_task
@@ -52,6 +54,7 @@ class Model:
       trained_on: The sorted hashes of the rows of `task.data` that it, or a model that it started
         from, trained on. None if there are none, or if they are not known.
       max_trace: The most tokens in a trace that it trained on.
+      shown: What `experience` is, if that was stored.
       name: The bundled name, the file or the run folder that it came from.
     """
 
@@ -63,6 +66,7 @@ class Model:
     survey: dict[str, float] = dataclasses.field(default_factory=dict, repr=False)
     trained_on: np.ndarray | None = dataclasses.field(default=None, repr=False)
     max_trace: int = dataclasses.field(default=0, repr=False)
+    shown: dict[str, int] = dataclasses.field(default_factory=dict, repr=False)
     name: str = ""
 
     def __post_init__(self) -> None:
@@ -95,7 +99,28 @@ class Model:
         try:
             return self.config.task.generator
         except UserError:  # It names something that is not registered.
-            return dataclasses.replace(stored_task(self.config.task.name), region=None)
+            ours = dataclasses.replace(self.config.task, operations="")
+            task = ours.generator if ours.name in TASKS else stored_task(ours.name)
+            return dataclasses.replace(task, region=None, counts=lambda program: {})
+
+    @functools.cached_property
+    def experience(self) -> dict[str, int]:
+        """The most of each thing that its training examples had; empty if that is unknown."""
+        return self.shown or self.measure_experience()
+
+    def measure_experience(self, count: int = RARE) -> dict[str, int]:
+        """Draws so many examples as training did. A file's were measured as the run began."""
+        with contextlib.suppress(UserError):  # Its task may not be registered.
+            if not self.config.task.data:
+                return measure(self.config, self.config.task.generator, count)
+        return {}
+
+    def true_trace(self, program: str) -> str | None:
+        """Returns the trace that it should write, if it writes one and the task has a rule."""
+        with contextlib.suppress(UserError):
+            if self.codec.trace and self.task.trace:
+                return self.task.trace.write(program)
+        return None
 
     def _facts(self) -> dict[str, str]:
         task, model, test = self.config.task, self.config.model, self.notes.get("test")
@@ -132,4 +157,5 @@ class Model:
             warnings = [warning for warning in warnings if warning != HAS_ZERO]
         if self.reads_any_length:
             warnings = [warning for warning in warnings if not warning.startswith(LONG_NUMBER)]
+        warnings = warnings or excess(self.task.counts(reading.program), self.experience)
         return reading._replace(warnings=warnings)

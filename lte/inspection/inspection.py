@@ -106,10 +106,11 @@ def inspect_program(model: Model, program: str, answer: str | int | None = None)
         text = text[:end]  # It ran out of room, and never wrote the marks that end a text.
         arrays = values_inside(model, text)
 
-    first_wrong, tracer = None, model.task.trace if model.codec.trace else None
+    first_wrong, true_trace = None, model.true_trace(reading.program)
     if reading.target is not None:
-        true_trace = tracer.write(reading.program) if tracer else trace
-        truth = prompt + _written(model, true_trace, reading.target)
+        truth = prompt + _written(
+            model, trace if true_trace is None else true_trace, reading.target
+        )
         differs = (ours != true for ours, true in zip(text, truth, strict=False))
         first_wrong = next((index for index, wrong in enumerate(differs) if wrong), None)
     return Inspection(text, arrays, vocabulary, len(prompt), first_wrong, prediction, given)

@@ -1,6 +1,7 @@
 """Networks. They see tokens, and know nothing of tasks. `lstm.py` is the paper's.
 
-Array names end in their axes: T time, B row, H cell, G gate (a multiple of H), V vocabulary.
+Array names end in their axes: T time, B row, H cell, G gate (a multiple of H), V vocabulary,
+K position whose logits are wanted.
 """
 
 from lte.model.network import NETWORKS, Carry, Network, register_network

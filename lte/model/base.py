@@ -1,5 +1,6 @@
 """What the bundled networks share: their parameters, products, and the options of `:fast`."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import flax.linen as nn
@@ -9,9 +10,9 @@ import numpy as np
 from jax import Array
 
 from lte.config.schema import ModelConfig
-from lte.model import initializers
 from lte.model.attention import Cache, attend
 from lte.model.fused import Fused
+from lte.model.initializers import Initializer, fan_in, uniform, zeros
 from lte.model.numerics import matmul
 
 
@@ -20,16 +21,16 @@ def rms_norm(x: Array) -> Array:
     return x * jax.lax.rsqrt(jnp.mean(x**2, axis=-1, keepdims=True) + 1e-6)
 
 
-def select(x_TB: Array, places_K: Array | None) -> Array:
+def select(x_TB: Array, wanted_K: Array | None) -> Array:
     """Takes the entries at these distinct indices into the flattened [T, B]; all for `None`."""
-    if places_K is None:
+    if wanted_K is None:
         return x_TB
     flat = x_TB.reshape(-1, *x_TB.shape[2:])
-    return flat.at[places_K].get(unique_indices=True, mode="promise_in_bounds")
+    return flat.at[wanted_K].get(unique_indices=True, mode="promise_in_bounds")
 
 
 class BaseNetwork(nn.Module):
-    """A Flax module whose parameters are named `ROLE` or `ROLE_LAYER`.
+    """A Flax module that declares its parameters with `parameter`, and follows the `model.` keys.
 
     Attributes:
       config: The `model.` keys.
@@ -44,17 +45,43 @@ class BaseNetwork(nn.Module):
     vocabulary: str = ""
 
     @nn.nowrap
+    def zero_carry(self, rows: int, length: int) -> Any:
+        raise NotImplementedError
+
+    @nn.nowrap
+    def _draw(self, initializer: Initializer, seed: Any, shape: Sequence[int]) -> np.ndarray:
+        draw = uniform if self.config.init == "uniform" else initializer
+        return draw(np.random.default_rng(seed), tuple(shape)).astype(np.float32)
+
+    @nn.nowrap
     def init_params(self, seed: int, shapes: dict[str, Any]) -> dict[str, Any]:
         """Draws the parameters of a run with this seed, alike on every device and release."""
-        rng, scheme = np.random.default_rng(seed), self.config.init
-        return {
-            name: initializers.draw(scheme, name, rng, shapes[name].shape)
-            for name in sorted(shapes)
-        }
+        declared, rng, zero_TB = {}, np.random.default_rng(seed), np.zeros((1, 1), np.int32)
 
-    def parameter(self, name: str, *shape: int) -> Array:
+        def note(method: Callable, args: tuple, kwargs: dict, context: Any) -> Any:
+            if context.method_name == "parameter":
+                declared[args[0]] = args[1]
+            return method(*args, **kwargs)
+
+        def flax_init() -> Any:
+            return self.init(jax.random.key(seed), self.zero_carry(1, 1), zero_TB, zero_TB > 0)
+
+        with nn.intercept_methods(note):
+            jax.eval_shape(flax_init)
+        drawn = {key: self._draw(declared[key], rng, shapes[key].shape) for key in sorted(declared)}
+        return drawn if drawn.keys() == shapes.keys() else flax_init()["params"] | drawn
+
+    def parameter(self, name: str, initializer: Initializer, /, *shape: int) -> Array:
         """Declares a parameter. Under `model.dtype=bfloat16`, a matrix is rounded to that."""
-        value = self.param(name, initializers.for_flax(self.config.init, name), shape)
+
+        def for_flax(key: Array) -> Array:
+            return jax.pure_callback(
+                lambda seed: self._draw(initializer, int(seed), shape),
+                jax.ShapeDtypeStruct(shape, np.float32), jax.random.bits(key),
+                vmap_method="sequential",
+            )  # fmt: skip
+
+        value = self.param(name, for_flax)
         rounded = self.config.dtype == "bfloat16" and len(shape) == 2
         return value.astype(jnp.bfloat16) if rounded else value
 
@@ -83,23 +110,27 @@ class BaseNetwork(nn.Module):
     def swiglu(self, x: Array, width: int, suffix: str = "") -> Array:
         """Applies a gated feed-forward layer with `width` hidden units to x[..., H]."""
         H = self.config.hidden_size
-        gates = self.matmul(x, self.parameter(f"readout_gates{suffix}", H, 2 * width))
+        gates = self.matmul(x, self.parameter(f"readout_gates{suffix}", fan_in(), H, 2 * width))
         value, gate = jnp.split(gates, 2, axis=-1)
-        return self.matmul(value * nn.silu(gate), self.parameter(f"readout{suffix}", width, H))
+        weights = self.parameter(f"readout{suffix}", fan_in(0.3), width, H)
+        return self.matmul(value * nn.silu(gate), weights)
 
     def attention(
         self, index: int, cache: Cache, x_TBH: Array, reset_TB: Array, **options: Any
     ) -> tuple[Cache, Array]:
         """Applies `attend` between its two projections, and returns the cache and y_TBH."""
         H = self.config.hidden_size
-        projected = self.matmul(rms_norm(x_TBH), self.parameter(f"attention_{index}", H, 3 * H))
+        weights_HG = self.parameter(f"attention_{index}", fan_in(), H, 3 * H)
+        projected = self.matmul(rms_norm(x_TBH), weights_HG)
         cache, y_TBH, weights_TBNL = attend(cache, projected, reset_TB, **options)
         self.sow("intermediates", f"attention_{index}", weights_TBNL)
-        return cache, self.matmul(y_TBH, self.parameter(f"attended_{index}", H, H))
+        return cache, self.matmul(y_TBH, self.parameter(f"attended_{index}", fan_in(0.3), H, H))
 
-    def before_output(self, h_TBH: Array, places_K: Array | None) -> Array:
-        """Keeps the positions whose logits are wanted, and applies the `model.` options to them."""
-        top = self.dropout(self.maybe_normalize(select(h_TBH, places_K)))
+    def logits(self, h_TBH: Array, wanted_K: Array | None) -> Array:
+        """Computes the wanted positions' logits. For the paper's model, that is one affine map."""
+        V, H = self.vocabulary_size, self.config.hidden_size
+        top = self.dropout(self.maybe_normalize(select(h_TBH, wanted_K)))
         if self.config.readout == "gated":
-            top += self.swiglu(top, self.config.hidden_size)
-        return top
+            top += self.swiglu(top, H)
+        weights_HV = self.parameter("output", fan_in(0.3), H, V)
+        return self.matmul(top, weights_HV) + self.parameter("output_bias", zeros, V)

@@ -16,6 +16,7 @@ from lte.model import lstm
 from lte.model.attention import empty_cache
 from lte.model.base import rms_norm
 from lte.model.fused import barrier_on_cpu
+from lte.model.initializers import chrono, normal, orthogonal, zeros
 
 # The place that each head reads: three the one being written, one the one before that, and two
 # the units and the tens, for a multiplier. As (times the place being written, plus).
@@ -99,16 +100,19 @@ class ByPlace(lstm.LSTM):
         return text, jnp.zeros(rows, jnp.int32), caches, super().zero_carry(rows, length)
 
     def word_layer(
-        self, state: lstm.State, inputs_TBG: Array, reset_TB: Array, starts_TB: Array
+        self, state: lstm.State, tokens_TB: Array, reset_TB: Array, starts_TB: Array
     ) -> tuple[lstm.State, Array]:
         """Runs an LSTM that steps only where a word starts."""
         H = self.config.hidden_size
-        weights_HG = self.parameter("recurrent_0", H, 4 * H)
+        bias_G = self.parameter("bias_0", chrono(-1, 1, 0, 0), 4 * H)
+        inputs_TBG = self.gate_inputs(0, tokens_TB, bias_G)
+        weights_HG = self.parameter("recurrent_0", orthogonal, H, 4 * H)
+        cell = self.cell_of(0, inputs_TBG[0], state[0])
 
         def step(state: lstm.State, now: tuple[Array, ...]) -> tuple[lstm.State, lstm.Values]:
             inputs_BG, reset_B1, starts_B1 = now
             c_BH, h_BH = (jnp.where(reset_B1, 0, part) for part in state)
-            new = lstm.cell(inputs_BG + self.matmul(h_BH, weights_HG), c_BH)
+            new = cell(inputs_BG + self.matmul(h_BH, weights_HG), c_BH)
             # Standing still is the same as a shut input gate and an open forget gate.
             still: dict[str, Any] = {"input": 0, "forget": 1, "cell": c_BH, "hidden": h_BH}
             values = new | {name: jnp.where(starts_B1, new[name], still[name]) for name in still}
@@ -125,13 +129,9 @@ class ByPlace(lstm.LSTM):
         """Runs an LSTM over characters."""
         if not self.forgetful:
             return self.layer(index, state, x_TBH, reset_TB)
-        H = self.config.hidden_size
-        inputs_TBG = self.gate_inputs(index, x_TBH, 3 * H, bias="zero_bias")
-        weights_HG = self.parameter(f"recurrent_{index}", H, 3 * H)
-        run = self.fused.scan if self.fused else lstm.scan
-        state, values = run(forgetful_cell, weights_HG, inputs_TBG, reset_TB, state)
-        self.sow("intermediates", f"lstm_{index}", values)
-        return state, values["hidden"]
+        bias_G = self.parameter(f"zero_bias_{index}", zeros, 3 * self.config.hidden_size)
+        inputs_TBG = self.gate_inputs(index, x_TBH, bias_G)
+        return self.recur(index, forgetful_cell, inputs_TBG, reset_TB, state)
 
     def layers(self, carry: Any, tokens_TB: Array, reset_TB: Array) -> tuple[Any, Array]:
         text, count_B, (*caches,), (*states,) = carry
@@ -151,10 +151,11 @@ class ByPlace(lstm.LSTM):
         keys = layout(is_digit_V[tokens_BL], tokens_BL == self.vocabulary.find("@"), reset_BL)
         queries = Layout(*(lax.dynamic_slice_in_dim(x, count_B[0], T, axis=1) for x in keys))
 
-        inputs_TBG = self.gate_inputs(0, stand_in_V[tokens_TB] if self.words else tokens_TB, 4 * H)
+        seen_TB = stand_in_V[tokens_TB] if self.words else tokens_TB
         starts_TB = queries.starts_word.T | (not self.words)
-        states[0], h_TBH = self.word_layer(states[0], inputs_TBG, reset_TB, starts_TB)
-        x_TBH = rms_norm(h_TBH) + self.look_up(self.parameter("embedding_1", V, H), tokens_TB)
+        states[0], h_TBH = self.word_layer(states[0], seen_TB, reset_TB, starts_TB)
+        embedding_VH = self.parameter("embedding_1", normal, V, H)
+        x_TBH = rms_norm(h_TBH) + self.look_up(embedding_VH, tokens_TB)
         options: dict[str, Any] = {"least_speed": _LEAST_SPEED}
         if self.places:
             options |= {"rotary_BT": queries.word, "allowed_BNTL": readable(queries, keys)}

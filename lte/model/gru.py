@@ -4,6 +4,7 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array, lax
 
+from lte.model.initializers import chrono, orthogonal
 from lte.model.lstm import LSTM, Values
 
 
@@ -16,8 +17,9 @@ class GRU(LSTM):
 
     def layer(self, index: int, state: Array, below: Array, reset_TB: Array) -> tuple[Array, Array]:
         H = self.config.hidden_size
-        inputs_TBG = self.gate_inputs(index, below, 3 * H, bias="gru_bias")
-        weights_HG = self.parameter(f"recurrent_{index}", H, 3 * H)
+        bias_G = self.parameter(f"gru_bias_{index}", chrono(1, 0, 0), 3 * H)
+        inputs_TBG = self.gate_inputs(index, below, bias_G)
+        weights_HG = self.parameter(f"recurrent_{index}", orthogonal, H, 3 * H)
 
         def step(h_BH: Array, now: tuple[Array, Array]) -> tuple[Array, Values]:
             inputs_BG, reset_B = now

@@ -1,48 +1,46 @@
-"""Initial parameters. NumPy draws them: the same on every device, and nothing to compile."""
+"""How parameters start under `model.init=scaled`. Each declaration names one of these.
 
-import jax
+They keep the signal's size from layer to layer, and give the cells a range of memories. NumPy draws
+them, so they are the same on every device, and there is nothing to compile.
+"""
+
+from collections.abc import Callable
+
 import numpy as np
-from jax import Array
 
+Shape = tuple[int, ...]
+Initializer = Callable[[np.random.Generator, Shape], np.ndarray]
 _LONGEST_MEMORY = 20  # Characters.
-_GAINS = {"readout": 0.3, "output": 0.3, "attended": 0.3}  # The others have 1.
 
 
-def _scaled(rng: np.random.Generator, role: str, shape: tuple[int, ...]) -> np.ndarray:
-    """Keeps the signal's size from layer to layer, and gives the cells a range of memories."""
-    match role:
-        case "embedding":
-            return rng.normal(size=shape)
-        case "recurrent":
-            squares = (rng.normal(size=(shape[0],) * 2) for _ in range(shape[1] // shape[0]))
-            return np.hstack([np.linalg.qr(square).Q for square in squares])
-        case "bias":  # Chrono initialization: Tallec and Ollivier, arXiv:1804.11188.
-            # It takes four gates, of which the first two are the input and the forget gate.
-            forget = np.log(rng.uniform(1, _LONGEST_MEMORY, shape[0] // 4))
-            return np.concatenate([-forget, forget, np.zeros(shape[0] - 2 * len(forget))])
-        case "gru_bias":
-            update = np.log(rng.uniform(1, _LONGEST_MEMORY, shape[0] // 3))
-            return np.concatenate([update, np.zeros(2 * len(update))])
-        case "output_bias" | "zero_bias":
-            return np.zeros(shape)
-    return rng.normal(scale=_GAINS.get(role, 1.0) / np.sqrt(shape[0]), size=shape)
+def uniform(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+    """The paper's, which every parameter gets under `model.init=uniform`."""
+    return rng.uniform(-0.08, 0.08, shape)
 
 
-def draw(scheme: str, name: str, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
-    """Draws the named parameter under `model.init`: the paper's `uniform`, or `scaled`."""
-    if scheme == "uniform":
-        return rng.uniform(-0.08, 0.08, shape).astype(np.float32)
-    return _scaled(rng, name.rstrip("_0123456789"), shape).astype(np.float32)
+def zeros(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+    return np.zeros(shape)
 
 
-def for_flax(scheme: str, name: str) -> jax.nn.initializers.Initializer:
-    """Wraps `draw` as a Flax initializer, which takes a JAX key."""
+def normal(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+    return rng.normal(size=shape)
 
-    def initializer(key: Array, shape: tuple[int, ...]) -> Array:
-        def on_host(seed: Array) -> np.ndarray:
-            return draw(scheme, name, np.random.default_rng(int(seed)), shape)
 
-        result = jax.ShapeDtypeStruct(shape, np.float32)
-        return jax.pure_callback(on_host, result, jax.random.bits(key), vmap_method="sequential")
+def fan_in(gain: float = 1.0) -> Initializer:
+    """Makes an initializer for a matrix whose outputs are `gain` times as large as its inputs."""
+    return lambda rng, shape: rng.normal(scale=gain / np.sqrt(shape[0]), size=shape)
 
-    return initializer  # type: ignore[return-value]
+
+def orthogonal(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+    """Draws an orthogonal matrix for each gate."""
+    squares = (rng.normal(size=(shape[0],) * 2) for _ in range(shape[1] // shape[0]))
+    return np.hstack([np.linalg.qr(square).Q for square in squares])
+
+
+def chrono(*signs: int) -> Initializer:
+    """Makes Tallec and Ollivier's biases (arXiv:1804.11188), with a sign for each gate."""
+
+    def draw(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+        return np.kron(signs, np.log(rng.uniform(1, _LONGEST_MEMORY, shape[0] // len(signs))))
+
+    return draw

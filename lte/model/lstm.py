@@ -1,7 +1,7 @@
 """The paper's network: an embedding, LSTM layers and a linear output.
 
-To try another cell, edit `cell`. JAX differentiates it, in training as everywhere else. To give it
-a parameter, declare that in `LSTM.layer` and pass `functools.partial(cell, ...)` to the scan.
+Stored models depend on `cell`, so another cell gets a network of its own, as in
+`register_network("mine", functools.partial(LSTM, cell=mine))`. docs/extending.md has an example.
 Array names end in their axes: T time, B row, H cell, G gate (4 x H), V vocabulary.
 """
 
@@ -13,13 +13,14 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from lte.model.base import BaseNetwork
+from lte.model.initializers import Initializer, chrono, fan_in, normal, orthogonal
 from lte.model.numerics import matmul
 
 State = tuple[Array, Array]  # A layer's memory c_BH and its output h_BH.
 Values = dict[str, Array]  # What a cell computes, by name. `lte inspect` shows each.
 
 
-def cell(gates_BG: Array, c_BH: Array) -> Values:
+def cell(gates_BG: Array, c_BH: Array, parameter: Callable | None = None) -> Values:
     """Computes a layer's next `cell` and `hidden` state from its raw gates and its old memory."""
     i, f, o, g = jnp.split(gates_BG, 4, axis=-1)
     i, f, o, g = nn.sigmoid(i), nn.sigmoid(f), nn.sigmoid(o), jnp.tanh(g)
@@ -47,7 +48,13 @@ def scan(
 
 
 class LSTM(BaseNetwork):
-    """Maps a carry and tokens_TB to the next carry and logits_TBV: see `network.Architecture`."""
+    """Maps a carry and tokens_TB to the next carry and logits_TBV: see `network.Architecture`.
+
+    Attributes:
+      cell: As above. For parameters of its own, it calls `parameter(name, initializer, *shape)`.
+    """
+
+    cell: Callable[..., Values] = cell
 
     @nn.nowrap
     def zero_carry(self, rows: int, length: int) -> Any:
@@ -55,26 +62,45 @@ class LSTM(BaseNetwork):
         shape = rows, self.config.hidden_size
         return tuple((jnp.zeros(shape), jnp.zeros(shape)) for _ in range(self.config.num_layers))
 
-    def gate_inputs(self, index: int, below: Array, size: int, bias: str = "bias") -> Array:
+    def gate_inputs(self, index: int, below: Array, bias_G: Array) -> Array:
         """Computes the part of a layer's gates that comes from below: tokens_TB, or h_TBH."""
         V, H = self.vocabulary_size, self.config.hidden_size
-        weights_HG = self.parameter(f"input_{index}", H, size)
-        bias_G = self.parameter(f"{bias}_{index}", size)
+        weights_HG = self.parameter(f"input_{index}", fan_in(), H, len(bias_G))
         if index > 0:
             return self.affine(self.dropout(below), weights_HG, bias_G)
         # It is cheaper to project the whole embedding table, and then look each token up.
-        table_VG = self.affine(self.parameter("embedding", V, H), weights_HG, bias_G)
+        table_VG = self.affine(self.parameter("embedding", normal, V, H), weights_HG, bias_G)
         return self.look_up(table_VG, below)
 
-    def layer(self, index: int, state: Any, below: Array, reset_TB: Array) -> tuple[Any, Array]:
-        """Runs one layer over time, and returns its final state and h_TBH."""
-        H = self.config.hidden_size
-        inputs_TBG = self.gate_inputs(index, below, 4 * H)
-        weights_HG = self.parameter(f"recurrent_{index}", H, 4 * H)
+    def cell_of(self, index: int, gates_BG: Array, c_BH: Array) -> Callable[[Array, Array], Values]:
+        """Returns a layer's cell. It is tried once, since no parameter can be made in a scan."""
+        declared: dict[str, Array] = {}
+
+        def parameter(name: str, initializer: Initializer, *shape: int) -> Array:
+            if name not in declared:
+                declared[name] = self.parameter(f"{name}_{index}", initializer, *shape)
+            return declared[name]
+
+        self.cell(gates_BG, c_BH, parameter)
+        return lambda gates_BG, c_BH: self.cell(gates_BG, c_BH, parameter)
+
+    def recur(
+        self, index: int, cell: Callable, inputs_TBG: Array, reset_TB: Array, state: State
+    ) -> tuple[State, Array]:
+        """Scans a cell with a layer's recurrent weights, and returns the state and h_TBH."""
+        H, G = self.config.hidden_size, inputs_TBG.shape[-1]
+        weights_HG = self.parameter(f"recurrent_{index}", orthogonal, H, G)
         run = self.fused.scan if self.fused else scan
         state, values = run(cell, weights_HG, inputs_TBG, reset_TB, state)
         self.sow("intermediates", f"lstm_{index}", values)
         return state, values["hidden"]
+
+    def layer(self, index: int, state: Any, below: Array, reset_TB: Array) -> tuple[Any, Array]:
+        """Runs one layer over time, and returns its final state and h_TBH."""
+        bias_G = self.parameter(f"bias_{index}", chrono(-1, 1, 0, 0), 4 * self.config.hidden_size)
+        inputs_TBG = self.gate_inputs(index, below, bias_G)
+        cell = self.cell_of(index, inputs_TBG[0], state[0])
+        return self.recur(index, cell, inputs_TBG, reset_TB, state)
 
     def layers(self, carry: Any, tokens_TB: Array, reset_TB: Array) -> tuple[Any, Array]:
         """Runs each layer on the output of the one below, and returns the top one's h_TBH."""
@@ -86,10 +112,7 @@ class LSTM(BaseNetwork):
 
     @nn.compact
     def __call__(
-        self, carry: Any, tokens_TB: Array, reset_TB: Array, places_K: Array | None = None
+        self, carry: Any, tokens_TB: Array, reset_TB: Array, wanted_K: Array | None = None
     ) -> tuple[Any, Array]:
-        V, H = self.vocabulary_size, self.config.hidden_size
         carry, h_TBH = self.layers(carry, tokens_TB, reset_TB)
-        top = self.before_output(h_TBH, places_K)  # For the paper's model, this changes nothing.
-        logits = self.matmul(top, self.parameter("output", H, V)) + self.parameter("output_bias", V)
-        return carry, logits
+        return carry, self.logits(h_TBH, wanted_K)

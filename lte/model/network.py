@@ -13,7 +13,7 @@ from jax import Array
 from lte.config.schema import ModelConfig
 from lte.config.values import converted
 from lte.errors import UserError, unknown
-from lte.model.base import BaseNetwork, select
+from lte.model.base import select
 from lte.model.by_place import ByPlace
 from lte.model.fused import Fused
 from lte.model.gru import GRU
@@ -37,7 +37,8 @@ class Architecture(Protocol):
         """The state after these tokens, and logits_TBV of each one's successor.
 
         Where `reset_TB` is true, the row forgets all that came before that token. A module may
-        also take `places_K`, indices into the flattened [T, B], and return logits_KV for those.
+        also take an argument with the axis K, such as `wanted_K`: indices into the flattened
+        [T, B]. It then returns logits_KV for those.
         """
 
 
@@ -60,11 +61,8 @@ def register_network(name: str, builder: Builder) -> None:
 def _options(config: ModelConfig, builder: Builder) -> dict[str, Any]:
     """The config's options, each as the type of the builder's default for it."""
     _, _, *parameters = inspect.signature(builder).parameters.values()
-    defaults = {
-        p.name: p.default
-        for p in parameters
-        if p.name not in ("parent", "name", "fused", "vocabulary")
-    }
+    ours = "parent", "name", "fused", "vocabulary", "cell"
+    defaults = {p.name: p.default for p in parameters if p.name not in ours}
     for name in config.options.keys() - defaults.keys():
         raise unknown(f"{config.name} option", name, defaults)
     return {
@@ -115,22 +113,23 @@ class Network(nn.Module):
     def build(self) -> Any:
         """Creates the named module."""
         options = _options(self.config, self.builder)
-        if isinstance(self.builder, type) and issubclass(self.builder, BaseNetwork):
+        if {"fused", "vocabulary"} <= inspect.signature(self.builder).parameters.keys():
             options |= {"fused": self.fused, "vocabulary": self.vocabulary}
         return self.builder(self.config, self.vocabulary_size, **options)
 
     @nn.compact
     def __call__(
-        self, carry: Carry, tokens_TB: Array, reset_TB: Array, places_K: Array | None = None
+        self, carry: Carry, tokens_TB: Array, reset_TB: Array, wanted_K: Array | None = None
     ) -> tuple[Carry, Array]:
         module, inputs = self.build(), (carry, tokens_TB.astype(jnp.int32), reset_TB)
         nn.share_scope(self, module)
         switch = functools.partial(_switch_dropout, self.has_rng("dropout"))
         with jax.default_matmul_precision(self.config.precision), nn.intercept_methods(switch):
-            if "places_K" in inspect.signature(module.__call__).parameters:
-                return module(*inputs, places_K=places_K)
+            for name in inspect.signature(module.__call__).parameters:
+                if name.endswith("_K"):
+                    return module(*inputs, **{name: wanted_K})
             carry, logits_TBV = module(*inputs)
-        return carry, select(logits_TBV, places_K)
+        return carry, select(logits_TBV, wanted_K)
 
     @nn.nowrap
     def read(
@@ -139,12 +138,12 @@ class Network(nn.Module):
         carry: Carry,
         tokens_TB: Array,
         reset_TB: Array,
-        places_K: Array | None = None,
+        wanted_K: Array | None = None,
         dropout_key: Array | None = None,
     ) -> tuple[Carry, Array]:
         """Applies the network with these parameters: see `Architecture.__call__`."""
         rngs = None if dropout_key is None else {"dropout": dropout_key}
-        return self.apply({"params": params}, carry, tokens_TB, reset_TB, places_K, rngs=rngs)  # type: ignore[return-value]
+        return self.apply({"params": params}, carry, tokens_TB, reset_TB, wanted_K, rngs=rngs)  # type: ignore[return-value]
 
     @nn.nowrap
     def zero_carry(self, rows: int, length: int = 1) -> Carry:

@@ -6,6 +6,7 @@ from jax import Array
 
 from lte.model.attention import Cache, empty_cache
 from lte.model.base import BaseNetwork, rms_norm
+from lte.model.initializers import normal
 
 Caches = tuple[Cache, ...]  # One for each layer.
 
@@ -27,14 +28,13 @@ class Transformer(BaseNetwork):
 
     @nn.compact
     def __call__(
-        self, carry: Caches, tokens_TB: Array, reset_TB: Array, places_K: Array | None = None
+        self, carry: Caches, tokens_TB: Array, reset_TB: Array, wanted_K: Array | None = None
     ) -> tuple[Caches, Array]:
         V, H, caches = self.vocabulary_size, self.config.hidden_size, list(carry)
-        x_TBH = self.look_up(self.parameter("embedding", V, H), tokens_TB).astype(jnp.float32)
+        embedding_VH = self.parameter("embedding", normal, V, H)
+        x_TBH = self.look_up(embedding_VH, tokens_TB).astype(jnp.float32)
         for index, cache in enumerate(carry):
             caches[index], attended = self.attention(index, cache, x_TBH, reset_TB)
             x_TBH += self.dropout(attended)
             x_TBH += self.dropout(self.swiglu(rms_norm(x_TBH), self.expansion * H, f"_{index}"))
-        top = self.before_output(x_TBH, places_K)
-        logits = self.matmul(top, self.parameter("output", H, V)) + self.parameter("output_bias", V)
-        return tuple(caches), logits
+        return tuple(caches), self.logits(x_TBH, wanted_K)

@@ -19,7 +19,7 @@ from lte.registry import Registry
 from lte.runs import checkpoints, files, trials
 from lte.runs.folder import RunFolder
 from lte.tasks import TASKS
-from lte.tasks.program import OPERATIONS
+from lte.tasks.language.operations import OPERATIONS
 
 # For each of a user's parts: the `summary` of its trial, and a name for the `settings` of that.
 Behaviour = dict[str, dict[str, Any]]

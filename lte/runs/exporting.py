@@ -26,6 +26,7 @@ from lte.user_data.training_file import check_unchanged, training_task
 
 BUNDLED = Path(__file__).parents[1] / "pretrained"
 _DEFAULT = "interpreter"
+_EXPORTED_EXAMPLES = 20_000  # That a model's experience is measured on, once and for all.
 _SIGNATURE = rb'(?s).{8}\{"__metadata__":\{("\w+":"\d+",)*"lte":"\{'
 
 
@@ -43,7 +44,8 @@ def _assemble(
             if "data_checksum" in stored:
                 check_unchanged(run.task, stored["data_checksum"])
             trained_on, max_trace = training_hashes(task), run.task.max_sizes(task).trace
-    return Model(run, codec, params, notes, primer, stored.get("survey", {}), trained_on, max_trace)
+    scores, shown = stored.get("survey", {}), stored.get("shown", {})
+    return Model(run, codec, params, notes, primer, scores, trained_on, max_trace, shown)
 
 
 def _from_run(folder: RunFolder, best: bool) -> Model:
@@ -134,6 +136,7 @@ def export_model(model: Model, path: str | os.PathLike) -> None:
         "notes": model.notes,
         "primer": model.primer,
         "survey": model.survey or survey(model),
+        "shown": model.shown or model.measure_experience(_EXPORTED_EXAMPLES),
     }
     metadata = {
         "format_version": str(files.FORMAT_VERSION),

@@ -40,7 +40,7 @@ def exists(path: Path) -> bool:
     return os.path.exists(path)
 
 
-def look_again(path: Path) -> bool:
+def exists_with_folders(path: Path) -> bool:
     """Like `exists`, where the folders above the file may be new too."""
     return all(exists(step) for step in (*path.parents[-2::-1], path))
 

@@ -24,6 +24,7 @@ class Progress:
     init_from: dict | None = None  # Whose weights it started from.
     data_checksum: int | None = None  # Of the examples in `task.data`.
     max_trace: int = 0  # The most tokens in a training example's trace.
+    shown: dict = dataclasses.field(default_factory=dict)  # With `task.data`: `Model.experience`.
 
     @property
     def used(self) -> tuple[int, int, float]:

@@ -22,7 +22,7 @@ from lte.inference.scorer import MEASURES
 from lte.model import Network
 from lte.model.numerics import standard_numerics
 from lte.tasks import Difficulty, Request
-from lte.tasks.program import OPERATIONS
+from lte.tasks.language.operations import OPERATIONS
 
 Summary = int | list[float]
 _EXAMPLES, _CHECKS, _UPDATES = 2000, 240, 12
@@ -53,9 +53,9 @@ def try_operation(config: RunConfig, name: str) -> Summary:
         top = 10 ** int(rng.choice([1, 1, 2, 3, 4, 6, 9, 18]))
         return int(rng.randint(1, 100) if slot == "k" else rng.randint(-top // 4, top))
 
-    rows = [{slot: draw(slot) for slot in operation.slots} for _ in range(_EXAMPLES)]
-    values = [_or_failure(lambda row=row: int(operation.value(**row))) for row in rows]  # type: ignore[misc]
-    return _checksum((operation.template, values))
+    cases = [(form, [*map(draw, form.slots)]) for form in operation.forms * _EXAMPLES]
+    values = [_or_failure(functools.partial(form.apply, operands)) for form, operands in cases]
+    return _checksum(([form.template for form in operation.forms], operation.ties, values))
 
 
 def try_task(config: RunConfig, name: str) -> Summary:
@@ -106,7 +106,7 @@ def _network(config: RunConfig) -> Network:
 @functools.cache
 @standard_numerics()
 def _read_a_text(network: Network) -> Summary:
-    tokens_TB = np.arange(16 * 4).reshape(16, 4) % network.vocabulary_size
+    tokens_TB = jnp.arange(16 * 4).reshape(16, 4) % network.vocabulary_size
     reset_TB = np.arange(16)[:, None] == np.array([0, 0, 0, 5])
     reset_TB[0], weights_V = True, _noise(np.zeros(network.vocabulary_size), 1)
 

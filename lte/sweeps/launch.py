@@ -152,7 +152,7 @@ def _sweep(
         log.info("Sweep folder: %s", storage.outside(plan.root))
         hosts.meet("planned")
         storage.pull()
-        if not files.look_again(plan.jobs[0].folder.config_file):
+        if not files.exists_with_folders(plan.jobs[0].folder.config_file):
             raise UserError(
                 f"host {hosts.index} cannot see {plan.root}: hosts must share a folder or a bucket"
             )

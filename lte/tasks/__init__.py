@@ -4,7 +4,7 @@ from typing import NoReturn
 
 from lte.errors import UserError, unknown
 from lte.registry import Registry
-from lte.tasks import addition, memorize, variants
+from lte.tasks import addition, memorize, program
 from lte.tasks.base import Difficulty, Request, Task, Trace, one_at_a_time
 from lte.tasks.language.reading import Reading
 
@@ -13,7 +13,7 @@ __all__ = [
     "one_at_a_time", "register_task", "stored_task",
 ]  # fmt: skip
 
-TASKS = Registry("task", {t.name: t for t in (variants.TASK, addition.TASK, memorize.TASK)})
+TASKS = Registry("task", {t.name: t for t in (program.TASK, addition.TASK, memorize.TASK)})
 
 
 def register_task(task: Task) -> None:

@@ -4,10 +4,11 @@ import numpy as np
 
 from lte.tasks import text
 from lte.tasks.base import Difficulty, InThePaper, Request, Task, Trace
+from lte.tasks.language.operations import Operation
 from lte.tasks.language.parse import parse
-from lte.tasks.language.reading import Reading, read_foreign, read_python
-from lte.tasks.language.spell import Spelling
-from lte.tasks.language.steps import region, steps
+from lte.tasks.language.reading import PYTHON, Reading, read_foreign
+from lte.tasks.language.steps import STEP, steps
+from lte.tasks.language.tree import Apply, Node, Number, Variable
 
 
 def sample(rng: np.random.Generator, request: Request) -> tuple[np.ndarray, np.ndarray]:
@@ -23,10 +24,15 @@ def max_chars(difficulty: Difficulty) -> tuple[int, int]:
     return len("print(+)") + 2 * digits, digits
 
 
+def _plain(node: Node) -> Node:
+    return _plain(node.operands[0]) if type(node) is Variable else node
+
+
 def read(text: str, trained: Difficulty) -> Reading:
     """Respells a user's sum as `print(A+B)`."""
-    if addition := Spelling(parse(text)).as_addition():
-        return read_python(text, trained)._replace(program=addition)
+    match total := _plain(parse(text).printed), [*map(_plain, total.operands)]:
+        case Apply(operation=Operation(symbol="+")), [Number(a), Number(b)]:
+            return PYTHON.read(text, trained)._replace(program=f"print({a}+{b})")
     return read_foreign(text, "addition")
 
 
@@ -38,7 +44,7 @@ TASK = Task(
     Difficulty(text.MAX_DIGITS, 1),
     read=read,
     multiline=True,
-    trace=Trace(steps, lambda difficulty: difficulty.length + 2),
-    region=region,
+    trace=Trace(steps, lambda difficulty: difficulty.length + 2, step_pattern=STEP),
+    region=PYTHON.region,
     paper=InThePaper(6, "on lengths 4-9"),
 )

@@ -66,11 +66,13 @@ class Trace(NamedTuple):
       steps: For a program, each step's description and its value, in the task's alphabet.
       max_chars: An upper bound on the values' characters at a difficulty, with their commas.
       backwards: Whether a value is written last digit first, as carries travel. A sign leads.
+      step_pattern: A regular expression for a well-formed step, as it is written.
     """
 
     steps: Callable[[str], Sequence[tuple[str, ...]]]
     max_chars: Callable[[Difficulty], int]
     backwards: bool = True
+    step_pattern: str = ".*"
 
     def _turned(self, value: str) -> str:
         digits = value.removeprefix("-")
@@ -85,7 +87,7 @@ class Trace(NamedTuple):
         return [self._turned(value) for value in written.removesuffix(",").split(",") if written]
 
 
-class Variant(NamedTuple):
+class ProgramOptions(NamedTuple):
     """The `task.` keys that change what the program task writes."""
 
     operations: tuple[str, ...] = ()
@@ -118,7 +120,8 @@ class Task:
       trace: What a model writes before its answer under `task.trace`.
       region: Words for the programs that are about as hard as a given one. An exported model knows
         its accuracy in each region, and warns where that is low.
-      variant: Makes the task for other values of the `task.` keys that `Variant` has.
+      with_options: Makes the task for other `ProgramOptions`.
+      counts: Counts things in a program, by name. A model warns of more than it was ever shown.
       paper: Where the paper has it. Other tasks are drawn as heatmaps.
     """
 
@@ -129,12 +132,13 @@ class Task:
     limit: Difficulty = Difficulty(1000, 1)
     read: Callable[[str, Difficulty], reading.Reading] = reading.read_verbatim
     multiline: bool = False
-    operations: Callable[[str], list[str]] = reading.operations
+    operations: Callable[[str], list[str]] = reading.PYTHON.operations
     places: Callable[[str], list[tuple[float, str]]] = reading.place_values
     paper: InThePaper | None = None
     trace: Trace | None = None
     region: Callable[[str], str] | None = None
-    variant: Callable[[Variant], "Task"] | None = None
+    with_options: Callable[[ProgramOptions], "Task"] | None = None
+    counts: Callable[[str], dict[str, int]] = lambda program: {"character": len(program)}
 
 
 def one_at_a_time(example: Callable[[np.random.Generator, int, int], tuple[str, str]]) -> Sampler:

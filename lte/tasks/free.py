@@ -5,21 +5,49 @@ negative. `nesting` counts the sums, products, conditionals and loops.
 """
 
 import random
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from lte.errors import UserError
+from lte.tasks import chain, text
 from lte.tasks.base import Difficulty, Request
-from lte.tasks.language.spell import MAX_INPUTS, VARIABLES
+from lte.tasks.language.operations import THE_PAPERS, Operation
+from lte.tasks.language.spell import VARIABLES
 
-_KINDS = ["add"] * 5 + ["multiply"] * 3 + ["conditional"] * 2
+_MAX_INPUTS = 4  # The variables that are given a number or another variable.
+LIMIT = Difficulty(100, len(VARIABLES) - _MAX_INPUTS)
 Expression = tuple[str, int]  # Its text and its value.
+
+
+class Mixture(NamedTuple):
+    """The operations to draw, each listed as often as it is drawn."""
+
+    in_chains: Sequence[Operation]
+    in_expressions: Sequence[Operation]
+    has_loops: bool
+
+    @classmethod
+    def of(cls, named: Sequence[Operation]) -> "Mixture":
+        """Takes those of `task.operations`, or if it names none, the paper's."""
+        if not named:
+            usual = ["add"] * 5 + ["multiply"] * 3 + ["conditional"] * 2
+            return cls([*THE_PAPERS.values()], [THE_PAPERS[name] for name in usual], True)
+        plain = [one for one in named if one.fixed_text and "{v}" not in one.template]
+        if not plain:
+            raise UserError(f"free programs need an expression beside {named[0].label!r}, as add")
+        return cls(named, plain, THE_PAPERS["loop"] in named)
 
 
 class _Writer:
     """Writes one program."""
 
-    def __init__(self, rng: random.Random, length: int, most: int, variety: float) -> None:
+    def __init__(
+        self, rng: random.Random, mixture: Mixture, length: int, most: int, variety: float
+    ) -> None:
         self.rng, self.length, self.most, self.variety = rng, length, most, variety
+        self.mixture = mixture
         self.lines, self.variables, self.last = list[str](), list[Expression](), 1
 
     def literal(self) -> Expression:
@@ -29,14 +57,9 @@ class _Writer:
         if rng.random() < self.variety:  # As in `text.typical`.
             unit = 10 ** rng.randrange(len(str(top)) - 1)
             near, rest = self.last + rng.randint(-1, 1) * unit, top - self.last % top
-            kinds = [
-                0,
-                value // unit * unit,
-                value // unit * unit - 1,
-                top // unit,
-                top // unit - 1,
-            ]
-            value = min(max(rng.choice([*kinds, self.last, near, rest, rest - 1]), 0), top)
+            rounded, power = value // unit * unit, top // unit
+            kinds = [0, rounded, rounded - 1, power, power - 1, self.last, near, rest, rest - 1]
+            value = min(max(rng.choice(kinds), 0), top)
         self.last = value
         value = -value if rng.random() < 0.08 else value
         return str(value), value
@@ -69,28 +92,39 @@ class _Writer:
         dealt = [self.rng.randrange(slots) for _ in range(operations)]
         return [dealt.count(slot) for slot in range(slots)]
 
-    def expression(self, operations: int) -> Expression:
+    def operands(self, operation: Operation, count: int) -> tuple[Operation, list[Expression]]:
+        """Draws a form of an operation, and operands for it that have `count` operations in all."""
+        rng, forms = self.rng, operation.forms
+        if operation.symbol == "*":
+            first = rng.randrange(count + 1)
+            fewer, more = sorted([first, count - first], reverse=rng.random() < 0.2)
+            return operation, rng.sample([self.small(fewer, -self.most), self.expression(more)], 2)
+        if operation.symbol == "+":
+            first = rng.randrange(count + 1)
+            terms = [self.expression(first), self.expression(count - first)]
+            return forms[0] if rng.random() < 0.5 else forms[-1], terms
+        shares = dict(zip(operation.slots, self.shares(count, len(operation.slots)), strict=True))
+        own = {k: self.small(n, 0) if k == "k" else self.expression(n) for k, n in shares.items()}
+        can_tie = operation.ties and not shares["B"] and abs(own["A"][1]) <= 10**self.length
+        if can_tie and rng.random() < 0.5:
+            own["B"] = str(own["A"][1]), own["A"][1]
+        form = rng.choice(forms[::-1])
+        return form, [own[slot] for slot in form.slots]
+
+    def expression(self, operations: int, tries: int = 30) -> Expression:
         if not operations:
             return self.leaf()
-        rng, kind = self.rng, self.rng.choice(_KINDS)
-        if kind == "conditional":
-            (c, then), (a, left), (b, right), (d, otherwise) = map(
-                self.expression, self.shares(operations - 1, 4)
-            )
-            symbol = rng.choice("<>")
-            holds = left < right if symbol == "<" else left > right
-            return f"({c} if {a}{symbol}{b} else {d})", then if holds else otherwise
-        first = rng.randrange(operations)
-        if kind == "multiply":
-            fewer, more = sorted([first, operations - 1 - first], reverse=rng.random() < 0.2)
-            factors = [self.small(fewer, -self.most), self.expression(more)]
-            (a, left), (b, right) = rng.sample(factors, 2)
-            return f"({a}*{b})", left * right
-        (a, left), (b, right) = self.expression(first), self.expression(operations - 1 - first)
-        return (f"({a}+{b})", left + right) if rng.random() < 0.5 else (f"({a}-{b})", left - right)
+        form, operands = self.operands(self.rng.choice(self.mixture.in_expressions), operations - 1)
+        texts, values = zip(*operands, strict=True)
+        try:
+            return form.spell(texts), form.apply(values)
+        except UserError as error:
+            if not (tries and isinstance(error.__cause__, ZeroDivisionError)):
+                raise
+        return self.expression(operations, tries - 1)
 
     def statement(self, name: str, operations: int) -> None:
-        if operations and self.rng.random() < 0.4:
+        if operations and self.mixture.has_loops and self.rng.random() < 0.4:
             shares = self.shares(operations - 1, 3)
             (start, value), (count, times) = self.expression(shares[0]), self.small(shares[1], 0)
             (step, amount), symbol = self.expression(shares[2]), self.rng.choice("+-")
@@ -107,7 +141,7 @@ class _Writer:
         rng = self.rng
         statements = rng.choice([0, 0, 1, 1, 2, 3, operations])
         *shares, last = self.shares(operations, statements + 1)
-        inputs = [0] * rng.choice([0, 0, 0, 0, 0, 1, 1, 2, 2, 2, 3, MAX_INPUTS])
+        inputs = [0] * rng.choice([0, 0, 0, 0, 0, 1, 1, 2, 2, 2, 3, _MAX_INPUTS])
         shares = inputs + [share for share in shares if share]
         if rng.random() < 0.2:
             rng.shuffle(shares)
@@ -118,25 +152,35 @@ class _Writer:
 
 
 def sample(
-    rng: np.random.Generator, request: Request, max_multiplier: int
+    rng: np.random.Generator, request: Request, operations: Mixture, max_multiplier: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Writes a program, and what it prints, for each example of the request."""
-    quick_rng = random.Random(int(rng.integers(2**63)))  # Far faster for one number at a time.
-    examples = [
-        _Writer(quick_rng, length, max_multiplier or 4 * length, request.variety).program(nesting)
-        for length, nesting in zip(request.length.tolist(), request.nesting.tolist(), strict=True)
-    ]
-    programs, targets = zip(*examples, strict=True) if examples else ((), ())
-    return np.array(programs, bytes), np.array(targets, bytes)
+    """Writes a program, and what it prints, for each example. A quarter are the paper's chains."""
+    is_chain = (rng.random(len(request.length)) < 0.25) & (request.length <= text.MAX_DIGITS)
+    programs, targets = np.zeros((2, len(is_chain)), object)
+    if is_chain.any():
+        own = Request(request.length[is_chain], request.nesting[is_chain], variety=request.variety)
+        chains = chain.sample(rng, own, operations.in_chains, max_multiplier)
+        programs[is_chain], targets[is_chain] = chains
+    if not is_chain.all():
+        quick_rng = random.Random(int(rng.integers(2**63)))  # Far faster for one number at a time.
+    for row in np.flatnonzero(~is_chain):
+        length, nesting = int(request.length[row]), int(request.nesting[row])
+        writer = _Writer(
+            quick_rng, operations, length, max_multiplier or 4 * length, request.variety
+        )
+        programs[row], targets[row] = writer.program(nesting)
+    return programs.astype(bytes), targets.astype(bytes)
 
 
-LIMIT = Difficulty(100, len(VARIABLES) - MAX_INPUTS)
-
-
-def max_chars(difficulty: Difficulty, max_multiplier: int) -> tuple[int, int]:
-    """Bounds the characters of a program and of its value."""
+def max_chars(
+    difficulty: Difficulty, own: Sequence[Operation], max_multiplier: int
+) -> tuple[int, int]:
+    """Bounds the characters of a program and of its value. `own` are beyond the paper's."""
     most = max_multiplier or 4 * difficulty.length
     literal = max(difficulty.length + 1, len(str(most))) + 1
-    operation = len("v=\nfor x in range():v+=\n") + 3 * literal
-    program = len("print()") + literal + MAX_INPUTS * (literal + 4) + difficulty.nesting * operation
+    loop = len("v=\nfor x in range():v+=\n") + 3 * literal
+    operation = max([loop, *(len(op.template) + len(op.slots) * literal for op in own)])
+    program = (
+        len("print()") + literal + _MAX_INPUTS * (literal + 4) + difficulty.nesting * operation
+    )
     return program, len(str(-max(10**difficulty.length, most) * (most + 1) ** difficulty.nesting))

@@ -81,7 +81,7 @@ def answer_checks(stack: Stack, runs: Sequence[Run]) -> dict[Run, dict[str, Answ
         bounds = [run.config.task.max_sizes(own.task, own.difficulty) for run, own in asked.items()]
         sizes = Sizes(*np.max(bounds, axis=0).tolist())
         questions = [_questions(run, own, sizes, primer_width) for run, own in asked.items()]
-        answers = stack.answer(questions, runs[0].source.codec.answer_in_trace)
+        answers = stack.decode(questions, runs[0].source.codec.answer_in_trace)
         for run, own_questions, own_answers in zip(runs, questions, answers, strict=True):
             if name in sets[run]:
                 own_answers = decode.with_answers(run.source.codec, own_questions, own_answers)
@@ -93,7 +93,7 @@ def skills(probes: Sequence[Answered], target: Difficulty) -> np.ndarray:
     """Averages, at each difficulty, the probes' geometric mean probability of a true character."""
     total, count = np.zeros(target), np.zeros(target)
     for (examples, *_), questions, answers in probes:
-        present = np.arange(len(questions.answers))[:, None] < questions.answer_size
+        present = np.arange(len(questions.targets))[:, None] < questions.target_size
         skill = np.exp(-np.mean(answers.loss, axis=0, where=present, dtype=float))
         np.add.at(total, (examples.length - 1, examples.nesting - 1), skill)
         np.add.at(count, (examples.length - 1, examples.nesting - 1), 1)

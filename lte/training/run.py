@@ -13,6 +13,7 @@ from lte.config import RunConfig
 from lte.data import batching, sampling
 from lte.data.loader import BlockData, DataSource, Prefetcher
 from lte.errors import UserError
+from lte.inference import experience
 from lte.inference.trained import Model
 from lte.log import log
 from lte.model.contract import check_values
@@ -24,7 +25,7 @@ from lte.runs.status import is_finished, share_used
 from lte.tasks import Difficulty
 from lte.training import schedule
 from lte.training.origin import describe_origin, starting_model
-from lte.training.stack import Steps
+from lte.training.stack import BlockInputs
 from lte.training.step import Hyperparameters, StepConfig, TrainState, init_state
 from lte.user_data.training_file import check_unchanged, training_task
 
@@ -87,7 +88,8 @@ class Run:
             self._resume(saved)
         elif result:
             raise UserError(f"{self.folder.path} cannot be extended: its checkpoints are gone")
-        self.update(max_trace=self.sizes.trace)
+        shown = experience.measure(config, self.task) if config.task.data else {}
+        self.update(max_trace=self.sizes.trace, shown=shown)
         self.checked_step = self.progress.step - self.position
         self.folder.write_config(config)
         files.write_json(self.folder.behaviour_file, {"parts": parts})
@@ -151,7 +153,7 @@ class Run:
             leftover = self.data.block.leftover
             self._prefetcher.request(index + 1, self.level, self.probabilities, leftover)
 
-    def steps(self) -> Steps:
+    def steps(self) -> BlockInputs:
         """Returns the current block's steps. Those taken already, or past a limit, are inactive."""
         train, block, position = self.config.train, self.data.block, self.position
         positions = np.arange(train.check_every)
@@ -162,11 +164,11 @@ class Run:
             rate=schedule.rates(train, self.progress, step, examples),
             clip_norm=np.full(len(step), train.clip_norm, np.float32),
             weight_decay=np.full(len(step), train.weight_decay, np.float32),
-            average=np.minimum(train.average, step / (step + 10)).astype(np.float32),
+            average_decay=np.minimum(train.average, step / (step + 10)).astype(np.float32),
             dropout_key=np.stack([np.full_like(step, self.config.seed), step], 1).astype(np.uint32),
         )
         active = (positions >= position) & (share_used(train.limits, step, examples, 0) < 1)
-        return Steps(block.batches, hyper, active & (self.stop_reason is None))
+        return BlockInputs(block.batches, hyper, active & (self.stop_reason is None))
 
     def count(self, steps: int, seconds: float) -> None:
         """Counts so many more steps of the current block as taken."""
@@ -186,7 +188,7 @@ class Run:
         return Model(
             self.config, self.source.codec, self.state.weights, {"step": progress.step},
             progress.primer, trained_on=self.trained_on, max_trace=progress.max_trace,
-            name=str(self.folder.path),
+            shown=progress.shown, name=str(self.folder.path),
         )  # fmt: skip
 
     def snapshot(self) -> Snapshot:

@@ -16,12 +16,12 @@ from jax import Array, lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from lte.data.batching import Batch
-from lte.inference import decode
+from lte.inference.decode import Answers, Questions, decode_greedily
 from lte.optimizers import soap
 from lte.training.step import Hyperparameters, StepConfig, TrainState, train_step
 
 
-class Steps(NamedTuple):
+class BlockInputs(NamedTuple):
     """One run's steps from one check to the next. Every array has the step as its first axis."""
 
     batch: Batch
@@ -32,7 +32,7 @@ class Steps(NamedTuple):
 # The mesh has two axes, of which one is longer than 1: `runs` for a stack, `rows` for a lone run.
 _RUNS = PartitionSpec("runs")
 _STATES = TrainState(_RUNS, _RUNS, _RUNS, PartitionSpec("runs", "rows"), _RUNS)  # type: ignore[arg-type]
-_STEPS = Steps(PartitionSpec("runs", None, None, "rows"), _RUNS, _RUNS)  # type: ignore[arg-type]
+_STEPS = BlockInputs(PartitionSpec("runs", None, None, "rows"), _RUNS, _RUNS)  # type: ignore[arg-type]
 
 
 def _vmap_runs(function: Callable, *stacked: Any) -> Any:
@@ -54,12 +54,12 @@ def _shard(function: Callable, mesh: Mesh, in_specs: tuple, out_specs: Any) -> C
 @jax.jit(static_argnums=(0, 1, 2), donate_argnums=3)
 def train_steps(
     config: StepConfig, mesh: Mesh, max_scored: int | None,
-    states: TrainState, steps: Steps, span: Array,
+    states: TrainState, steps: BlockInputs, span: Array,
 ) -> TrainState:  # fmt: skip
     """Calls `train_step` for the steps [span[0], span[1]). Arrays have the run as first axis."""
     axis = config.rows_axis
 
-    def loop(states: TrainState, steps: Steps, span: Array) -> TrainState:
+    def loop(states: TrainState, steps: BlockInputs, span: Array) -> TrainState:
         def body(position: Array, states: TrainState) -> TrainState:
             batch, hyper, _ = jax.tree.map(lambda x: x[:, position], steps)
             step = functools.partial(train_step, config, position=position, max_scored=max_scored)
@@ -79,7 +79,7 @@ def train_steps(
     return _shard(loop, mesh, (_STATES, _STEPS, PartitionSpec()), _STATES)(states, steps, span)
 
 
-def scored_bound(steps: Sequence[Steps], shards: int = 1) -> int | None:
+def scored_bound(steps: Sequence[BlockInputs], shards: int = 1) -> int | None:
     """Bounds the answer characters in a device's batch, by one of few sizes: each is compiled."""
     parts = [part for own in steps for part in np.split(own.batch.scored, shards, axis=2)]
     most = max(int(part.sum(axis=(1, 2)).max()) for part in parts)
@@ -88,10 +88,11 @@ def scored_bound(steps: Sequence[Steps], shards: int = 1) -> int | None:
 
 
 @jax.jit(static_argnums=(0, 1, 2))
-def _answer(config: StepConfig, mesh: Mesh, trace_only: bool, weights: dict, questions: Any) -> Any:
-    answer_one = functools.partial(decode.answer, config.network, trace_only)
-    answer = functools.partial(_vmap_runs, answer_one)
-    return _shard(answer, mesh, (_RUNS, _RUNS), _RUNS)(weights, questions)
+def _decode(config: StepConfig, mesh: Mesh, trace_only: bool, weights: dict, questions: Any) -> Any:
+    for_one = functools.partial(decode_greedily, config.network, trace_only)
+    return _shard(functools.partial(_vmap_runs, for_one), mesh, (_RUNS, _RUNS), _RUNS)(
+        weights, questions
+    )
 
 
 def _put(tree: Any, specs: Any, mesh: Mesh) -> Any:
@@ -160,7 +161,7 @@ class Stack:
         padded = [*trees, *[trees[-1]] * (self.width - len(trees))]
         return _put(jax.tree.map(lambda *leaves: np.stack(leaves), *padded), specs, mesh)
 
-    def load(self, steps: Sequence[Steps]) -> None:
+    def load(self, steps: Sequence[BlockInputs]) -> None:
         """Puts each run's block of steps on the devices."""
         steps = [
             own._replace(batch=Batch(*(_pad(x, 2, self._shards) for x in own.batch)))
@@ -188,14 +189,12 @@ class Stack:
                 self._states = _where(_put(active, _RUNS, self._mesh), self._states, old)
         jax.block_until_ready(self._states.tally)
 
-    def answer(
-        self, questions: Sequence[decode.Questions], trace_only: bool
-    ) -> list[decode.Answers]:
-        """Has each run's model answer its own questions: see `decode.answer`."""
+    def decode(self, questions: Sequence[Questions], trace_only: bool) -> list[Answers]:
+        """Has each run's model answer its own questions: see `decode_greedily`."""
         weights = _put(self._states.weights, _RUNS, self._check_mesh)
         inputs = trace_only, weights, self._to_devices(questions, _RUNS, self._check_mesh)
         with self._timing_first("answer"):
-            on_devices = _answer(self._config, self._check_mesh, *inputs)
+            on_devices = _decode(self._config, self._check_mesh, *inputs)
         answers = jax.device_get(on_devices)
         return [jax.tree.map(lambda x, i=index: x[i], answers) for index in range(self._count)]
 

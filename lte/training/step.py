@@ -51,7 +51,7 @@ class Hyperparameters(NamedTuple):
     rate: Any
     clip_norm: Any
     weight_decay: Any
-    average: Any  # The decay of the moving average.
+    average_decay: Any
     dropout_key: Any  # As raw data: the seed and the step.
 
 
@@ -136,9 +136,9 @@ def loss_fn(
     Returns:
       The loss, and then the network's state after the batch with the batch's tally.
     """
-    places_K = jnp.argsort(~batch.scored.ravel())[:max_scored] if max_scored else None
-    carry, logits = network.read(params, carry, batch.inputs, batch.reset, places_K, dropout_key)
-    targets, scored = select(batch.targets, places_K), select(batch.scored, places_K)
+    wanted_K = jnp.argsort(~batch.scored.ravel())[:max_scored] if max_scored else None
+    carry, logits = network.read(params, carry, batch.inputs, batch.reset, wanted_K, dropout_key)
+    targets, scored = select(batch.targets, wanted_K), select(batch.scored, wanted_K)
     truth = jax.nn.one_hot(targets, logits.shape[-1])
     total = jnp.sum(optax.softmax_cross_entropy(logits, truth) * scored)
     correct = (logits.argmax(-1) == targets) & scored
@@ -178,7 +178,7 @@ def train_step(
     params = jax.tree.map(descend, state.params, direction)
     average: Any = state.average
     if config.averages:
-        average = optax.incremental_update(params, average, 1 - hyper.average)
+        average = optax.incremental_update(params, average, 1 - hyper.average_decay)
     # The tally starts afresh after each check.
     tally = jax.tree.map(lambda old, new: jnp.where(position > 0, old, 0) + new, state.tally, tally)
     return TrainState(params, optimizer, average, carry if streams else None, tally)

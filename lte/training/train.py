@@ -8,7 +8,7 @@ import contextlib
 import dataclasses
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import jax
@@ -134,52 +134,74 @@ def train_runs(
     """
     waiting, devices = iter(waiting), devices or jax.local_devices()[:1]
     runs: list[Run] = []  # Those that are training. One that ends makes room for the next.
-    stacked: list[Run] = []
+    stacked: list[Run] = []  # Those that the stack was made for.
     stack: Stack | None = None
-
-    def for_each(some: Sequence[Run], action: Callable[[Run], object]) -> None:
-        """Does a part of the host's work for each run. A failure ends that run alone."""
-        for run in list(some):
-            try:
-                action(run)
-            except Exception as error:
-                hooks.on_failure(run, error)
-                run.is_over = True
-            if run.is_over:
-                runs.remove(run)
-                run.close()
-
-    def start(run: Run) -> None:
-        run.open(workers)
-        if not run.is_over:
-            run.held_out = checks.held_out_sets(run)
-            hooks.on_start(run)
-
     with _data_workers(width, devices) as workers:
         try:
             while not hooks.should_stop():
                 if len(runs) < width and (new := next(waiting, None)):
                     runs.append(new)
-                    for_each([new], start)
+                    with _failing_alone(new, hooks):
+                        _start(new, workers, hooks)
+                    runs = _close_those_over(runs)
                     continue
                 if not runs:
                     return
-                for_each(runs, Run.load_block)
-                if not runs:
+
+                for run in runs:  # Fetch.
+                    with _failing_alone(run, hooks):
+                        run.load_block()
+                if not (runs := _close_those_over(runs)):
                     continue
+
                 if stack is None or runs != stacked:
                     states, old_width = [run.state for run in runs], stack.width if stack else 0
                     stack = Stack(runs[0].step_config, states, devices, old_width, width == 1)
-                    stacked = [*runs]
-                    timer = _Timer(time.monotonic())  # Nobody pays for another's final test.
-                _train_block(stack, runs, hooks, timer)
+                    stacked, timer = [*runs], _Timer(time.monotonic())
+                _train_block(stack, runs, hooks, timer)  # Step.
+
                 answers = checks.answer_checks(stack, runs)
-                for_each(runs, lambda run: _end_block(run, answers[run], hooks))  # noqa: B023
-            for_each(runs, Run.save)
-            for_each(runs, lambda run: run.checkpointer.wait())
+                for run in runs:
+                    with _failing_alone(run, hooks):
+                        _check(run, answers[run], hooks)
+                        if run.stop_reason:
+                            final_test.finish(run)
+                        elif run.checkpointer.is_due():
+                            run.save()
+                runs = _close_those_over(runs)
+            for run in runs:  # All start to save before any is waited for.
+                run.save()
+            for run in runs:
+                with _failing_alone(run, hooks):
+                    run.checkpointer.wait()
         finally:
             for run in runs:
                 run.close()
+
+
+@contextlib.contextmanager
+def _failing_alone(run: Run, hooks: Hooks) -> Iterator[None]:
+    """Passes an error to `hooks.on_failure`. Unless that raises it, only this run ends."""
+    try:
+        yield
+    except Exception as error:
+        hooks.on_failure(run, error)
+        run.is_over = True
+
+
+def _close_those_over(runs: Sequence[Run]) -> list[Run]:
+    """Closes the runs that have finished or failed, and returns the others."""
+    for run in runs:
+        if run.is_over:
+            run.close()
+    return [run for run in runs if not run.is_over]
+
+
+def _start(run: Run, workers: Any, hooks: Hooks) -> None:
+    run.open(workers)
+    if not run.is_over:
+        run.held_out = checks.held_out_sets(run)
+        hooks.on_start(run)
 
 
 def stack_key(run: Run) -> tuple:
@@ -211,8 +233,8 @@ def _train_block(stack: Stack, runs: Sequence[Run], hooks: Hooks, timer: _Timer)
         timer.compile_seconds = stack.compile_seconds
         for run, taken in zip(runs, active[:, start:stop].sum(axis=1).tolist(), strict=True):
             # Where time is the budget, a run that has to compile must not get less of it.
-            is_free = "max_seconds" in run.config.scheduled_budget
-            run.count(taken, now - timer.charged_until - is_free * compiling)
+            uncharged = compiling if "max_seconds" in run.config.scheduled_budget else 0
+            run.count(taken, now - timer.charged_until - uncharged)
             hooks.on_steps(run)
         to_take, timer.charged_until = to_take[timer.steps_per_call :], now
         timer.steps_per_call = max(1, int(_CALL_SECONDS * (stop - start) / (now - began)))
@@ -222,8 +244,8 @@ def _train_block(stack: Stack, runs: Sequence[Run], hooks: Hooks, timer: _Timer)
         run.state = stack.state(index)
 
 
-def _end_block(run: Run, answers: dict[str, checks.Answered], hooks: Hooks) -> None:
-    """Checks a run after its steps. Then finishes it, or else saves it if that is due."""
+def _check(run: Run, answers: dict[str, checks.Answered], hooks: Hooks) -> None:
+    """Refuses a run that has diverged. Scores it, if a check is due, and asks for more data."""
     if not _all_finite((run.state.params, run.state.tally.loss)):
         raise UserError(
             f"the loss or the weights turned NaN or infinite by step {run.progress.step}. The "
@@ -233,10 +255,6 @@ def _end_block(run: Run, answers: dict[str, checks.Answered], hooks: Hooks) -> N
         hooks.on_check(run, checks.check(run, answers))
         if not run.stop_reason:
             run.request_block()
-    if run.stop_reason:
-        final_test.finish(run)
-    elif run.checkpointer.is_due():
-        run.save()
 
 
 @jax.jit

@@ -18,7 +18,7 @@ _FLAG = "--program_column or task.program_column"
 # An array, an object that goes on past its first line, or an object that is the only line.
 _DOCUMENT = re.compile(r'\s*(\[\s*([{"\]]|$)|\{(.*[\[{,])? *\n|\{.*\s*\Z)')
 _SUM = re.compile(  # Such as `12+7=19`, `23+58 _81` or `9*12,108`.
-    r'"?(?P<program>(?:print)?[- (]*\d[\d )]*[-+*][-+*()\d ]*)=? ?"?'
+    r'"?(?P<program>(?:print)?[- (]*\d[\d )]*[-+*/%][-+*/%()\d ]*)=? ?"?'
     r'(?:[=_,;|\t] ?"?(?P<target>-?\d+(?:[,. ]\d{3})*(?:\.\d+)?-?)?"?)?[\s,;]*'
 )
 _ONE_NUMBER = re.compile(r"(?<!\d)\d{1,3},(\d\d,)*\d{3}(?!\d)|\d_\d")  # Such as `1,000`.
@@ -226,7 +226,7 @@ def _check_columns(records: list[dict[str, Any]], name: str, columns: Columns) -
 
 def _as_row(line: int, cells: dict[str, Any], name: str, columns: Columns) -> Row:
     program, target = (next((key for key in keys if key in cells), "") for keys in columns)
-    others = [key for key in ("split", "length", "nesting") if key in cells]
+    others: list[str] = [key for key in ("split", "length", "nesting") if key in cells]
     for key in filter(None, (program, target, *others)):
         if cells[key] is _TWICE:
             raise UserError(f"{name}, line {line}: two columns are named {key!r}: rename one")

@@ -1,6 +1,5 @@
 """Scores a model on a user's examples, without the rows that it was trained on."""
 
-import collections
 import contextlib
 import itertools
 import os
@@ -13,16 +12,14 @@ from tqdm import tqdm
 from lte.data import sampling
 from lte.data.sampling import SPLITS
 from lte.errors import UserError, unknown
-from lte.inference.attempts import attempt_all
-from lte.inference.breakdown import Breakdown
+from lte.inference.attempts import Attempt
+from lte.inference.breakdown import score_rows
 from lte.inference.trained import Model
 from lte.log import log
 from lte.user_data.reader import Columns, Row, read_rows
 from lte.user_data.splits import hold_out
 from lte.user_data.text_files import open_text
 from lte.user_data.truth import CheckedRow, RowChecker
-
-_CHUNK_ROWS = 2048
 
 
 def _only_split(rows: list[CheckedRow], split: str) -> Iterator[CheckedRow]:
@@ -36,34 +33,28 @@ def _only_split(rows: list[CheckedRow], split: str) -> Iterator[CheckedRow]:
 
 def _score(
     model: Model, rows: Iterable[CheckedRow], keep_trained: bool, on_row: Callable | None
-) -> tuple[Breakdown, dict[str, Any]]:
-    overall, counts, has_splits = Breakdown(model), collections.Counter[str](), False
-    by_split = {name: Breakdown(model) for name in SPLITS}
+) -> dict[str, Any]:
+    counts, splits = {"left_out": 0, "in_training_split": 0}, set[str | None]()
     may_be_generated = not model.config.task.data or bool(model.config.train.init_from)
-    rows = iter(rows)
-    while chunk := list(itertools.islice(rows, _CHUNK_ROWS)):
-        programs, targets = [row.program for row in chunk], [row.target for row in chunk]
-        attempts, encoded = attempt_all(model, programs, targets), np.array(programs, bytes)
-        trained = sampling.is_among(encoded, model.trained_on)
-        scored = ~trained | keep_trained
-        overall.add(programs, targets, attempts, scored)
-        splits = np.array([row.split or "train" for row in chunk])
-        has_splits |= any(row.split for row in chunk)
-        for name, breakdown in by_split.items():  # A trained row is never held out.
-            breakdown.add(
-                programs, targets, attempts, (splits == name) & (~trained | (name == "train"))
-            )
-        counts["left_out"] += int((~scored).sum())
-        in_train = scored & may_be_generated & (sampling.split_of(encoded) == SPLITS.index("train"))
-        counts["in_training_split"] += int(in_train.sum())
-        for row, attempt, was_scored in zip(chunk, attempts, scored.tolist(), strict=True):
-            if on_row:
-                shown = {"line": row.line, "program": row.program, "target": row.target}
-                shown["prediction"] = attempt.prediction
-                shown["correct"] = attempt.prediction == row.target
-                on_row(shown | {"split": row.split, "scored": was_scored})
-    scores = {name: own.overall.summary() for name, own in by_split.items() if own.count}
-    return overall, dict(counts) | ({"by_split": scores} if has_splits else {})
+
+    def groups_of(row: CheckedRow, attempt: Attempt, is_trained: bool) -> list[str]:
+        is_scored, split = keep_trained or not is_trained, row.split or "train"
+        splits.add(row.split)
+        counts["left_out"] += not is_scored
+        if is_scored and may_be_generated:
+            hashed = sampling.split_of(np.array([row.program], bytes))[0]
+            counts["in_training_split"] += SPLITS[hashed] == "train"
+        if on_row:
+            shown = {"line": row.line, "program": row.program, "target": row.target}
+            shown |= {"prediction": attempt.prediction, "correct": attempt.prediction == row.target}
+            on_row(shown | {"split": row.split, "scored": is_scored})
+        # A trained row is never held out.
+        return ["all"] * is_scored + [split] * (not is_trained or split == "train")
+
+    totals = score_rows(model, rows, groups_of)
+    by_split = {name: totals[name].overall.summary() for name in SPLITS if name in totals}
+    summary = totals["all"].summary() if "all" in totals else {}
+    return summary | counts | ({"by_split": by_split} if any(splits) else {})
 
 
 def _as_row(line: int, item: str | Mapping[str, Any]) -> Row:
@@ -113,11 +104,9 @@ def evaluate_data(
         )
         if split in SPLITS:
             checked = _only_split(list(checked), split)
-        overall, details = _score(model, checked, split in ("train", "all"), on_row)
-    if not overall.count:
-        cause = (
-            ": the model trained on them all. Add --split=all" if details.get("left_out") else ""
-        )
+        summary = _score(model, checked, split in ("train", "all"), on_row)
+    if "examples" not in summary:
+        cause = ": the model trained on them all. Add --split=all" if summary["left_out"] else ""
         raise UserError(f"{name} has no row that can be scored{cause}")
     notes = {"problems": checker.problems, "skipped_lines": checker.skipped_lines}
-    return {"model": model.name} | overall.summary() | details | checker.counts | notes
+    return {"model": model.name} | summary | checker.counts | notes

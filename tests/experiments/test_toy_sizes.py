@@ -7,7 +7,14 @@ import numpy as np
 import pytest
 
 import lte
-from experiments import ablation, bundled_addition, executor, interpreter, interpreter_ablation
+from experiments import (
+    ablation,
+    bundled_addition,
+    executor,
+    interpreter,
+    interpreter_ablation,
+    warned,
+)
 from experiments.benchmark import __main__ as benchmark
 from experiments.benchmark import measures, revisions
 from lte.data.sampling import SPLITS, is_among, split_of
@@ -105,3 +112,10 @@ def test_the_ablation_writes_a_row_for_each_variant(command, tmp_path, monkeypat
     rows = list(csv.DictReader((tmp_path / "table.csv").read_text().splitlines()))
     assert [row["variant"] for row in rows] == ["adam", "paper"]
     assert all(int(row["examples_seen"]) > 0 for row in rows)
+
+
+def test_warnings_are_counted(command, tmp_path, monkeypatch):
+    for name, value in {"EACH": 0, "CELL": 2, "CELLS": [(2, 1)], "DEEPER": [], "HARD": {}}.items():
+        monkeypatch.setattr(warned, name, value)
+    command(warned, f"--output={tmp_path}/table.csv")
+    assert "executor,the paper's,2,0,0,0" in (tmp_path / "table.csv").read_text()

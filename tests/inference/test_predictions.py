@@ -28,7 +28,7 @@ def test_the_prompt_survives_a_mistake():
     process = start("lte", "predict", stdin=terminal)
     os.write(keyboard, b"print(1/2)\na = 1200\nfor i in range(2):\n  a += 1000\nprint(a)\n\x04")
     out, err = finish(process)
-    assert "outside the language" in err and "true value 3200" in out
+    assert "not a whole number" in err and "true value 3200" in out
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])

@@ -45,7 +45,7 @@ def test_errors_by_operation_and_by_digit():
     marks = [[True, True, False, True], [True, True]]
     attempts = [Attempt("", [], own, own) for own in marks]
     breakdown = Breakdown(lte.load_model("program"))
-    breakdown.add(["print((3-18))", "print(7)"], ["-15", "7"], attempts, [True, True])
+    breakdown.add([("print((3-18))", "-15", attempts[0]), ("print(7)", "7", attempts[1])])
     summary = breakdown.summary()
     operations = {name: group["exact_match"] for name, group in summary["by_operation"].items()}
     assert operations == {"add or subtract": 0, "identity": 1}

@@ -9,7 +9,7 @@ import pytest
 
 import lte
 from lte.config.schema import ModelConfig
-from lte.model import Network, lstm
+from lte.model import Network, initializers, lstm
 from lte.model.fused import Fused
 
 T, B, H, V = 7, 3, 8, 11
@@ -142,3 +142,32 @@ def test_flax_init_draws_like_a_run(init):
     for name in ("embedding", "input_1", "recurrent_0", "bias_0"):
         assert float(np.std(first[name])) == pytest.approx(ours[name].std(), rel=0.25)
         assert not np.allclose(first[name], second[name])
+
+
+def test_a_network_takes_its_cell_as_a_field_and_keeps_the_fast_scan():
+    def peephole(gates, c, parameter):
+        weights = parameter("peephole", lambda rng, shape: np.full(shape, 0.5), 4)
+        return lstm.cell(gates + jnp.kron(weights, c), c)
+
+    lte.register_network("peephole", functools.partial(lte.LSTM, cell=peephole))
+    plain = Network(ModelConfig(hidden_size=H, name="peephole", init="scaled"), V)
+    fast, params = plain.clone(fused=Fused()), plain.init_params(0)
+    assert fast.build().fused and params["peephole_1"].tolist() == [0.5] * 4
+
+    def gradient(network):
+        return jax.jit(jax.grad(lambda p: jnp.sin(network.read(p, CARRY, TOKENS, RESET)[1]).sum()))
+
+    assert_close(found := gradient(fast)(params), gradient(plain)(params))
+    assert np.all(found["peephole_0"]) and "peephole_0" not in NETWORK.shapes()
+
+
+def test_a_parameters_start_follows_its_declaration_and_not_its_name():
+    class Named(lte.LSTM):
+        def logits(self, h_TBH, wanted_K):
+            self.parameter("embedding_9", initializers.zeros, 3)
+            self.param("plain", nn.initializers.ones, (2,))
+            return super().logits(h_TBH, wanted_K)
+
+    lte.register_network("named", Named)
+    params = Network(ModelConfig(hidden_size=H, name="named", init="scaled"), V).init_params(0)
+    assert params["embedding_9"].tolist() == [0, 0, 0] and params["plain"].tolist() == [1, 1]

@@ -102,14 +102,25 @@ def test_rewriting_never_changes_what_a_program_prints():
 @pytest.mark.parametrize(
     "text, message",
     [
-        ("a = 1\nprint(a / 2)", "line 2: `a / 2` is outside"),
+        ("a = 1\nprint(a / 2)", "line 2: 1 / 2 is not a whole number"),
         ("import os\nprint(1)", "line 1: `import os` is outside"),
         ("print(9 ** 9 ** 9)", "outside the language"),
-        ("print(1.5)", "only integers"),
+        ("print(1.5)", "only whole numbers"),
         ("\nprint(b)", "line 2: 'b' has no value"),
-        ("print(1 if 2 == 3 else 4)", "a condition must compare"),
-        ("print(1)\nprint(2)", "line 1: a program prints once"),
-        ("a = 1", "must end with print"),
+        ("print(1 if 2 else 4)", "a condition must compare"),
+        ("print(1)\nprint(2)", "line 2: a program prints once"),
+        ("a = 0\nb = 7 // a\nprint(1)", r"line 2: .* \(7//0\) divides by zero"),
+        ("print(7 % 0 if 1 < 2 else 3)", "divides by zero"),
+        ("if 1 < 2:\n  a = 1 / 0\n  a = 2", "line 2: .* divides by zero"),
+        ("if 1 > 2:\n  a = 1\nprint(a)", "line 1: this `if` gives 'a' no value"),
+        ("if 1 > 2: print(1)", "so must the other"),
+        ("max = 3\nprint(max(1, 2))", "'max' is a variable here"),
+        ("print(10000000000000001 / 1)", "Python rounds numbers this large"),
+        ("a = 1\nif a > 0:\n" + "  a = a - a\n" * 40, "too long to write"),
+        (
+            "".join(f"v{i}={i};" for i in range(11)) + "+".join(f"v{i}*v{i}" for i in range(11)),
+            "10 variables at once",
+        ),
         ("a = 1\nprint(a", "line 2: not valid Python"),
         ("# nothing", "empty"),
         ("print(1)\0", "not valid Python"),
@@ -134,7 +145,7 @@ def test_refusals_give_the_reason(text, message):
     [
         ("print(123456 + 1)", PROGRAM, "6 digits"),
         ("print(1 + 2 + 3 + 4 + 5)", PROGRAM, "4 operations"),
-        ("print(123 * 456)", PROGRAM, "multiplies by or loops 123"),
+        ("print(123 * 456)", PROGRAM, "or loops by 123"),
         ("print((1 + 2) * (3 + 4))", PROGRAM, "several computed operands"),
         ("print(3 * 4)", TaskConfig("addition"), "another task"),
         ("123456", TaskConfig("memorize"), "6 digits"),
@@ -164,3 +175,79 @@ def test_threads_can_parse_at_once():
         gc.callbacks.remove(hand_over)
     assert [program.printed.value for program in programs] == [720] * 40
     assert warnings.filters == filters
+
+
+@pytest.mark.parametrize(
+    "text, spelled, value",
+    [
+        ("96 / 8", "print((96//8))", 12),
+        ("7.0 - 2.0", "print((7-2))", 5),
+        ("rate = 4\ntotal = rate * 9", "print((4*9))", 36),
+        ("-7 // 2 + -7 % 2 + 7 % -2", "print(((((0-7)//2)+((0-7)%2))+(7%(0-2))))", -4),
+        ("max(1, 5, 3) - min(2, abs(4))", "print((max(max(1,5),3)-min(2,abs(4))))", 3),
+        ("1 if not 2 != 2 else 3", "print((3 if 2!=2 else 1))", 1),
+        ("5 // 0 if 0 != 0 else 3", "print(((5//0) if 0!=0 else 3))", 3),
+        ("if 1 < 2:\n  x = 3\nelse:\n  y = 4", "a=(0 if 1<2 else 4);\nprint((3 if 1<2 else 0))", 3),
+        ("c = 0\n" + "c += 2\n" * 12, "a=0;\n" + "a=(a+2);\n" * 11 + "print((a+2))", 24),
+    ],
+)
+def test_programs_as_beginners_type_them(text, spelled, value):
+    assert read(text, PROGRAM)[:2] == (spelled, str(value))
+
+
+def richer_program(rng):
+    """It has every operation, many updates, and `if`s that set anything. It may fail in Python."""
+    names = list("pqrst")
+
+    def expression(depth):
+        if depth == 0 or rng.random() < 0.3:
+            return rng.choice([str(rng.randint(-6, 12)), rng.choice(names), rng.choice(names)])
+        a, b = expression(depth - 1), expression(depth - 1)
+        forms = [f"({a} {sign} {b})" for sign in ("+", "-", "*", "//", "%")]
+        forms += f"max({a}, {b})", f"min({a}, {b})", f"abs({a})", f"({a} if {test(depth)} else {b})"
+        return rng.choice(forms)
+
+    def test(depth=1):
+        sign = rng.choice(["<", ">", "<=", ">=", "==", "!="])
+        return f"{expression(depth - 1)} {sign} {expression(depth - 1)}"
+
+    def statement(indent):
+        one, other = rng.sample([*names, "u"] if indent else names, 2)
+        kind = rng.random()
+        if kind < 0.2 and len(indent) < 2:
+            heads = [f"if {test()}:", f"elif {test()}:", "else:"]
+            heads = rng.choice([heads[:1], heads[::2], heads])
+            bodies = ([statement(indent + " ") for _ in range(rng.randint(1, 2))] for _ in heads)
+            return "\n".join(
+                line for h, b in zip(heads, bodies, strict=True) for line in (indent + h, *b)
+            )
+        if kind < 0.3 and not indent:
+            return f"for i in range({other} % 4): {one} -= {other}"
+        if kind < 0.4:
+            return f"{indent}{one}, {other} = {other}, {expression(1)}"
+        return f"{indent}{one} {rng.choice(['=', '=', '+=', '-='])} {expression(2)}"
+
+    lines = [f"{name} = {rng.randint(-9, 30)}" for name in names]
+    lines += [statement("") for _ in range(rng.randint(1, 10))]
+    return "\n".join([*lines, f"print({expression(2)}{rng.choice(['', '', ' + u'])})"])
+
+
+@pytest.mark.parametrize("shape", ["chain", "free"])
+def test_values_and_failures_are_cpythons(shape):
+    rng, task, outcomes = random.Random(0), TaskConfig(shape=shape).generator, []
+    for text in (richer_program(rng) for _ in range(1000)):
+        try:
+            expected = printed_by(text)
+        except (ZeroDivisionError, NameError):
+            with pytest.raises(UserError, match="divides by zero|no value"):
+                task.read(text, Difficulty(4, 3))
+            outcomes.append("failed")
+            continue
+        try:
+            reading = task.read(text, Difficulty(4, 3))
+        except UserError as error:
+            assert "variables at once" in str(error), text
+            continue
+        assert reading.target == expected == printed_by(reading.program), text
+        outcomes.append("long" if reading.program.count("\n") > 12 else "short")
+    assert min(map(outcomes.count, ("failed", "long", "short"))) > 50

@@ -1,11 +1,16 @@
+import re
+
+import numpy as np
 import pytest
 
 import lte
 from lte.config import resolve
+from lte.curriculum import only
+from lte.data import sampling
 from lte.sweeps import plugins
 from lte.sweeps.plan import make_plan
-from lte.tasks.language.reading import operations
-from lte.tasks.program import OPERATIONS
+from lte.tasks.language.operations import OPERATIONS
+from lte.tasks.language.reading import PYTHON
 from tests.helpers import printed_by
 
 
@@ -15,7 +20,7 @@ def config(names, nesting=1):
 
 def test_only_the_chosen_are_drawn():
     examples = lte.sample(config("add, conditional"), 200)
-    kinds = {kind for example in examples for kind in operations(example["program"])}
+    kinds = {kind for example in examples for kind in PYTHON.operations(example["program"])}
     assert kinds == {"add or subtract", "conditional"}
 
 
@@ -36,7 +41,7 @@ def test_a_registered_operation_is_true_and_reaches_a_worker():
     assert all(printed_by(example["program"]) == example["target"] for example in examples)
     assert any("%" in example["program"] for example in examples)
     assert "%" in job.config.task.codec.vocabulary
-    assert job.config.task.generator.read("print((9%4))", (4, 3)) == ("print((9%4))", None, [])
+    assert job.config.task.generator.read("9 % 4", (4, 3)) == ("print((9%4))", "1", [])
 
 
 @pytest.mark.parametrize(
@@ -45,3 +50,79 @@ def test_a_registered_operation_is_true_and_reaches_a_worker():
 def test_mistakes(spec, names, message):
     with pytest.raises(lte.UserError, match=message):
         resolve(lte.load_config(spec, {"task.operations": names}))
+
+
+NEW = "floor_divide", "remainder", "max", "min", "abs", "equal"
+OWN = {
+    "three": lte.Operation("({A}+{B}+{C})", lambda A, B, C: A + B + C),
+    "power": lte.Operation("({A}**2%{k})", lambda A, k: A**2 % k),
+}
+
+
+@pytest.mark.parametrize("shape", ["chain", "free"])
+@pytest.mark.parametrize("name", [*NEW, *OWN])
+def test_an_operation_is_written_read_valued_and_labelled(name, shape):
+    for own in OWN:
+        lte.register_operation(own, OWN[own])
+    settings = {"task.operations": f"add,loop,{name}", "task.shape": shape, "task.nesting": 3}
+    task = resolve(lte.load_config("program", settings)).task
+    rng, odds = np.random.default_rng(0), only(task.target)
+    rows = sampling.draw(task.generator, rng, odds, 200, "train", variety=0.3).rows()
+    for program, target, *_ in map(dict.values, rows):
+        assert printed_by(program) == target and set(program) <= set(task.codec.alphabet)
+        assert task.generator.read(program, task.target)[:2] == (program, target)
+    kinds = {kind for row in rows for kind in task.generator.operations(row["program"])}
+    assert kinds - {"assign"} == {"add or subtract", "loop", name}
+
+
+@pytest.mark.parametrize("shape", ["chain", "free"])
+def test_a_test_of_equality_goes_both_ways(shape):
+    examples = lte.sample(lte.config.override(config("equal"), {"task.shape": shape}), 400)
+    sides = re.findall(r" if (\d+)[=!]=(\d+) ", " ".join(row["program"] for row in examples))
+    assert 0.35 < np.mean([a == b for a, b in sides]) < 0.65
+
+
+def test_a_users_operation_is_predicted_and_scored_by_its_own_rule(command, tmp_path):
+    lte.register_operation("twice", lte.Operation("twice({A})", lambda A: 2 * A))
+    settings = {"task.operations": "add,twice", "task.shape": "free", "train.max_steps": 2}
+    result = lte.train(lte.load_config("program:smoke", settings), tmp_path)
+    assert "twice" in result["test_details"]["by_operation"]
+    [answer] = lte.predict_programs(tmp_path, "x = -4\nprint(twice( x ))")
+    assert (answer.model_input, answer.target) == ("a=-4;\nprint(twice(a))", "-8")
+    assert list(lte.evaluate_data(tmp_path, ["twice(21)"])["by_operation"]) == ["twice"]
+    with pytest.raises(lte.UserError, match="outside the language"):
+        lte.predict_programs("program", "twice(21)")
+    del OPERATIONS["twice"]
+    assert lte.predict_programs(tmp_path, "x = -4\nx")[0].model_input == "a=-4;\nprint(a)"
+
+
+def test_a_value_that_is_not_whole_is_refused():
+    lte.register_operation("ratio", lte.Operation("({A}/{k})", lambda A, k: A / k))
+    with pytest.raises(lte.UserError, match="'ratio' in .* is not a whole number"):
+        lte.sample(config("ratio"), 20)
+
+
+@pytest.mark.parametrize("spec", ["executor", "interpreter"])
+def test_a_missing_trace_rule_is_named_before_training(spec):
+    with pytest.raises(lte.UserError, match="operation 'max' has no rule for a trace"):
+        resolve(lte.load_config(spec, {"task.operations": "add,max"}))
+
+
+@pytest.mark.parametrize("template", ["[{A}#{B}]", "{A}^{B}"])
+def test_an_operation_that_cannot_be_parsed_says_so_and_keeps_its_label(capsys, template):
+    lte.register_operation("odd", lte.Operation(template, lambda A, B: A))
+    assert "'odd' is not a call or a bracketed expression" in capsys.readouterr().err
+    task, [example] = resolve(config("odd")).task.generator, lte.sample(config("odd"), 1)
+    assert task.read(example["program"], (4, 1)) == (example["program"], None, [])
+    assert task.operations(example["program"]) == ["odd"]
+
+
+def test_a_model_says_what_it_lacks_beside_the_true_value():
+    remainder, size, equal = lte.predict_programs(
+        "interpreter", ["7%4", "abs(-3)", "1 if 2==2 else 3"]
+    )
+    assert (remainder.target, remainder.prediction) == ("3", "")
+    assert "no token for '%'" in remainder.warnings[-1]
+    assert size.target == "3" and "`abs` operation; training went up to 0" in size.warnings[0]
+    assert equal.target == "1" and "`equal`" in equal.warnings[0] and equal.steps is None
+    assert lte.evaluate_data("interpreter", ["abs(-3)"])["trace_match"] == 0

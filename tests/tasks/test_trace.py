@@ -10,9 +10,9 @@ import lte
 from lte.config import resolve
 from lte.curriculum import only
 from lte.data import sampling
+from lte.inference import breakdown
 from lte.runs.folder import RunFolder
 from lte.tasks import TASKS
-from lte.user_data import scoring
 from tests.helpers import loaded_run, printed_by
 
 PROGRAM = TASKS["program"]
@@ -99,7 +99,7 @@ def scripted(text, **fields):
     ],
 )
 def test_scores_are_of_the_answer_after_the_models_own_trace(text, expected, monkeypatch):
-    monkeypatch.setattr(scoring, "_CHUNK_ROWS", 1)  # Totals must carry on from chunk to chunk.
+    monkeypatch.setattr(breakdown, "_CHUNK", 1)  # Totals must carry on from chunk to chunk.
     scores = lte.evaluate_data(scripted(text), ["print((12+30)*4)", "a=40\nprint((a+2)*4)"])
     names = "char_accuracy", "free_char_accuracy", "exact_match", "trace_match"
     assert tuple(scores[name] for name in names) == expected

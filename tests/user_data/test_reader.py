@@ -109,7 +109,7 @@ def test_a_typed_product_may_have_grouped_thousands():
     assert read(row.program)[:2] == ("print((250*12))", "3000") and agrees(row.target, "3000")
 
 
-@pytest.mark.parametrize("text", ["8/2=4\n1+1=2", "print(8/2)\n1+1=2", "1+1=2\nPart two"])
+@pytest.mark.parametrize("text", ["8^2=4\n1+1=2", "print(8^2)\n1+1=2", "1+1=2\nPart two"])
 def test_a_line_that_is_no_title_is_not_skipped(text):
     assert sorted(bool(row.problem) for row in rows_of(text)) == [False, True]
 
@@ -218,8 +218,8 @@ def test_a_rounded_or_fractional_target_does_not_agree():
 
 
 def test_a_line_that_is_a_program_is_a_row():
-    rows = rows_of("5 if 3>4 else 6\n2050-10-15\n1+2\nab = 4; print(ab)\n")
-    assert [read(row.program).target for row in rows] == ["6", "2025", "3", "4"]
+    rows = rows_of("5 if 3>4 else 6\n2050-10-15\n1+2\nab = 4; print(ab)\n96/8=12\n")
+    assert [read(row.program).target for row in rows] == ["6", "2025", "3", "4", "12"]
 
 
 @pytest.mark.parametrize(

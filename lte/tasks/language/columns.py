@@ -9,19 +9,13 @@ import itertools
 from typing import NamedTuple
 
 from lte.tasks.base import Difficulty, Trace
-from lte.tasks.language import tree
+from lte.tasks.language.operations import Operation
 from lte.tasks.language.parse import parse
-from lte.tasks.language.tree import Arithmetic, Conditional, Loop, Node, Number, Variable
+from lte.tasks.language.steps import TraceStep, no_rule
+from lte.tasks.language.tree import Apply, Loop, Node, Number, Variable
 
 ALPHABET = "?~&^LEG$"  # What it needs beside the program's.
-
-
-class Step(NamedTuple):
-    """One step of the trace."""
-
-    description: str
-    value: str  # As people read it.
-    mark: str
+STEP = r"\?[LEG]+|(\$?[a-j]|[+~=&*^tnp])-?\d+"  # A well-formed step, as a model writes it.
 
 
 class _Value(NamedTuple):
@@ -37,11 +31,11 @@ class _Writer:
     """Works a program out, and keeps the steps."""
 
     def __init__(self) -> None:
-        self.steps, self._variables = list[Step](), dict[Node, _Value]()
+        self.steps, self._variables = list[TraceStep](), dict[Node, _Value]()
 
     def write(self, mark: str, description: str, number: int, width: int) -> _Value:
         digits = str(abs(number)).zfill(width)
-        self.steps.append(Step(description, "-" * (number < 0) + digits, mark))
+        self.steps.append(TraceStep(description, "-" * (number < 0) + digits, mark))
         return _Value(number, len(digits))
 
     def compare(self, a: _Value, b: _Value) -> None:
@@ -51,7 +45,7 @@ class _Writer:
         for x, y in itertools.zip_longest(*columns, fillvalue="0"):
             verdict = "L" if x < y else "G" if x > y else verdict
             verdicts = verdict + verdicts
-        self.steps.append(Step(f"compare {abs(a.number)}, {abs(b.number)}", verdicts, "?"))
+        self.steps.append(TraceStep(f"compare {abs(a.number)}, {abs(b.number)}", verdicts, "?"))
 
     def add(self, a: _Value, symbol: str, b: _Value) -> _Value:
         """If one magnitude is taken from the other, they are compared first, to find the sign."""
@@ -78,38 +72,39 @@ class _Writer:
 
     def value(self, node: Node) -> _Value:
         """Works out a node's operands from left to right, and then the node."""
-        if isinstance(node, Variable | Loop) and node in self._variables:
+        if isinstance(node, Variable) and node in self._variables:
             return self.write(f"${node.name}", f"{node.name} is", *self._variables[node])
-        operands = [self.value(operand) for operand in tree.operands(node)]
+        operands = [self.value(operand) for operand in node.operands]
         match node:
             case Number(number):
                 return _Value(number, len(str(abs(number))))
-            case Arithmetic(symbol="*"):
+            case Apply(operation=Operation(symbol="*")):
                 return self.multiply(*operands)
-            case Arithmetic(symbol=symbol):
+            case Apply(operation=Operation(symbol="+" | "-" as symbol)):
                 return self.add(operands[0], symbol, operands[1])
-            case Conditional(symbol=symbol):
+            case Apply(operation=Operation(symbol="<" | ">" as symbol)):
                 then, left, right, otherwise = operands
                 self.compare(left, right)
                 holds = left.number < right.number if symbol == "<" else left.number > right.number
                 description = f"{left.number} {symbol} {right.number} is {holds}"
-                return self.write(
-                    "t" if holds else "n", description, *(then if holds else otherwise)
-                )
+                mark, chosen = ("t", then) if holds else ("n", otherwise)
+                return self.write(mark, description, *chosen)
+            case Apply():
+                no_rule(node.operation)
             case Loop(symbol=symbol, count=count):
                 start, times, step = operands
                 return self.add(start, symbol, self.multiply(times._replace(number=count), step))
         return operands[0]
 
-    def assign(self, node: Variable | Loop) -> None:
+    def assign(self, node: Variable) -> None:
         self._variables[node] = self.write(node.name, f"{node.name} =", *self.value(node))
 
 
-def steps(text: str) -> list[Step]:
+def steps(text: str) -> list[TraceStep]:
     """Lists the steps of a program that is in the generator's spelling."""
     program, writer = parse(text, literal=True), _Writer()
-    loop_starts = {node.start for node in program.definitions if isinstance(node, Loop)}
-    for node in program.definitions:
+    loop_starts = {node.operands[0] for node in program.variables if isinstance(node, Loop)}
+    for node in program.variables:
         if node not in loop_starts:  # That is worked out with its loop.
             writer.assign(node)
     printed = writer.value(program.printed)

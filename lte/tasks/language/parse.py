@@ -1,48 +1,27 @@
 """Reads Python text into a `Program`, and refuses whatever is outside the language."""
 
 import ast
-import operator
 import re
 import textwrap
 import threading
 import warnings
-from typing import NoReturn, TypeVar
+from collections.abc import Sequence
 
 from lte.errors import UserError
-from lte.tasks.language import tree
-from lte.tasks.language.tree import Arithmetic, Conditional, Loop, Node, Number, Program, Variable
+from lte.tasks.language.expressions import MAX_DEPTH, Expressions, refuse
+from lte.tasks.language.operations import Operation
+from lte.tasks.language.tree import Loop, Node, Number, Program, Variable
 
 MAX_CHARS = 20_000
-MAX_DEPTH = 100  # Of operations on operations, through variables too.
-MAX_DIGITS = 1000
 MAX_LOOP_COUNT = 1_000_000
+_MAX_WRITTEN = 100_000  # Nodes, once every `if` is written out as conditional expressions.
 # For `str.translate`: what word processors put in place of `*`, `-` and a space.
 PLAIN_SIGNS = str.maketrans("×−–\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "*--  ")
 
 # Threads that make traces take turns: the warning filters are global, and so is the depth counter
 # of `ast.parse` in early releases of Python 3.11.
 _PARSING = threading.Lock()
-_TOO_LARGE = 10**MAX_DIGITS
-_SYMBOLS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*"}
-_APPLY = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "<": operator.lt,
-    ">": operator.gt,
-}
-# The symbol, and whether the branches swap: `a >= b` is the opposite of `a < b`.
-_COMPARISONS = {
-    ast.Lt: ("<", False),
-    ast.Gt: (">", False),
-    ast.GtE: ("<", True),
-    ast.LtE: (">", True),
-}
-_N = TypeVar("_N", bound=Node)
-
-
-def _refuse(syntax: ast.stmt | ast.expr, reason: str) -> NoReturn:
-    raise UserError(f"line {syntax.lineno}: {reason}")
+_PRINTED = "print"  # In a scope, the name of what has been printed.
 
 
 def _call_to(name: str, syntax: ast.AST) -> ast.Call | None:
@@ -64,185 +43,154 @@ def _does_nothing(statement: ast.stmt) -> bool:
     return False
 
 
-class _Reader:
-    def __init__(self, literal: bool) -> None:
-        self.literal = literal
-        self.scope: dict[str, Variable | Loop] = {}
-        self.definitions: list[Variable | Loop] = []
-        self.depth: dict[Node, int] = {}
+def _assignments(statement: ast.stmt) -> list[tuple[str, ast.expr]]:
+    """Lists the names that a statement sets, and to what. A bare expression prints."""
+    if call := _call_to("print", statement):
+        if len(call.args) != 1 or call.keywords:
+            refuse(statement, "print takes exactly one value")
+        return [(_PRINTED, call.args[0])]
+    match statement:
+        case ast.Expr(value):
+            return [(_PRINTED, value)]
+        case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)):
+            pass
+        case ast.Assign(targets, value):
+            values = [value] * len(targets)
+        case ast.AnnAssign(target, _, ast.expr() as value):
+            targets, values = [target], [value]
+        case ast.AugAssign(target, op, value):
+            targets, values = [target], [ast.copy_location(ast.BinOp(target, op, value), statement)]
+        case _:
+            shown = ast.unparse(statement).partition("\n")[0][:60]
+            known = "assignments, `if`, a `for` over a range outside any `if`, and one final print"
+            refuse(statement, f"`{shown}` is outside the language, which has {known}")
+    names = [target.id for target in targets if isinstance(target, ast.Name)]
+    if not len(names) == len(targets) == len(values):
+        refuse(statement, "an assignment needs one plain name for each value")
+    for name in {"print", "range"} & set(names):
+        refuse(statement, f"{name!r} cannot be a variable's name")
+    return list(zip(names, values, strict=True))
 
-    def limited(self, node: _N, syntax: ast.stmt | ast.expr) -> _N:
-        self.depth[node] = 1 + max((self.depth[child] for child in tree.operands(node)), default=-1)
-        if self.depth[node] > MAX_DEPTH:
-            _refuse(syntax, f"operations are nested more than {MAX_DEPTH} deep")
-        if abs(node.value) >= _TOO_LARGE:
-            _refuse(syntax, f"a value has more than {MAX_DIGITS:,} digits")
-        return node
 
-    def define(self, node: Variable | Loop, syntax: ast.stmt) -> None:
-        if node.name in ("print", "range"):
-            _refuse(syntax, f"{node.name!r} cannot be a variable's name")
-        self.scope[node.name] = self.limited(node, syntax)
-        self.definitions.append(node)
+class _Statements(Expressions):
+    """Reads a program's statements. The `effect` of each is the values that it gives to names."""
 
-    def arithmetic(self, left: Node, symbol: str, right: Node, syntax: ast.expr) -> Node:
-        value = _APPLY[symbol](left.value, right.value)
-        return self.limited(Arithmetic(value, left, symbol, right), syntax)
+    written = 0
 
-    def conditional(self, test: ast.expr, then: Node, otherwise: Node) -> Node:
-        match test:
-            case ast.UnaryOp(op=ast.Not(), operand=inner):
-                return self.conditional(inner, otherwise, then)
-            case ast.Compare(left=a, ops=[op], comparators=[b]) if type(op) in _COMPARISONS:
-                symbol, swap = _COMPARISONS[type(op)]
-                if swap:
-                    then, otherwise = otherwise, then
-                left, right = self.expression(a), self.expression(b)
-                value = (then if _APPLY[symbol](left.value, right.value) else otherwise).value
-                return self.limited(Conditional(value, then, left, symbol, right, otherwise), test)
-        _refuse(test, "a condition must compare two values with <, >, <= or >=")
+    def effect(self, statement: ast.stmt, is_run: bool = True) -> list[tuple[str, Node]]:
+        """Lists what a statement sets, in order. It is not run in a branch that is not taken."""
+        if _PRINTED in self.scope:
+            refuse(statement, "a program prints once, in its last statement")
+        if isinstance(statement, ast.If):
+            return self._choice(statement, is_run)
+        changes = [(name, self.read(value)) for name, value in _assignments(statement)]
+        return [(name, self.check(node) if is_run else node) for name, node in changes]
 
-    def expression(self, syntax: ast.expr) -> Node:
-        match syntax:
-            case ast.Constant(value=int() as value) if not isinstance(value, bool):
-                return self.limited(Number(value), syntax)
-            case ast.Constant(value=other):
-                _refuse(syntax, f"only integers are in the language, not {repr(other)[:40]}")
-            case ast.Name(id=name):
-                return self.scope.get(name) or _refuse(syntax, f"{name!r} has no value here")
-            case ast.UnaryOp(op=ast.UAdd(), operand=operand):
-                return self.expression(operand)
-            case ast.UnaryOp(op=ast.USub(), operand=ast.Constant() as operand) if self.literal:
-                return self.limited(Number(-self.expression(operand).value), syntax)
-            case ast.UnaryOp(op=ast.USub(), operand=operand):
-                zero = self.limited(Number(0), syntax)
-                return self.arithmetic(zero, "-", self.expression(operand), syntax)
-            case ast.BinOp(
-                left=a, op=ast.Add() | ast.Sub() as op, right=ast.UnaryOp(ast.USub(), b)
-            ) if not self.literal:
-                symbol = "-" if isinstance(op, ast.Add) else "+"
-                return self.arithmetic(self.expression(a), symbol, self.expression(b), syntax)
-            case ast.BinOp(left=a, op=op, right=b) if type(op) in _SYMBOLS:
-                left, right = self.expression(a), self.expression(b)
-                return self.arithmetic(left, _SYMBOLS[type(op)], right, syntax)
-            case ast.IfExp(test=test, body=then, orelse=otherwise):
-                return self.conditional(test, self.expression(then), self.expression(otherwise))
-        shown = textwrap.shorten(ast.unparse(syntax), 60, placeholder="...")
-        _refuse(syntax, f"`{shown}` is outside the language, which has +, -, * and conditionals")
+    def _branch(self, statements: list[ast.stmt], is_run: bool) -> dict[str, Node]:
+        before, changes = self.scope, dict[str, Node]()
+        for statement in (line for line in statements if not _does_nothing(line)):
+            for name, node in self.effect(statement, is_run):
+                changes.pop(name, None)  # So that the latest comes last.
+                changes[name] = node
+            self.scope = before | changes
+        self.scope = before
+        return changes
 
-    def assignment(self, statement: ast.stmt) -> tuple[str, ast.expr]:
-        """The name that a statement sets, and to what."""
-        match statement:
-            case ast.Assign(targets=[ast.Name(id=name)], value=value):
-                return name, value
-            case ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value):
-                return name, value
-            case ast.AugAssign(target=ast.Name(id=name) as target, op=op, value=value):
-                return name, ast.copy_location(ast.BinOp(target, op, value), statement)
-        shown = ast.unparse(statement).partition("\n")[0][:60]
-        _refuse(
-            statement,
-            f"`{shown}` is outside the language, which has assignments, `for` loops over a range, "
-            "conditionals and one final print(...)",
-        )
+    def _choice(self, statement: ast.If, is_run: bool) -> list[tuple[str, Node]]:
+        """Turns an `if` into a conditional expression for each name that either branch sets."""
 
-    def effect(self, statement: ast.stmt) -> tuple[str | None, Node]:
-        """The name that a statement sets (None if it prints), and the value."""
-        if call := _call_to("print", statement):
-            if len(call.args) != 1 or call.keywords:
-                _refuse(statement, "print takes exactly one value")
-            return None, self.expression(call.args[0])
-        if isinstance(statement, ast.Expr):  # A bare expression prints, as at Python's prompt.
-            return None, self.expression(statement.value)
-        if not isinstance(statement, ast.If):
-            name, value = self.assignment(statement)
-            return name, self.expression(value)
-        if len(statement.body) == 1 and len(statement.orelse) <= 1:
-            changed, then = self.effect(statement.body[0])
-            unchanged = changed, self.scope.get(changed or "")
-            other, otherwise = self.effect(statement.orelse[0]) if statement.orelse else unchanged
-            if other == changed and otherwise:
-                return changed, self.conditional(statement.test, then, otherwise)
-        _refuse(statement, "both branches of an `if` must set the same one variable, or print")
+        def choose(then: Node, otherwise: Node) -> Node:
+            node = self.read(ast.IfExp(statement.test, then, otherwise), statement)  # type: ignore[arg-type]
+            for _ in Program((), node).nodes():
+                self.written += 1
+                if self.written > _MAX_WRITTEN:
+                    refuse(statement, "this `if` is too long to write as conditional expressions")
+            return node
 
-    def loop_count(self, syntax: ast.expr) -> tuple[int, Node | None]:
+        def old_value(name: str) -> Node:
+            if name == _PRINTED:
+                refuse(statement, "if one branch of an `if` prints, so must the other")
+            reason = f"this `if` gives {name!r} no value"
+            return self.scope.get(name) or self.missing(statement, reason)
+
+        test = choose(*(self.limited(Number(value), statement) for value in (1, 0)))
+        holds = bool((self.check(test) if is_run else test).value)
+        then = self._branch(statement.body, is_run and holds)
+        otherwise = self._branch(statement.orelse, is_run and not holds)
+        taken, other = (then, otherwise) if holds else (otherwise, then)
+        return [
+            (name, choose(*(own.get(name) or old_value(name) for own in (then, otherwise))))
+            for name in [*(name for name in other if name not in taken), *taken]
+        ]
+
+    def _loop_count(self, syntax: ast.expr) -> tuple[int, Node]:
+        """Returns how often a loop runs, and that count as a model will read it."""
         call = _call_to("range", syntax)
         if not call or call.keywords or not 1 <= len(call.args) <= 3:
-            _refuse(syntax, "a loop must run over range(...)")
-        nodes = [self.expression(argument) for argument in call.args]
+            refuse(syntax, "a loop must run over range(...)")
+        nodes = [self.check(self.read(argument)) for argument in call.args]
         bounds = [node.value for node in nodes]
         if bounds[2:] == [0]:
-            _refuse(syntax, "the step of a range cannot be zero")
+            refuse(syntax, "the step of a range cannot be zero")
         count = len(range(*bounds)[: MAX_LOOP_COUNT + 1])
         if count > MAX_LOOP_COUNT:
-            _refuse(syntax, f"a loop may run at most {MAX_LOOP_COUNT:,} times")
+            refuse(syntax, f"a loop may run at most {MAX_LOOP_COUNT:,} times")
         if not self.literal:
-            return count, None
+            return count, self.limited(Number(count), syntax)
         if len(nodes) == 3 and bounds[2] != 1:
-            _refuse(syntax, "for this model, a range cannot have a step")
-        return count, self.arithmetic(nodes[1], "-", nodes[0], syntax) if nodes[1:] else nodes[0]
+            refuse(syntax, "for this model, a range cannot have a step")
+        difference = ast.BinOp(nodes[1], ast.Sub(), nodes[0]) if nodes[1:] else None  # type: ignore[arg-type]
+        return count, self.read(difference, syntax) if difference else nodes[0]
 
-    def loop(self, statement: ast.For) -> None:
-        count, times = self.loop_count(statement.iter)
+    def loop(self, statement: ast.For) -> Loop:
+        count, times = self._loop_count(statement.iter)
         body = [line for line in statement.body if not _does_nothing(line)]
         if any(isinstance(line, ast.For | ast.While) for line in body):
-            _refuse(statement, "a loop inside a loop is outside the language")
+            refuse(statement, "a loop inside a loop is outside the language")
         if len(body) != 1 or statement.orelse or not isinstance(statement.target, ast.Name):
-            _refuse(statement, "a loop has one counter and one statement, such as `v += 5`")
-        counter, (name, value) = statement.target.id, self.assignment(body[0])
-        if counter in ("print", "range"):
-            _refuse(statement, f"{counter!r} cannot be a counter's name")
-        match value:
-            case ast.BinOp(left=a, op=ast.Add() | ast.Sub() as op, right=step) if _is_name(a, name):
-                symbol = _SYMBOLS[type(op)]
-            case ast.BinOp(left=step, op=ast.Add(), right=b) if _is_name(b, name):
-                symbol = "+"
+            refuse(statement, "a loop has one counter and one statement, such as `v += 5`")
+        if (counter := statement.target.id) in ("print", "range"):
+            refuse(statement, f"{counter!r} cannot be a counter's name")
+        match _assignments(body[0]):
+            case [(name, ast.BinOp(a, ast.Add() | ast.Sub() as op, step))] if _is_name(a, name):
+                symbol, sign = ("+", 1) if isinstance(op, ast.Add) else ("-", -1)
+            case [(name, ast.BinOp(step, ast.Add(), a))] if _is_name(a, name):
+                symbol, sign = "+", 1
             case _:
-                _refuse(value, "a loop may only add to one variable or subtract from it")
-        if name == counter or any(
-            _is_name(n, name) or _is_name(n, counter) for n in ast.walk(step)
-        ):
-            _refuse(value, "a loop must add the same amount each time, and not use its counter")
-        start = self.expression(ast.copy_location(ast.Name(name), value))
-        amount = self.expression(step)
-        total = _APPLY[symbol](start.value, count * amount.value)
+                refuse(body[0], "a loop may only add to one variable or subtract from it")
+        used = {node.id for node in ast.walk(step) if isinstance(node, ast.Name)}
+        if name == counter or used & {name, counter}:
+            refuse(body[0], "a loop must add the same amount each time, and not use its counter")
+        start, amount = self.read(a), self.read(step)
+        total = start.value + sign * count * amount.value
         self.scope.pop(counter, None)
-        self.define(Loop(total, name, start, count, times, symbol, amount), statement)
-
-    def assign_together(
-        self, targets: list[ast.expr], values: list[ast.expr], at: ast.stmt
-    ) -> None:
-        nodes = [self.expression(value) for value in values]
-        if len(targets) != len(values) or not all(isinstance(t, ast.Name) for t in targets):
-            _refuse(at, "an assignment needs one plain name for each value")
-        for target, node in zip(targets, nodes, strict=True):
-            self.define(Variable(node.value, ast.unparse(target), node), at)
+        return self.check(self.limited(Loop(total, (start, times, amount), name, symbol, count), a))
 
     def program(self, statements: list[ast.stmt]) -> Program:
+        """Reads a whole program. If it does not print, its last assignment is the answer."""
+        variables: list[Variable] = []
         for statement in statements:
-            match statement:
-                case ast.For():
-                    self.loop(statement)
-                case ast.Assign(targets=[ast.Tuple(elts=names)], value=ast.Tuple(elts=values)):
-                    self.assign_together(names, values, statement)
-                case ast.Assign(targets=[_, _, *_] as names, value=value):
-                    self.assign_together(names, [value] * len(names), statement)
-                case _:
-                    name, node = self.effect(statement)
-                    if name is not None:
-                        self.define(Variable(node.value, name, node), statement)
-                    elif statement is statements[-1]:
-                        return Program(tuple(self.definitions), node)
-                    else:
-                        _refuse(statement, "a program prints once, in its last statement")
-        _refuse(statements[-1], "the program must end with print(...)")
+            if isinstance(statement, ast.For) and _PRINTED not in self.scope:
+                new: list[Variable] = [self.loop(statement)]
+            else:
+                new = [
+                    self.limited(Variable(node.value, (node,), name), statement)
+                    for name, node in self.effect(statement)
+                ]
+            self.scope |= {variable.name: variable for variable in new}
+            variables += [variable for variable in new if variable.name != _PRINTED]
+        printed = self.scope[_PRINTED].operands if _PRINTED in self.scope else variables[-1:]
+        if not printed:
+            raise UserError("the program is empty")
+        return Program(tuple(variables), self.check(printed[0]))
 
 
-def parse(text: str, literal: bool = False) -> Program:
+def parse(text: str, literal: bool = False, own: Sequence[Operation] = ()) -> Program:
     """Reads a program. A `UserError` gives the line and the reason if it is refused.
 
     With `literal`, negative numbers and a loop's count are kept as they are written. Otherwise
-    they take the forms that the paper's programs have: `(0-5)`, and a plain number.
+    they take the forms that the paper's programs have: `(0-5)`, and a plain number. `own` are
+    operations to look for before ours.
     """
     if len(text) > MAX_CHARS:
         raise UserError(f"the program has {len(text):,} characters; the limit is {MAX_CHARS:,}")
@@ -255,9 +203,7 @@ def parse(text: str, literal: bool = False) -> Program:
         with _PARSING, warnings.catch_warnings(action="ignore"):
             module = ast.parse(textwrap.dedent(text).lstrip(" \t").rstrip())
         statements = [statement for statement in module.body if not _does_nothing(statement)]
-        if not statements:
-            raise UserError("the program is empty")
-        return _Reader(literal).program(statements)
+        return _Statements(literal, own).program(statements)
     except SyntaxError as error:
         raise UserError(f"line {error.lineno or 1}: not valid Python ({error.msg})") from None
     except (RecursionError, MemoryError):

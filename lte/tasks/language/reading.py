@@ -1,12 +1,20 @@
 """Turns a user's text into what a model reads, and says what kind of program it is."""
 
+import collections
+import dataclasses
+import functools
 import math
 import re
 from typing import NamedTuple
 
 from lte.errors import UserError
+from lte.tasks.language.operations import OPERATIONS, THE_PAPERS, Operation
 from lte.tasks.language.parse import MAX_CHARS, parse
 from lte.tasks.language.spell import Spelling
+from lte.tasks.language.tree import Apply
+
+_ADD = THE_PAPERS["add"].label
+_ORDER = [operation.label for operation in OPERATIONS.built_in.values()]
 
 
 class Reading(NamedTuple):
@@ -24,39 +32,80 @@ def read_verbatim(text: str, trained: tuple[int, int]) -> Reading:
     return Reading(text.strip().replace("\r\n", "\n"), None, [])
 
 
-def read_python(
-    text: str, trained: tuple[int, int], free: bool = False, max_multiplier: int = 0
-) -> Reading:
-    """Respells Python, and says how it is unlike the `trained` difficulty's programs."""
-    program = parse(text, literal=free)
-    spelling = Spelling(program, free)
-    warnings = spelling.surprises(*trained, max_multiplier)
-    return Reading(spelling.as_program(), str(program.printed.value), warnings)
+@dataclasses.dataclass(frozen=True)
+class Language:
+    """The programs of one task: how to read a user's, and how to describe one.
+
+    Attributes:
+      own: Its operations beyond the paper's. A user's goes before ours of the same syntax.
+      free: Whether its programs are free ones, and not the paper's chains.
+      max_multiplier: As in the config.
+    """
+
+    own: tuple[Operation, ...] = ()
+    free: bool = False
+    max_multiplier: int = 0
+
+    def read(self, text: str, trained: tuple[int, int]) -> Reading:
+        """Respells Python, and says how it is unlike the `trained` difficulty's programs."""
+        if self._unparsed(text):
+            return read_verbatim(text, trained)
+        program = parse(text, self.free, self.own)
+        spelling = Spelling(program, self.free)
+        warnings = spelling.surprises(*trained, self.max_multiplier)
+        return Reading(spelling.as_program(), str(program.printed.value), warnings)
+
+    def _unparsed(self, text: str) -> list[str]:
+        """Labels the operations that the parser has no rule for, if their text is in this one."""
+        forms = (form for operation in self.own for form in operation.forms if not form.pattern)
+        return [form.label for form in forms if all(piece in text for piece, _ in form.parts)]
+
+    @functools.lru_cache(maxsize=4096)  # noqa: B019  A row is counted as it is read, and scored.
+    def _labels(self, text: str) -> collections.Counter[str] | None:
+        """Counts each kind of operation in a program that is in the generator's spelling."""
+        if unparsed := self._unparsed(text):
+            return collections.Counter(unparsed)
+        try:
+            program = parse(text, True, self.own)
+        except UserError:
+            return None
+        counts = collections.Counter(
+            node.operation.label if isinstance(node, Apply) else "loop"
+            for node in program.operations()
+        )
+        counts["assign"] = len(program.variables) - 2 * counts["loop"]  # A loop sets its own twice.
+        return +counts
+
+    def counts(self, text: str) -> dict[str, int]:
+        """Counts a program's lines, and each kind of operation in it."""
+        labels = self._labels(text) or collections.Counter()
+        return {"line": text.count("\n") + 1} | {f"`{k}` operation": n for k, n in labels.items()}
+
+    def operations(self, text: str) -> list[str]:
+        """Names the kinds of operation in a program. The paper's assignment includes its sum."""
+        if "print(" not in text or (counts := self._labels(text)) is None:
+            return []
+        counts = counts - collections.Counter({_ADD: 0 if self.free else counts["assign"]})
+        return sorted(counts, key=[*_ORDER, *counts].index) or ["identity"]
+
+    def region(self, text: str) -> str:
+        """Names the programs that are about as hard as this one."""
+        if (counts := self._labels(text)) is None:
+            return "other programs"
+        count = counts.total() - counts["assign"]
+        sizes = [len(number) for number in re.findall(r"\d+", re.sub(r"range\(\d+\)", "", text))]
+        kind = f"{count} operations" if count > 1 else self.operations(text)[-1]
+        is_uneven = max(sizes) - min(sizes) > 1 and "*" not in text
+        return f"{kind} on {max(sizes)}-digit numbers{' and much shorter ones' * is_uneven}"
+
+
+PYTHON = Language()  # The paper's.
 
 
 def read_foreign(text: str, task: str) -> Reading:
-    """Python, for a model that was trained on something else."""
+    """Reads Python for a model that was trained on something else."""
     warning = f"it is from another task; the model was trained on {task} only"
-    return read_python(text, (1, 1))._replace(warnings=[warning])
-
-
-def operations(program: str, free: bool = False) -> list[str]:
-    """Names the kinds of operation in a program that is in the generator's spelling.
-
-    The paper's assignment comes with a sum, which does not count apart. A `free` program's does not
-    come with one.
-    """
-    if not program.endswith(")") or "print(" not in program:
-        return []
-    assigns, sums = program.count(";"), len(re.findall(r"[\w)][-+](?!=)", program))
-    present = {
-        "add or subtract": sums > (0 if free else assigns),
-        "multiply": "*" in program,
-        "assign": assigns,
-        "loop": "for x" in program,
-        "conditional": " if " in program,
-    }
-    return [name for name, count in present.items() if count] or ["identity"]
+    return PYTHON.read(text, (1, 1))._replace(warnings=[warning])
 
 
 def place_values(target: str) -> list[tuple[float, str]]:

@@ -1,131 +1,121 @@
 """Writes a `Program` as the generator would, and says how it differs from the generator's."""
 
 import collections
+from collections.abc import Iterator
 
 from lte.errors import UserError
-from lte.tasks.language import tree
-from lte.tasks.language.tree import Arithmetic, Conditional, Loop, Node, Number, Program, Variable
+from lte.tasks.language.tree import Apply, Loop, Node, Number, Program, Variable
 
 VARIABLES = "abcdefghij"
-MAX_INPUTS = 4  # In a free program: the variables that are given a number or another variable.
 LONG_NUMBER = "it has a number of "
 HAS_ZERO = "it has a zero or a negative number; literals in training start at 1"
 
 
-class Spelling:
-    """The generator reads a plain variable only once, as `(v+B)` or `(v-B)`.
+def _is_sum(node: Node) -> bool:
+    return isinstance(node, Apply) and node.operation.symbol in ("+", "-")
 
-    A variable that is read once in any other place is replaced there by its expression. No
-    arithmetic is ever done for the model, except that a range's bounds become its count.
-    For `free` programs, which are parsed literally, variables and counts stay as they are.
+
+class Spelling:
+    """Writes a program in the generator's style, with its brackets and its names from a to j.
+
+    The paper's generator reads a variable once, as `(v+B)` or `(v-B)`. So a variable that is read
+    once in any other place is replaced there by its expression. In a `free` program it stays.
     """
 
     def __init__(self, program: Program, free: bool = False) -> None:
-        self._free = free
-        self._program, self._nodes = program, list(tree.walk(program))
-        self._reads = collections.Counter(
-            [program.printed, *(child for node in self._nodes for child in tree.operands(node))]
-        )
-        self._leading = {
-            n.left for n in self._nodes if isinstance(n, Arithmetic) and n.symbol != "*"
-        }
-        self._kept = [node for node in program.definitions if self._is_kept(node)]
-        if len(self._kept) > len(VARIABLES):
-            raise UserError(
-                f"the program needs {len(self._kept)} variables; the language has {len(VARIABLES)}"
-            )
+        self._program, self._free = program, free
+        self._reads = collections.Counter(program.nodes())
+        self._leading = {node.operands[0] for node in self._reads if _is_sum(node)}
+        self._starts = {node.operands[0] for node in program.variables if isinstance(node, Loop)}
+        self._kept = dict.fromkeys(node for node in program.variables if self._is_kept(node))
+        self._names = self._new_names() if len(self._kept) <= len(VARIABLES) else self._reused()
+
+    def _is_kept(self, node: Variable) -> bool:
+        if isinstance(node, Loop) or self._reads[node] > 1:
+            return True
+        if self._free:  # But for one that only starts a loop.
+            return node not in self._starts
+        # A number that nothing reads, such as a loop's count, has no place in the text.
+        is_plain = isinstance(node.operands[0], Number)
+        return node in self._leading if self._reads[node] else not is_plain
+
+    def _new_names(self) -> dict[Node, str]:
+        """Gives each assignment a name of its own, as the generator does."""
         own = {node.name: node for node in reversed(self._kept) if node.name in set(VARIABLES)}
         unused = (name for name in VARIABLES if name not in own)
-        self._names: dict[Node, str] = {
-            node: node.name if own.get(node.name) is node else next(unused) for node in self._kept
-        }
+        return {n: n.name if own.get(n.name) is n else next(unused) for n in self._kept}
 
-    def _is_kept(self, node: Variable | Loop) -> bool:
-        if self._free and isinstance(node, Variable):  # But for one that only starts a loop.
-            starts = (other.start for other in self._nodes if isinstance(other, Loop))
-            return self._reads[node] != 1 or node not in starts
-        if isinstance(node, Loop) or self._reads[node] > 1 or node in self._leading:
-            return True
-        # A number that nothing reads, such as a loop's count, has no place in the text.
-        return not self._reads[node] and not isinstance(node.start, Number)
+    def _reused(self) -> dict[Node, str]:
+        """Gives each assignment a name whose value is no longer needed: its old one, if it can."""
+        waiting = collections.Counter(self._read_in(self._program.printed))
+        waiting.update(read for node in self._kept for read in self._read_in(*node.operands))
+        names, holders, latest = dict[Node, str](), dict[str, Node](), dict[str, str]()
+        for node in self._kept:
+            waiting.subtract(self._read_in(node.operands[0]))  # A loop reads the others later.
+            spare = [name for name in VARIABLES if name not in holders]
+            spare += [name for name in holders if not waiting[holders[name]]]
+            if not spare:
+                raise UserError(f"the program needs more than {len(VARIABLES)} variables at once")
+            name = latest[node.name] if latest.get(node.name) in spare else spare[0]
+            names[node], latest[node.name], holders[name] = name, name, node
+            waiting.subtract(self._read_in(*node.operands[1:]))
+        return names
+
+    def _read_in(self, *nodes: Node) -> Iterator[Node]:
+        """Yields the variables that these expressions name once they are written."""
+        for node in nodes:
+            yield from [node] if node in self._kept else self._read_in(*node.operands)
 
     def _resolve(self, node: Node) -> Node:
-        while isinstance(node, Variable) and node not in self._names:
-            node = node.start
+        while isinstance(node, Variable) and node not in self._kept:
+            node = node.operands[0]
         return node
 
     def _write(self, node: Node) -> str:
-        match node := self._resolve(node):
-            case Number(value):
-                return str(value)
-            case Arithmetic(_, left, symbol, right):
-                return f"({self._write(left)}{symbol}{self._write(right)})"
-            case Conditional(_, then, left, symbol, right, otherwise):
-                test = f"{self._write(left)}{symbol}{self._write(right)}"
-                return f"({self._write(then)} if {test} else {self._write(otherwise)})"
-        return self._names[node]
+        if isinstance(node := self._resolve(node), Apply):
+            return node.operation.spell([self._write(operand) for operand in node.operands])
+        return self._names.get(node) or str(node.value)
 
     def as_program(self) -> str:
         """Returns the program task's spelling."""
-        lines = []
+        lines: list[str] = []
         for node in self._kept:
-            name, end = self._names[node], ";" if isinstance(node, Variable) else ""
-            lines.append(f"{name}={self._write(node.start)}{end}")
+            name, (start, *rest) = self._names[node], map(self._write, node.operands)
             if isinstance(node, Loop):
-                update = f"{name}{node.symbol}={self._write(node.step)}"
-                count = self._write(node.times) if node.times else node.count
-                lines.append(f"for x in range({count}):{update}")
+                lines += (
+                    f"{name}={start}",
+                    f"for x in range({rest[0]}):{name}{node.symbol}={rest[1]}",
+                )
+            else:
+                lines.append(f"{name}={start};")
         return "\n".join([*lines, f"print({self._write(self._program.printed)})"])
 
-    def as_addition(self) -> str | None:
-        """The addition task's spelling, if the program only adds two numbers."""
-
-        def plain(node: Node) -> Node:
-            return plain(node.start) if isinstance(node, Variable) else node
-
-        total = plain(self._program.printed)
-        if isinstance(total, Arithmetic) and total.symbol == "+":
-            match plain(total.left), plain(total.right):
-                case Number(a), Number(b):
-                    return f"print({a}+{b})"
-        return None
-
     def surprises(self, length: int, nesting: int, max_multiplier: int = 0) -> list[str]:
-        """Says what a model that was trained up to these limits has never seen."""
-        numbers = [abs(node.value) for node in self._nodes if isinstance(node, Number)]
-        loops = [node for node in self._nodes if isinstance(node, Loop)]
-        small = [node.count for node in loops]
-        steps = [n for n in self._nodes if isinstance(n, Arithmetic | Conditional | Loop)]
-        branching = False
+        """Says what a generator with these limits never writes."""
+        numbers = [abs(node.value) for node in self._reads if isinstance(node, Number)]
+        steps, small, branching = self._program.operations(), list[int](), False
         for node in steps:
-            operands = [self._resolve(child) for child in tree.operands(node)]
-            computed = [child for child in operands if not isinstance(child, Number)]
-            assigned = isinstance(node, Arithmetic) and isinstance(operands[0], Variable)
-            branching |= len(computed) > 1 + assigned
-            if isinstance(node, Arithmetic) and node.symbol == "*":
+            operands = [self._resolve(operand) for operand in node.operands]
+            computed = [operand for operand in operands if not isinstance(operand, Number)]
+            branching |= len(computed) > 1 + (_is_sum(node) and type(operands[0]) is Variable)
+            if isinstance(node, Loop):
+                small.append(operands[1].value)
+            elif node.operation.symbol == "*":
                 factors = operands if self._free else set(operands) - set(computed)
-                small += sorted(abs(child.value) for child in factors)[:1]
+                small += sorted(abs(factor.value) for factor in factors)[:1]
+            elif "k" in node.operation.slots:
+                small.append(abs(operands[node.operation.slots.index("k")].value))
         largest, most = max(small, default=0), max_multiplier or 4 * length
         found = {
             f"{LONG_NUMBER}{len(str(max(numbers)))} digits; training went up to length {length}":
                 max(numbers) > max(10**length, most),
             f"it has {len(steps)} operations; training went up to nesting {nesting}":
                 len(steps) > nesting,
-            f"it multiplies by or loops {largest}; training went up to {most}": largest > most,
+            f"it multiplies, divides or loops by {largest}; training went up to {most}":
+                largest > most,
+            "a loop's count is negative; in training it never is": min(small, default=0) < 0,
         }  # fmt: skip
-        if self._free:
-            plain = sum(
-                isinstance(self._resolve(n.start), Number | Variable | Loop)
-                for n in self._kept
-                if n not in loops
-            )
-            found |= {
-                f"it gives {plain} variables a plain value; training went up to {MAX_INPUTS}":
-                    plain > MAX_INPUTS,
-                "a loop's count is negative; in training it never is":
-                    any(node.times and node.times.value < 0 for node in loops),
-            }  # fmt: skip
-        else:
+        if not self._free:
             found |= {
                 HAS_ZERO: 0 in numbers + small,
                 "an operation has several computed operands; in training it has at most one":

@@ -3,74 +3,57 @@
 import dataclasses
 from collections.abc import Iterator
 
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Number:
-    value: int
+from lte.tasks.language.operations import Operation
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Arithmetic:
+class Node:
+    """A value, and the nodes that it is computed from, in the order of the text."""
+
     value: int
-    left: "Node"
-    symbol: str  # +, - or *
-    right: "Node"
+    operands: tuple["Node", ...]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Conditional:
-    value: int
-    then: "Node"
-    left: "Node"
-    symbol: str  # < or >
-    right: "Node"
-    otherwise: "Node"
+class Number(Node):
+    operands: tuple[Node, ...] = ()
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Variable:
-    """One assignment. Assigning to the name again makes another."""
+class Apply(Node):
+    operation: Operation
 
-    value: int
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Variable(Node):
+    """One assignment, of its first operand. Assigning to the name again makes another."""
+
     name: str
-    start: "Node"
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Loop:
-    """A variable after `step` has been added to it, or taken from it, `count` times."""
+class Loop(Variable):
+    """A variable after a loop. Its operands are the start, the count as written, and the step."""
 
-    value: int
-    name: str
-    start: "Node"
+    symbol: str  # Whether the step is added or taken away.
     count: int
-    times: "Node | None"  # The count as the program has it, if it was parsed literally.
-    symbol: str
-    step: "Node"
-
-
-Node = Number | Arithmetic | Conditional | Variable | Loop
 
 
 @dataclasses.dataclass(frozen=True)
 class Program:
-    """A program's variables, and the value that it prints."""
+    """A program's variables, in the order in which it sets them, and the value that it prints."""
 
-    definitions: tuple[Variable | Loop, ...]  # In the order in which they run.
+    variables: tuple[Variable, ...]
     printed: Node
 
+    def nodes(self) -> Iterator[Node]:
+        """Yields what each expression is made of. A variable comes as often as it is read."""
+        pending = [self.printed, *(node for own in self.variables for node in own.operands)]
+        while pending:
+            yield (node := pending.pop())
+            pending += () if isinstance(node, Variable) else node.operands
 
-def operands(node: Node) -> list[Node]:
-    """Lists the nodes that a node's value is computed from."""
-    return [child for child in vars(node).values() if isinstance(child, Node)]
-
-
-def walk(program: Program) -> Iterator[Node]:
-    """Every node once."""
-    pending: list[Node] = [program.printed, *program.definitions]
-    seen: set[Node] = set()
-    while pending:
-        if (node := pending.pop()) not in seen:
-            seen.add(node)
-            pending += operands(node)
-            yield node
+    def operations(self) -> list[Apply | Loop]:
+        """Lists the nodes that compute something."""
+        loops = [node for node in self.variables if isinstance(node, Loop)]
+        return [*loops, *(node for node in self.nodes() if isinstance(node, Apply))]

@@ -1,0 +1,176 @@
+"""Reads Python expressions into nodes, by matching them against the table of operations."""
+
+import ast
+import textwrap
+from collections.abc import Sequence
+from typing import Any, NoReturn, TypeVar
+
+from lte.errors import UserError
+from lte.tasks.language.operations import OPERATIONS, Operation
+from lte.tasks.language.tree import Apply, Node, Number
+
+MAX_DEPTH = 100  # Of operations on operations, through variables too.
+MAX_DIGITS = 1000
+_TOO_LARGE, _INEXACT = 10**MAX_DIGITS, 2**53
+_OURS = [form for own in OPERATIONS.built_in.values() for form in own.forms if form.pattern]
+_OPPOSITES = {ast.GtE: ast.Lt, ast.LtE: ast.Gt}
+_N = TypeVar("_N", bound=Node)
+
+
+def refuse(syntax: Any, reason: str) -> NoReturn:
+    raise UserError(f"line {syntax.lineno}: {reason}")
+
+
+def _brackets(syntax: ast.BinOp) -> tuple[bool, bool]:
+    """Tells whether the left and the right operand are in brackets."""
+    start, end = getattr(syntax.left, "col_offset", 0), getattr(syntax.right, "end_col_offset", 0)
+    return start != syntax.col_offset, end != syntax.end_col_offset
+
+
+def _matches(pattern: Any, syntax: Any, found: dict[str, Any]) -> bool:
+    """Tells whether some syntax fits an operation's pattern, and notes what fills each slot."""
+    if type(pattern) is ast.Name and pattern.id[0] == "_":
+        found[pattern.id[1:]] = syntax
+        return True
+    if type(pattern) is not type(syntax):
+        return False
+    if isinstance(pattern, list):
+        pairs = zip(pattern, syntax, strict=True)
+        return len(pattern) == len(syntax) and all(_matches(*pair, found) for pair in pairs)
+    if not isinstance(pattern, ast.AST):
+        return pattern == syntax
+    for field in pattern._fields:
+        if not _matches(getattr(pattern, field), getattr(syntax, field, None), found):
+            return False
+    if isinstance(pattern, ast.BinOp) and len(found) > 2:  # `(A+B+C)` is not `((A+B)+C)`.
+        sides = zip(
+            (pattern.left, pattern.right), _brackets(pattern), _brackets(syntax), strict=True
+        )
+        return all(ours == theirs for side, ours, theirs in sides if isinstance(side, ast.BinOp))
+    return True
+
+
+class Expressions:
+    """Reads one program's expressions, and works out their values.
+
+    Both branches of a conditional are read, and Python runs only one. So a value that is missing,
+    as after a division by zero, is only noted in `failures`, until `check` finds it needed.
+
+    Args:
+      literal: Whether a negative number stays one. Otherwise it becomes `(0-5)`.
+      own: Operations to look for before ours.
+    """
+
+    def __init__(self, literal: bool, own: Sequence[Operation]) -> None:
+        self.literal = literal
+        self.scope: dict[str, Node] = {}
+        self.failures: dict[Node, str] = {}
+        self._forms = [*(form for one in own for form in one.forms if form.pattern), *_OURS]
+        self._depths: dict[Node, int] = {}
+        self._has_floats = False
+
+    def limited(self, node: _N, syntax: Any) -> _N:
+        """Refuses a new node that is too deep or too large, and passes its operands' failure on."""
+        self._depths[node] = 1 + max(map(self._depths.__getitem__, node.operands), default=-1)
+        if self._depths[node] > MAX_DEPTH:
+            refuse(syntax, f"operations are nested more than {MAX_DEPTH} deep")
+        if abs(node.value) >= _TOO_LARGE:
+            refuse(syntax, f"a value has more than {MAX_DIGITS:,} digits")
+        involved: tuple[Node, ...] = node, *node.operands
+        if self._has_floats and any(abs(own.value) > _INEXACT for own in involved):
+            refuse(syntax, "after / or a decimal point, Python rounds numbers this large: use //")
+        for operand in self._needed(node) if self.failures else ():
+            if operand in self.failures:
+                self.failures[node] = self.failures[operand]
+        return node
+
+    def _needed(self, node: Node) -> Sequence[Node]:
+        """Lists the operands that Python works out: of a conditional's branches, only one."""
+        if not (isinstance(node, Apply) and node.operation.label in ("conditional", "equal")):
+            return node.operands
+        then, left, right, otherwise = node.operands
+        return (
+            then if node.operation.apply([1, left.value, right.value, 0]) else otherwise,
+            left,
+            right,
+        )
+
+    def missing(self, syntax: Any, reason: str) -> Node:
+        """Returns a stand-in for a value that the program does not have."""
+        self.failures[node := Number(0)] = f"line {syntax.lineno}: {reason}"
+        return self.limited(node, syntax)
+
+    def check(self, node: _N) -> _N:
+        """Refuses a node for which Python would have no value."""
+        if node in self.failures:
+            raise UserError(self.failures[node])
+        return node
+
+    def _apply(self, form: Operation, found: dict[str, Any], syntax: Any) -> Node:
+        operands = tuple(self.read(found[slot]) for slot in form.slots)
+        try:
+            node = Apply(form.apply([operand.value for operand in operands]), operands, form)
+        except UserError as error:
+            self.failures[node := Apply(0, operands, form)] = f"line {syntax.lineno}: {error}"
+        return self.limited(node, syntax)
+
+    def _divide(self, syntax: ast.BinOp) -> Node:
+        """Reads `a / b` as `a // b`, which is the same where it comes out whole."""
+        left, right = self.read(syntax.left), self.read(syntax.right)
+        self._has_floats = True
+        node = self.read(ast.BinOp(left, ast.FloorDiv(), right), syntax)  # type: ignore[arg-type]
+        if right.value and left.value % right.value:
+            problem = f"{left.value} / {right.value} is not a whole number; // rounds it down"
+            self.failures.setdefault(node, f"line {syntax.lineno}: {problem}")
+        return node
+
+    def read(self, syntax: Any, at: Any = None) -> Node:
+        """Reads an expression. One that was made for the text `at` may hold finished nodes."""
+        match syntax := ast.copy_location(syntax, at) if at else syntax:
+            case Node():
+                return syntax
+            case ast.Constant(value=value):
+                if type(value) is not int and not (type(value) is float and value.is_integer()):
+                    refuse(syntax, f"only whole numbers are in the language, not {value!r:.40}")
+                self._has_floats |= type(value) is float
+                return self.limited(Number(int(value)), syntax)
+            case ast.Name(id=name):
+                return self.scope.get(name) or self.missing(syntax, f"{name!r} has no value here")
+            case ast.UnaryOp(ast.USub(), ast.Constant() as operand) if self.literal:
+                return self.limited(Number(-self.read(operand).value), syntax)
+            case ast.BinOp(a, ast.Add() | ast.Sub() as op, ast.UnaryOp(ast.USub(), b)) if (
+                not self.literal
+            ):
+                other = ast.Sub() if isinstance(op, ast.Add) else ast.Add()
+                return self.read(ast.BinOp(a, other, self.read(b)), syntax)  # type: ignore[arg-type]
+            case ast.Call(ast.Name(name)) if name in self.scope:
+                refuse(syntax, f"{name!r} is a variable here, and cannot be called")
+        for form in self._forms:
+            found: dict[str, Any] = {}
+            if _matches(form.pattern, syntax, found):
+                return self._apply(form, found, syntax)
+        return self._rewrite(syntax)
+
+    def _rewrite(self, syntax: Any) -> Node:
+        """Reads what is not an operation itself, but can be said with them."""
+        match syntax:
+            case ast.UnaryOp(ast.UAdd(), operand):
+                return self.read(operand)
+            case ast.UnaryOp(ast.USub(), operand):
+                zero = ast.copy_location(ast.Constant(0), syntax)
+                return self.read(ast.BinOp(zero, ast.Sub(), self.read(operand)), syntax)  # type: ignore[arg-type]
+            case ast.BinOp(op=ast.Div()):
+                return self._divide(syntax)
+            case ast.Call(ast.Name("max" | "min") as function, [_, _, *_, last], []):
+                first = self.read(ast.Call(function, syntax.args[:-1], []), syntax)
+                return self.read(ast.Call(function, [first, last], []), syntax)  # type: ignore[list-item]
+            case ast.IfExp(ast.UnaryOp(ast.Not(), test), then, otherwise):
+                return self.read(ast.IfExp(test, otherwise, then), syntax)
+            case ast.IfExp(ast.Compare(a, [op], [b]), then, otherwise) if type(op) in _OPPOSITES:
+                test = ast.Compare(a, [_OPPOSITES[type(op)]()], [b])
+                return self.read(ast.IfExp(test, otherwise, then), syntax)
+            case ast.IfExp():
+                refuse(syntax, "a condition must compare two values with <, >, <=, >=, == or !=")
+        shown = textwrap.shorten(ast.unparse(syntax), 60, placeholder="...")
+        known = "+, -, *, /, //, %, max, min, abs and conditionals"
+        refuse(syntax, f"`{shown}` is outside the language, which has {known}")
