@@ -211,3 +211,10 @@ def test_the_docs_give_the_bundled_models_scores_as_they_are_recorded():
         assert f"| {', '.join(shares(programs, nestings))} |" in pages
     sums = [r for r in rows if r["model"] == "addition" and int(r["length"]) < 10]
     assert " | ".join(f"{int(r['right']):,}" for r in sums) in pages
+
+
+def test_the_docs_give_the_warnings_as_they_are_recorded():
+    page = (helpers.ROOT / "docs/executor.md").read_text()
+    for row in recorded_table("warned.csv"):
+        counts = [(int(row[f"{k}_wrong"]), int(row[f"{k}_right"])) for k in ("unwarned", "warned")]
+        assert " | ".join(f"{wrong:,} of {wrong + right:,}" for wrong, right in counts) in page
