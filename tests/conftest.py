@@ -25,6 +25,7 @@ if importlib.metadata.version("jaxlib").startswith("0.10."):
 import fsspec
 import jax
 from gcp_storage_emulator.server import create_server
+from matplotlib.figure import Figure
 
 import lte
 from lte import __main__ as commands
@@ -97,3 +98,20 @@ def forget_plugins():
     for registry, contents in before:
         registry.clear()
         registry.update(contents)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def small_surveys():
+    """Exporting judges a model on thousands of examples, which tell nothing of a toy."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("lte.inference.survey._EXAMPLES", 200)
+        patch.setattr("lte.runs.exporting._EXPORTED_EXAMPLES", 4000)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def blank_pictures(request, monkeypatch):
+    """Figures are built, and saved as blank pages. Tests marked `renders` pay for the drawing."""
+    if not request.node.get_closest_marker("renders"):
+        savefig = Figure.savefig
+        monkeypatch.setattr(Figure, "savefig", lambda _, *a, **k: savefig(Figure((1, 1)), *a, **k))

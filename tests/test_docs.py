@@ -87,6 +87,7 @@ def test_the_tutorial_runs(command, tmp_path, monkeypatch):
     assert min(result["test"]["char_accuracy"] for result in results) > 0.35  # Chance is 0.15.
 
 
+@pytest.mark.renders
 def test_the_study_runs(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     toy = "--config.train.max_steps=2 --config.model.hidden_size=8 --config.model.num_layers=1 "

@@ -168,7 +168,7 @@ class Network(nn.Module):
     @nn.nowrap
     def shapes(self) -> Params:
         """Returns the parameters' shapes and dtypes, without computing anything."""
-        return jax.eval_shape(lambda: self._flax_init(0))
+        return _shapes(self.clone(fused=None))
 
     @nn.nowrap
     def size(self) -> int:
@@ -181,3 +181,8 @@ class Network(nn.Module):
         if hasattr(module := self.build(), "init_params"):
             return module.init_params(seed, self.shapes())
         return jax.jit(lambda: self._flax_init(seed))()
+
+
+@functools.cache
+def _shapes(network: Network) -> Params:
+    return jax.eval_shape(lambda: network._flax_init(0))

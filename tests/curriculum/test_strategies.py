@@ -5,7 +5,7 @@ from lte import UserError, curriculum, load_config
 from lte.config import resolve
 from lte.tasks import Difficulty
 from lte.training.run import Run
-from lte.training.train import train_runs
+from lte.training.train import Hooks, train_runs
 
 TARGET, LEVEL = Difficulty(3, 2), Difficulty(2, 1)
 
@@ -45,6 +45,5 @@ def test_a_strategy_is_asked_once_for_a_block(tmp_path, monkeypatch):
     rng, asked = np.random.default_rng(0), []
     curriculum.register_curriculum("random", lambda *a: asked.append(1) or rng.random(a[1]))
     run = Run(resolve(load_config("program:smoke", {"curriculum.strategy": "random"})), tmp_path)
-    asked.clear()
-    train_runs([run])
-    assert (run.progress.step, len(asked)) == (40, 4)
+    train_runs([run], Hooks(on_start=lambda run: asked.clear()))
+    assert (run.progress.step, len(asked)) == (40, 3)  # After the first block's, at the start.

@@ -40,6 +40,7 @@ def test_the_recorded_runs_are_those_that_the_study_describes(name):
     assert table.read_text() == results_csv(entries, entries[0].folder.path.parent)
 
 
+@pytest.mark.renders
 def test_every_figure_is_redrawn_from_the_recorded_results(monkeypatch):
     monkeypatch.setattr(carry, "SUMS", 2)
     drawn = {stem for drawing in draw.DRAWINGS.values() for stem, _ in drawing()}

@@ -49,7 +49,7 @@ def test_warnings_follow_what_the_model_wrote_and_never_the_truth(changes, warni
 
 
 def test_examples_that_training_skipped_are_no_experience():
-    config = resolve(lte.load_config("interpreter", {"train.window": 60}))
+    config = resolve(lte.load_config("interpreter", {"train.window": 60, "task.length": 1}))
     whole = dataclasses.replace(config, train=dataclasses.replace(config.train, skip_long=False))
     short, long = (experience.measure(own, own.task.generator)["line"] for own in (config, whole))
     assert short < 7 < long

@@ -133,6 +133,7 @@ def test_training_pays_nothing_for_what_is_sown(monkeypatch):
 
 
 @pytest.mark.parametrize(("name", "start"), [("a.b.png", b"\x89PNG"), ("a.pdf", b"%PDF")])
+@pytest.mark.renders
 def test_the_command_draws_a_file(command, tmp_path, name, start):
     (tmp_path / "program.py").write_text("a = 5\nprint(a + 7)\n", "utf-16")
     done = command("inspect", tmp_path / "program.py", f"--output={tmp_path / name}")

@@ -57,7 +57,7 @@ def test_reading_in_pieces_from_a_cache_equals_the_whole_pass(name):
         ("program", {"model.name": "transformer"}, "train.layout=packed"),
         ("executor", {"model.options.heads": 7}, "multiple of twice"),
         ("interpreter", {"task.trace_format": "values"}, "needs task.trace_format=columns"),
-        ("interpreter", {"task.operations": "add"}, "needs task.shape=chain"),
+        ("interpreter", {"task.operations": "loop"}, "need an expression beside"),
         ("addition", {"task.shape": "free"}, "has no task.operations, shape"),
         ("memorize", {"task.trace": True}, "needs a task with a `trace`"),
     ],

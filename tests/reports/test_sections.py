@@ -212,6 +212,7 @@ def test_variants_are_compared_on_test_data_and_ranked_by_either_measure(made_up
     assert reached == {"lstm": "", "gru": "9"} and 'alt="variants"' in page
 
 
+@pytest.mark.renders
 def test_a_runs_report(command, run_copy):
     assert command("report", f"--workdir={run_copy}").status == 0
     page = (run_copy / "report.html").read_text()

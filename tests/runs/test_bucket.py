@@ -48,7 +48,7 @@ def test_a_run_stops_and_resumes_and_every_command_reads_it(
     monkeypatch.chdir(tmp_path)
     for words in (["predict", "-c", "print(1+2)"], ["evaluate", "--lengths=1", "--count=8"]):
         there, here = (command(*words, "--json", f"--workdir={w}") for w in (bucket, smoke_run))
-        assert (there.status, there.out) == (0, here.out)
+        assert (there.status, there.out) == (0, here.out.replace(str(smoke_run), bucket))
     (smoke_run / "generalization.png").unlink()
     assert not list((tmp_path / "mirrors").iterdir())
 

@@ -1,5 +1,6 @@
 import os
 import signal
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -62,19 +63,17 @@ def test_a_killed_sweep_leaves_no_worker_and_finishes_the_same(whole, tmp_path):
     assert results(tmp_path) == results(whole) and contents(done) == before
 
 
-def test_the_time_limit_saves_and_a_failed_run_is_named(tmp_path):
-    words = [
-        "--config.sweep.lengths=2",
-        "--config.sweep.nestings=1",
-        "--config.sweep.strategies=mix",
-    ]
-    words += ["--config.sweep.train.learning_rate=1e30,0.004", "--config.train.max_steps=1e7"]
-    out, _ = finish(
-        start("lte.sweep", SMOKE, f"--workdir={tmp_path}", *words, "--max_minutes=0.4"), 1
-    )
-    assert (
-        "failed: length2-nesting1-mix" in out and "NaN" in out and "1 failed, 1 unfinished" in out
-    )
+def test_the_time_limit_saves_and_a_failed_run_is_named(command, tmp_path, monkeypatch):
+    def monotonic():  # The time runs out once one run has failed and the other has trained.
+        logged = (path.stat().st_size for path in tmp_path.glob("runs/*/metrics.jsonl"))
+        return 100 * (any(tmp_path.glob("runs/*/failure.txt")) and any(logged))
+
+    monkeypatch.setattr("lte.sweeps.launch.time", SimpleNamespace(monotonic=monotonic))
+    words = [*ONE_CELL[:2], "--config.sweep.strategies=mix", "--config.train.max_steps=1e7"]
+    words += ["--config.sweep.train.learning_rate=1e30,0.004", "--launcher=workers", "--width=1"]
+    done = command("sweep", SMOKE, f"--workdir={tmp_path}", *words, "--max_minutes=1")
+    assert done.status == 1 and "1 failed, 1 unfinished" in done.out
+    assert "failed: length2-nesting1-mix" in done.out and "NaN" in done.out
     assert sorted(row["status"] for row in results(tmp_path)) == ["failed", "unfinished"]
     assert len(list(tmp_path.glob("runs/*/checkpoints"))) == 1
 

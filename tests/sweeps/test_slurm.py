@@ -24,7 +24,8 @@ def scenario(folder):
     words = ["lte.sweep", "--config=figure4:smoke", f"--workdir={folder}", "--launcher=slurm"]
     words += ["--config.sweep.lengths=2", "--config.sweep.nestings=1", "--slurm=time=0:30:00"]
     words += ["--slurm=setup=echo ready", "--slurm=hint=multithread"]
-    words += ["--config.sweep.strategies=naive,mix", "--config.train.max_steps=2000"]
+    words += ["--config.sweep.strategies=naive,mix", "--config.train.max_steps=1500"]
+    words += ["--config.train.check_every=100", "--config.train.optimizer=adam"]
 
     def queue(field):
         listing = subprocess.check_output(
@@ -52,13 +53,13 @@ def scenario(folder):
     out, _ = finish(launcher, 1)
     cancelled, requeued = runs()
     assert f"failed: {cancelled.path.name}: Slurm job" in out and not queue("%i")
-    assert 0 < checkpoints.steps(cancelled.checkpoints)[0] < 2000
+    assert 0 < checkpoints.steps(cancelled.checkpoints)[0] < 1500
     assert len(list(requeued.path.glob("events.out.*"))) == 2 and requeued.result()
 
     finish(start(*words))
     assert [row["status"] for row in results(folder)] == ["finished"] * 2
     for run in runs():
-        assert [record["step"] for record in run.metrics()] == list(range(10, 2001, 10))
+        assert [record["step"] for record in run.metrics()] == list(range(100, 1501, 100))
 
 
 @pytest.mark.skipif(

@@ -142,6 +142,7 @@ def test_training_skips_long_examples_and_writes_no_answer_after_the_trace():
 
 def test_it_trains_in_a_stack_and_nothing_of_the_true_answer_reaches_it(tmp_path):
     settings = {"sweep.strategies": "combined,adaptive", "train.optimizer": "adam"}
+    settings |= {"task.max_multiplier": 9, "task.length": 1}
     settings |= {"train.max_steps": 20, "eval.validation_examples": 8, "eval.test_examples": 4}
     config = lte.load_config("interpreter:smoke", settings)
     outcome = lte.run_sweep(config, tmp_path, lte.Launch("stack", 2))

@@ -26,7 +26,7 @@ from lte.workers import usable_cores
 from tests.helpers import assert_same_run, contents, finish, start, wait_until
 
 SMOKE = "--config=program:smoke"
-LONG = {"train.max_steps": 600, "train.save_seconds": 0.5}
+LONG = {"train.max_steps": 300, "train.save_seconds": 0.2}
 # The paper's recipe, with a rule that fires at every check and so ends by its rate.
 PAPER = {"model.hidden_size": 8, "train.batch_size": 4, "train.check_every": 5, "task.length": 3}
 PAPER |= {"curriculum.threshold": 0, "train.min_rate": 0.3, "eval.test_examples": 64}
@@ -74,7 +74,7 @@ def test_the_latest_and_the_best_are_kept(left_alone):
     folder = RunFolder(left_alone)
     best = max(folder.metrics(), key=lambda record: record["validation"]["char_accuracy"])["step"]
     kept = checkpoints.steps(folder.checkpoints)
-    assert {600, best} <= set(kept) and len(kept) <= 4
+    assert {300, best} <= set(kept) and len(kept) <= 4
     assert lte.load_model(left_alone, best=True).notes["step"] == best
 
 
@@ -82,7 +82,7 @@ def test_the_latest_and_the_best_are_kept(left_alone):
 def test_a_damaged_checkpoint_falls_back(command, left_alone, tmp_path, damage):
     folder = shutil.copytree(left_alone, tmp_path / "run")
     (folder / "result.json").unlink()
-    latest = folder / "checkpoints/600"
+    latest = folder / "checkpoints/300"
     if damage == "arrays":
         largest = max(contents(latest), key=lambda path: path.stat().st_size)
         largest.write_bytes(largest.read_bytes()[:100])
@@ -93,7 +93,7 @@ def test_a_damaged_checkpoint_falls_back(command, left_alone, tmp_path, damage):
     with (folder / "metrics.jsonl").open("a") as file:
         file.write('{"step": 6')
     done = command("train", SMOKE, f"--workdir={folder}", *flags(LONG))
-    assert done.status == 0 and "600 is damaged" in done.err and "falling back" in done.err
+    assert done.status == 0 and "300 is damaged" in done.err and "falling back" in done.err
     assert_same_run(folder, left_alone)
 
 

@@ -1,3 +1,5 @@
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -83,21 +85,20 @@ def test_the_accelerator_stack_lowers_with_no_eigensolver(platform):
     assert "custom_call" not in text and "eigh" not in text.lower().replace("weight", "")
 
 
-def coupled(gates_BG, c_BH):
+def coupled(gates_BG, c_BH, parameter):
     _, f, o, g = jnp.split(gates_BG, 4, axis=-1)
     c_BH = jax.nn.sigmoid(f) * c_BH + (1 - jax.nn.sigmoid(f)) * jnp.tanh(g)
     return {"cell": c_BH, "hidden": jax.nn.sigmoid(o) * jnp.tanh(c_BH)}
 
 
-def test_an_edited_cell_gets_its_own_gradient_in_training(monkeypatch):
+def test_another_cell_gets_its_own_gradient_in_training():
     overrides = {"model.hidden_size": 6, "train.clip_norm": 1e9, "train.learning_rate": 1}
     usual = first_step(overrides)[-1]
-    monkeypatch.setattr(lstm, "cell", coupled)
-    jax.clear_caches()
-    network, state, batch, after = first_step(overrides)
+    lte.register_network("coupled", functools.partial(lte.LSTM, cell=coupled))
+    network, state, batch, after = first_step(overrides | {"model.name": "coupled"})
     plain = network.clone(fused=None)
-    gradient = jax.grad(lambda params: loss_fn(params, plain, state.carry, batch)[0])(state.params)
-    jax.clear_caches()
+    grad_fn = jax.jit(jax.grad(lambda params: loss_fn(params, plain, state.carry, batch)[0]))
+    gradient = grad_fn(state.params)
     for name, before in state.params.items():
         np.testing.assert_allclose(before - after.params[name], gradient[name], atol=1e-5)
     assert not np.allclose(usual.params["bias_0"], after.params["bias_0"], atol=1e-3)
