@@ -2,7 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 MINUTES ?= 0
-EXTRAS ?= cuda13,benchmark
+SLICE ?= 0
+# CUDA 13 needs driver 580 or newer. PyTorch 2.10's usual wheel is for CUDA 12, and 2.14's for 13.
+DRIVER = $(shell nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null | head -1 | cut -d. -f1)
+EXTRAS ?= $(shell [ "0$(DRIVER)" -ge 580 ] 2>/dev/null && echo cuda13 || echo cuda)
+PEER ?= $(if $(findstring cuda13,$(EXTRAS)),torch,torch<2.11)
 
 .PHONY: quick test lint accelerator install
 
@@ -18,9 +22,11 @@ lint: install
 	$(BIN)/mypy
 
 # Checks, times and trains on a GPU. For a TPU, add EXTRAS=tpu.
+# PyTorch has an environment of its own, since its cuDNN package could overwrite JAX's.
 accelerator: install
 	$(BIN)/python -m pip install --quiet --editable ".[$(EXTRAS)]"
-	$(BIN)/python -m experiments.accelerator --minutes=$(MINUTES)
+	-$(if $(DRIVER),$(PYTHON) -m venv .venv/peer && .venv/peer/bin/python -m pip install --quiet "$(PEER)",true)
+	LTE_PEER_PYTHON=.venv/peer/bin/python $(BIN)/python -m experiments.accelerator --minutes=$(MINUTES) --slice=$(SLICE)
 
 install: .venv/.installed
 

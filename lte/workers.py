@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+import zlib
 from collections.abc import Sequence
 from concurrent.futures import Executor
 
@@ -11,10 +12,13 @@ import loky
 
 
 def usable_cores() -> list[int]:
-    """Lists the cores that this process may run on."""
-    if hasattr(os, "sched_getaffinity"):
-        return sorted(os.sched_getaffinity(0))
-    return list(range(os.cpu_count() or 1))
+    """Lists the cores that this process may use: no more than a container's quota allows."""
+    has_affinity = hasattr(os, "sched_getaffinity")
+    cores = sorted(os.sched_getaffinity(0)) if has_affinity else list(range(os.cpu_count() or 1))
+    count = loky.cpu_count()
+    # Containers on one host see the same cores, and should not all pick the first ones.
+    first = zlib.crc32(os.uname().nodename.encode()) % len(cores)
+    return sorted((cores[first:] + cores[:first])[:count])
 
 
 def _exit_with(parent: int) -> None:

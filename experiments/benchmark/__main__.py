@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,10 @@ FLAGS = flags.FLAGS
 _WITH_A_SAVE_SECONDS = 100  # Runs save after a minute.
 
 
-def plan(on_cpu: bool, devices: int = 1) -> list[tuple[str, str, int]]:
+def plan(on_cpu: bool, devices: int = 1, width: int = 36) -> list[tuple[str, str, int]]:
     """Lists what to measure: (measure, size, runs in the stack)."""
-    peers = ["stock Flax", *(["PyTorch"] if importlib.util.find_spec("torch") else [])]
+    has_torch = importlib.util.find_spec("torch") or measures.peer_python() != sys.executable
+    peers = ["stock Flax", *(["PyTorch"] if has_torch else [])]
     compared = ["ceiling", "our step", "our loop", *peers]
     rows = [("data supply", "paper", 1), *((name, "paper", 1) for name in compared)]
     if on_cpu:
@@ -29,8 +31,8 @@ def plan(on_cpu: bool, devices: int = 1) -> list[tuple[str, str, int]]:
         rows += [("our step", "128 cells", width) for width in (4, 36)]
         return rows + [(name, "figure 4", 36) for name in ("host at 10M", "host at 2M")]
     checks = [("agreement", size, 2) for size in ("paper, bfloat16", "figure 4")]
-    stacks = [("our step", "paper", 6), ("our loop", "paper", 36)]
-    stacks += [(name, "figure 4", 36) for name in ("our step", "our loop")]
+    stacks = [("our step", "paper", min(6, width)), ("our loop", "paper", width)]
+    stacks += [(name, "figure 4", width) for name in ("our step", "our loop")]
     return checks + rows + [("split rows", "paper", 1)] * (devices > 1) + stacks
 
 
@@ -47,7 +49,8 @@ def main(argv: list[str]) -> None:
     report: dict[str, Any] = measures.in_own_process(measures.device) | {"rows": []}
     on_cpu = report["backend"] == "cpu"
     beside = [(f"beside {FLAGS.beside}", size, 1) for size in ("fast", "executor") if FLAGS.beside]
-    for name, size, width in plan(on_cpu, report["devices"]) + beside:
+    fits = measures.in_own_process(measures.stack_that_fits, measures.SIZES["figure 4"])["width"]
+    for name, size, width in plan(on_cpu, report["devices"], fits) + beside:
         if not re.search(FLAGS.only, label := f"{name}, {size}, x{width}"):
             continue
         seconds = FLAGS.seconds or (8 if on_cpu else 2)
@@ -59,7 +62,8 @@ def main(argv: list[str]) -> None:
         else:
             result = revisions.beside(FLAGS.beside, measures.SIZES[size], seconds)
         report["rows"].append({"measure": name, "size": size, "runs": width} | result)
-        print(f"{label:36}", *(f"{key}={value:,.6g}" for key, value in result.items()), flush=True)
+        figures = {key: value for key, value in result.items() if isinstance(value, int | float)}
+        print(f"{label:36}", *(f"{key}={value:,.6g}" for key, value in figures.items()), flush=True)
         Path(FLAGS.output).write_text(json.dumps(report, indent=1) + "\n")
     if any(not row.get("relative_error", 0) < measures.TOLERANCE for row in report["rows"]):
         raise UserError("this device's loss differs from the CPU's")

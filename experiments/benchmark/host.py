@@ -35,6 +35,9 @@ class _StandIn:
     def train(self, start: int, stop: int) -> None:
         time.sleep((stop - start) * self._step_seconds)
 
+    def losses(self) -> list[float]:
+        return [0.0] * self.width
+
     def decode(
         self, questions: Sequence[decode.Questions], trace_only: bool
     ) -> list[decode.Answers]:

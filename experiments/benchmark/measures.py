@@ -2,12 +2,15 @@
 
 import dataclasses
 import functools
+import json
 import os
 import resource
+import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -17,8 +20,10 @@ import numpy as np
 import lte
 from experiments.benchmark import host, peers
 from lte.config import RunConfig, override, resolve
+from lte.errors import UserError
 from lte.optimizers import soap
 from lte.process import set_up_logging
+from lte.sweeps.launchers.in_process import fitting_width
 from lte.sweeps.plan import make_plan
 from lte.training.cost import loaded_stack
 from lte.training.devices import describe_device, devices_for, make_cores_devices
@@ -27,6 +32,7 @@ from lte.training.train import Hooks, train_runs
 from lte.workers import usable_cores
 
 TOLERANCE = 0.01  # Of a device's loss: accelerators round the inputs of their products.
+_GPU_PRECISIONS = "float32", "tf32", "bfloat16", "float16"
 Size = tuple[str, dict[str, Any]]  # A config and its overrides.
 Configs = Sequence[RunConfig]  # Those of a stack.
 _HARD = {"task.length": 6, "task.nesting": 3, "curriculum.strategy": "baseline"}
@@ -48,7 +54,7 @@ def _runs(configs: Configs, folder: str = "unused") -> list[Run]:
 
 
 def _devices(configs: Configs) -> list[jax.Device]:
-    return devices_for(configs[0]) if len(configs) == 1 else jax.devices()[:1]
+    return devices_for(configs[0]) if len(configs) == 1 else jax.local_devices()
 
 
 def _first_block(config: RunConfig) -> Run:
@@ -115,11 +121,45 @@ def our_loop(configs: Configs, seconds: float) -> Result:
     return {"chars_per_second": (marks[-1][1] - marks[0][1]) / (marks[-1][0] - marks[0][0])}
 
 
-def _peer(make: Callable[..., peers.Step], configs: Configs, seconds: float) -> Result:
+def stock_flax(configs: Configs, seconds: float) -> Result:
+    """Times the step as most people would write it in Flax."""
     run = _first_block(configs[0])
     block, network = run.data.block, run.step_config.network
     batch = type(block.batches)(*(column[0] for column in block.batches))
-    return _time(make(batch, network.vocabulary_size, network.config), int(block.chars[0]), seconds)
+    step = peers.stock_flax(batch, network.vocabulary_size, network.config)
+    return _time(step, int(block.chars[0]), seconds)
+
+
+def peer_python() -> str:
+    """Returns the Python that has PyTorch: `LTE_PEER_PYTHON`, or else this one."""
+    return os.environ.get("LTE_PEER_PYTHON") or sys.executable
+
+
+def pytorch(configs: Configs, seconds: float) -> Result:
+    """Times PyTorch on the same kind of device, in the fastest precision that is like ours."""
+    if (backend := jax.default_backend()) not in ("cpu", "gpu"):
+        raise UserError(f"PyTorch has no LSTM kernel for a {backend.upper()}")
+    run = _first_block(configs[0])
+    block, network = run.data.block, run.step_config.network
+    like_ours = ["bfloat16", "float16"] if network.config.dtype == "bfloat16" else ["float32"]
+    job = {
+        "device": "cuda" if backend == "gpu" else "cpu",
+        "precisions": _GPU_PRECISIONS if backend == "gpu" else like_ours[:1],
+        "cells": network.config.hidden_size,
+        "vocabulary": network.vocabulary_size,
+        "batch": [column[0].tolist() for column in block.batches[:3]],
+        "chars": int(block.chars[0]),
+        "seconds": seconds,
+    }
+    with tempfile.NamedTemporaryFile("w") as file:
+        print(json.dumps(job), file=file, flush=True)
+        script = Path(__file__).with_name("pytorch_peer.py")
+        done = subprocess.run([peer_python(), script, file.name], capture_output=True, text=True)
+    if done.returncode:
+        raise UserError(done.stderr.strip().rpartition("\n")[2])
+    timings = json.loads(done.stdout)
+    best = max(timings.keys() & like_ours, key=lambda name: timings[name]["chars_per_second"])
+    return timings[best] | {"precision": best, "precisions": timings}
 
 
 def ceiling(configs: Configs, seconds: float) -> Result:
@@ -168,9 +208,15 @@ MEASURES: dict[str, Callable[[Configs, float], Result]] = {
     "our step": our_step,
     "our loop": our_loop,
     "split rows": split_rows,
-    "stock Flax": functools.partial(_peer, peers.stock_flax),
-    "PyTorch": functools.partial(_peer, peers.pytorch),
+    "stock Flax": stock_flax,
+    "PyTorch": pytorch,
 }
+
+
+def stack_that_fits(size: Size) -> Result:
+    """Counts a sweep's runs, and how many of them the device has room to stack."""
+    jobs = make_plan(lte.load_config(*size)).jobs
+    return {"runs": len(jobs), "width": fitting_width(jobs[-1].config, len(jobs))}
 
 
 def device() -> Result:
@@ -192,7 +238,8 @@ def measure(name: str, size: Size, width: int, seconds: float, unroll: int = 1) 
         make_cores_devices(configs[0])
     result = MEASURES[name](configs, seconds)
     unit = 1 if sys.platform == "darwin" else 1024
-    result["peak_host_bytes"] = unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    whose = resource.RUSAGE_CHILDREN if name == "PyTorch" else resource.RUSAGE_SELF
+    result["peak_host_bytes"] = unit * resource.getrusage(whose).ru_maxrss
     if name != "PyTorch" and (stats := jax.devices()[0].memory_stats()):
         result["peak_device_bytes"] = stats.get("peak_bytes_in_use")
     return result

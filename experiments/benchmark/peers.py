@@ -1,9 +1,7 @@
-"""The same two-layer LSTM and SGD step as most people would write it, in Flax and in PyTorch."""
+"""The same two-layer LSTM and SGD step as most people would write it in Flax."""
 
 from collections.abc import Callable
 from typing import Any
-
-import numpy as np
 
 from lte.config.schema import ModelConfig
 from lte.data.batching import Batch
@@ -47,32 +45,5 @@ def stock_flax(batch: Batch, vocabulary: int, config: ModelConfig) -> Step:
     def step() -> None:
         nonlocal params
         params = jax.block_until_ready(compiled(params, batch))
-
-    return step
-
-
-def pytorch(batch: Batch, vocabulary: int, config: ModelConfig) -> Step:
-    """`nn.LSTM` runs on oneDNN on a CPU, and on cuDNN on a GPU."""
-    import torch
-
-    torch.set_flush_denormal(True)  # As XLA does.
-    torch.backends.cudnn.allow_tf32 = False  # float32 means float32, as it does for us.
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    cells, dtype = config.hidden_size, torch.bfloat16 if config.dtype == "bfloat16" else None
-    embed, output = torch.nn.Embedding(vocabulary, cells), torch.nn.Linear(cells, vocabulary)
-    lstm = torch.nn.LSTM(cells, cells, num_layers=2)
-    parameters = list(torch.nn.ModuleList([embed, lstm, output]).to(device, dtype).parameters())
-    optimizer = torch.optim.SGD(parameters, lr=0.5)
-    inputs, targets, scored = (torch.tensor(x.astype(np.int64), device=device) for x in batch[:3])
-
-    def step() -> None:
-        optimizer.zero_grad()
-        logits = output(lstm(embed(inputs))[0]).flatten(0, 1)
-        losses = torch.nn.functional.cross_entropy(logits, targets.flatten(), reduction="none")
-        ((losses * scored.flatten()).sum() / inputs.shape[1]).backward()
-        torch.nn.utils.clip_grad_norm_(parameters, 5.0)
-        optimizer.step()
-        if device == "cuda":
-            torch.cuda.synchronize()
 
     return step

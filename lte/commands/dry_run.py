@@ -1,6 +1,7 @@
-"""What `--dry_run` shows: the settings, and the memory and time that they would take here."""
+"""What `--dry_run` shows: the settings, and the memory and time that they would take."""
 
 import collections
+import shlex
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -17,10 +18,12 @@ from lte.runs.bucket import bucket_url, open_workdir
 from lte.runs.folder import default_workdir
 from lte.runs.status import Status
 from lte.sweeps.launch import Launch
+from lte.sweeps.launchers import slurm
 from lte.sweeps.launchers.in_process import fitting_width
-from lte.sweeps.plan import make_plan
+from lte.sweeps.launchers.slurm_options import has_gpu, parameters
+from lte.sweeps.plan import Job, make_plan
 from lte.training import cost
-from lte.training.devices import describe_device, device_bytes, devices_for
+from lte.training.devices import check_gpu_is_used, describe_device, device_bytes, devices_for
 from lte.training.origin import starting_model
 from lte.training.step import StepConfig
 from lte.wording import counted
@@ -54,6 +57,7 @@ def _time(budgets: Mapping[RunConfig, float | None]) -> str:
 def show_run(settings: AnyConfig, workdir: str | None) -> None:
     """Prints a run's settings, its folder and its expected cost."""
     config = resolve(settings)
+    check_gpu_is_used()
     if config.train.init_from:
         starting_model(config)
     print(_settings(flatten(config)))
@@ -71,18 +75,32 @@ def _work(config: RunConfig) -> int:
     return step.network.size() * step.rows * step.window
 
 
+def _slurm_plan(jobs: list[Job], launch: Launch) -> str:
+    """Describes a job array by calculation alone, since it will not run on this machine."""
+    shares, options = slurm.share_out(jobs, launch.width or 1), parameters(launch.slurm)
+    options |= options.pop("additional_parameters")
+    words = (f"--{key.replace('_', '-')}={value}" for key, value in options.items())
+    platform, size = "gpu" if has_gpu(launch.slurm) else "cpu", len(shares[0])
+    needed = size * cost.bytes_per_run(max((job.config for job in jobs), key=_work), platform)
+    lines = [
+        f"Slurm: an array of {counted(len(shares), 'task')} with up to {counted(size, 'run')} each",
+        f"Options for sbatch and submitit: {shlex.join(words)}",
+        f"Memory: about {naturalsize(needed)} of a task's {platform.upper()} memory",
+        "Time: for that, make a dry run on a node, with --launcher=stack",
+    ]
+    return "\n".join(lines)
+
+
 def _sweep_cost(configs: list[RunConfig], launch: Launch) -> str:
     """Workers on a CPU have a core each, and the runs of a stack share its time."""
     shapes = sorted({StepConfig.of(config): config for config in configs}.values(), key=_work)
     cost.check_memory(shapes[-1])
-    in_workers = launch.launcher == "workers" or (
-        launch.launcher == "auto" and jax.default_backend() == "cpu"
-    )
-    usual = len(usable_cores()) if in_workers else fitting_width(shapes[-1], len(configs))
-    width = min(len(configs), launch.width or (1 if launch.launcher == "slurm" else usual))
+    in_workers, fitting = launch.chosen == "workers", fitting_width(shapes[-1], len(configs))
+    width = min(len(configs), launch.width or (len(usable_cores()) if in_workers else fitting))
+    # Stacking gains nothing on a CPU, and no more runs are timed than fit in the memory.
+    stacked = 1 if in_workers or jax.default_backend() == "cpu" else min(width, fitting)
     evenly_spaced = np.linspace(0, len(shapes) - 1, min(len(shapes), _MOST_TIMED), dtype=int)
     timed = [shapes[index] for index in evenly_spaced]
-    stacked = 1 if in_workers else width
     paces = [cost.time_steps(config, jax.local_devices()[:stacked], stacked) for config in timed]
     cores = min(width, len(usable_cores()))
     seconds = [pace.core_seconds / cores if in_workers else pace.seconds for pace in paces]
@@ -115,5 +133,8 @@ def show_sweep(config: AnyConfig, workdir: str | None, launch: Launch) -> None:
     counts = ", ".join(f"{n} {status}" for status, n in collections.Counter(statuses).items())
     total = counted(len(statuses), "run")
     print(f"\n{total} in {storage.outside(plan.root)}: {counts}", file=sys.stderr)
-    if todo := [job.config for job, s in zip(plan.jobs, statuses, strict=True) if s != Status.DONE]:
-        print(_sweep_cost(todo, launch), file=sys.stderr)
+    todo = [job for job, status in zip(plan.jobs, statuses, strict=True) if status != Status.DONE]
+    if todo and launch.launcher == "slurm":
+        print(_slurm_plan(todo, launch), file=sys.stderr)
+    elif todo:
+        print(_sweep_cost([job.config for job in todo], launch), file=sys.stderr)

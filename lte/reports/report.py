@@ -72,6 +72,9 @@ def _write_report(
     files.write_whole(root / "curves.csv", csv_files.curves_csv(entries, root))
     counts = collections.Counter(entry.outcome for entry in entries)
     page.text("Runs: " + ", ".join(f"{count} {status}" for status, count in counts.items()) + ".")
+    devices = {name for entry in entries for name in entry.folder.devices()}
+    if devices := devices | {entry.result["device"] for entry in entries if entry.result}:
+        page.text(f"Trained on: {'; '.join(sorted(devices))}.")
     if stale := sum(stale_scores(entry.config, entry.result) for entry in entries):
         log.warning("warning: %d of these runs were %s", stale, STALE)
         page.text(f"{stale} of these runs were {STALE}.")

@@ -52,6 +52,10 @@ class RunFolder:
         """Reads the line of each check."""
         return files.read_lines(self.metrics_file)
 
+    def devices(self) -> set[str]:
+        """Names the devices that the run has trained on."""
+        return {line["device"] for line in files.read_lines(self.timing_file) if "device" in line}
+
     def best_checkpoint(self, latest: Progress) -> tuple[int, float]:
         """Returns the step and validation accuracy of the best checkpoint that is on the disk."""
         scores = {line["step"]: line["validation"]["char_accuracy"] for line in self.metrics()}
@@ -116,9 +120,9 @@ class RunFolder:
             self.failure_file.unlink(missing_ok=True)
             self._board = Board(self.path, first_step=kept + 1)
 
-    def log(self, record: dict[str, Any], seconds: float) -> None:
+    def log(self, record: dict[str, Any], seconds: float, device: str) -> None:
         """Appends a check's metrics and its time to the logs, and to TensorBoard's events."""
-        timing = {"step": record["step"], "seconds": round(seconds, 3)}
+        timing = {"step": record["step"], "seconds": round(seconds, 3), "device": device}
         for path, line in ((self.metrics_file, record), (self.timing_file, timing)):
             with files.writing(path), path.open("a") as file:
                 file.write(json.dumps(line) + "\n")

@@ -24,6 +24,7 @@ from lte.sweeps.launchers.in_process import train_stacked
 from lte.sweeps.launchers.processes import train_in_workers
 from lte.sweeps.plan import Job, Plan, make_plan
 from lte.training import signals
+from lte.training.devices import check_gpu_is_used, describe_cpu, describe_device
 from lte.wording import counted
 
 LAUNCHERS = ("auto", "stack", "workers", "slurm")
@@ -59,6 +60,15 @@ class Launch:
                 "--distributed and --launcher=slurm are two ways to divide the runs: choose one"
             )
 
+    @property
+    def chosen(self) -> str:
+        """The launcher to use. That for Slurm does not start JAX, and so stays off any GPU."""
+        if self.launcher in ("auto", "stack"):
+            check_gpu_is_used()
+        if self.launcher != "auto":
+            return self.launcher
+        return "workers" if jax.default_backend() == "cpu" else "stack"
+
 
 @dataclasses.dataclass(frozen=True)
 class Outcome:
@@ -78,9 +88,9 @@ def _train(
     def should_stop() -> bool:
         return bool(received) or is_over()
 
-    launcher = launch.launcher
-    if launcher == "auto":  # Only this starts JAX, so a Slurm launcher stays off any GPU.
-        launcher = "workers" if jax.default_backend() == "cpu" else "stack"
+    launcher = launch.chosen
+    if launcher != "slurm":  # Each of Slurm's tasks names its own.
+        log.info("Device: %s", describe_cpu() if launcher == "workers" else describe_device())
     with signals.deferred() as received:
         if launcher == "slurm":
             slurm.train_on_slurm(root, jobs, should_stop, launch.width or 1, launch.slurm)

@@ -15,6 +15,7 @@ from lte.inference import decode
 from lte.inference.scorer import Scorer, mark
 from lte.tasks import Difficulty, Task
 from lte.training import final_test, schedule
+from lte.training.devices import describe_device
 from lte.training.run import Run
 from lte.training.stack import Stack
 
@@ -160,7 +161,7 @@ def check(run: Run, answered: Mapping[str, Answered]) -> Metrics:
     """Logs a line of metrics, lets the curriculum act on it, and notes the best step so far."""
     run.update(primer=run.data.primer)
     run.checked_step, metrics = run.progress.step, _metrics(run, answered)
-    run.folder.log(metrics, run.progress.seconds)
+    run.folder.log(metrics, run.progress.seconds, describe_device())
     train, at_level, validation = (
         metrics[name]["char_accuracy"] for name in ("train", "at_level", "validation")
     )

@@ -53,9 +53,9 @@ def _bytes_per_run(config: StepConfig, check_size: int, longest: int) -> int:
     return 4 * state + max(step, check) + 8 * tokens.size * config.check_every
 
 
-def bytes_per_run(config: RunConfig) -> int:
+def bytes_per_run(config: RunConfig, platform: str = "") -> int:
     """Estimates the device memory that a run needs, alone or in a stack. Nothing is allocated."""
-    step_config = StepConfig.of(config).on(jax.default_backend())
+    step_config = StepConfig.of(config).on(platform or jax.default_backend())
     extras = (
         config.task.max_sizes(config.task.generator, at) for at in config.eval.extras.values()
     )

@@ -2,9 +2,11 @@
 
 import contextlib
 import os
+import re
+import shutil
+import subprocess
 
 import jax
-import loky
 import psutil
 
 from lte.config import RunConfig
@@ -15,15 +17,40 @@ from lte.workers import usable_cores
 # On a CPU, splitting pays up to this width of layer, and from so many characters in a step.
 _MOST_CELLS, _LEAST_CHARS, _MOST_CORES = 192, 1500, 8
 _CORE_ROWS, _ACCELERATOR_ROWS = 2, 128  # The fewest that a device is given.
+_CUDA_13_DRIVER = 580  # The oldest that runs it.
 _PATIENT = "--xla_cpu_collective_call_terminate_timeout_seconds=1000000"
+
+
+def describe_cpu() -> str:
+    return f"CPU ({counted(len(usable_cores()), 'core')})"
 
 
 def describe_device() -> str:
     """Names the accelerator, or counts the CPU's cores."""
-    device, cores = jax.local_devices()[0], len(usable_cores())
-    if device.platform != "cpu":
-        return device.device_kind
-    return f"CPU ({counted(cores, 'core')})"
+    device = jax.local_devices()[0]
+    return describe_cpu() if device.platform == "cpu" else device.device_kind
+
+
+def check_gpu_is_used() -> None:
+    """Refuses to train on the CPU beside an NVIDIA GPU, unless the user has asked for that."""
+    asked = jax.config.jax_platforms or os.environ.get("JAX_PLATFORM_NAME")  # type: ignore[attr-defined]
+    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1", "NoDevFiles")
+    if (
+        asked == "cpu"
+        or is_hidden
+        or jax.default_backend() != "cpu"
+        or not shutil.which("nvidia-smi")
+    ):
+        return
+    query = "nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"
+    reply = subprocess.run(query, capture_output=True, text=True).stdout
+    if found := re.match(r"(.+), (\d+)\.", reply):
+        extra = "cuda13" if int(found[2]) >= _CUDA_13_DRIVER else "cuda"
+        raise UserError(
+            f"JAX cannot use this machine's {found[1]}, so training would run on the CPU. For its "
+            f'driver, {found[2]}, run pip install ".[{extra}]" in the clone. To train on the CPU '
+            "all the same, set JAX_PLATFORMS=cpu"
+        )
 
 
 def device_bytes() -> int:
@@ -53,7 +80,7 @@ def make_cores_devices(config: RunConfig) -> None:
     """Makes a CPU device of each core that a run will use, unless JAX has started already."""
     flags = os.environ.get("XLA_FLAGS", "")
     is_chosen = jax.config.jax_num_cpu_devices > 0 or "host_platform_device_count" in flags  # type: ignore[attr-defined]
-    count = rows_split(config, "cpu", loky.cpu_count())  # That obeys a container's quota.
+    count = rows_split(config, "cpu", len(usable_cores()))
     if count > 1 and not is_chosen:
         with contextlib.suppress(RuntimeError):  # It has: leave its devices as they are.
             jax.config.update("jax_num_cpu_devices", count)

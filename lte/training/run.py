@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import dataclasses
+import math
 import os
 from typing import Any
 
@@ -59,6 +60,7 @@ class Run:
         self.held_out: dict[str, Any] = {}  # What every check asks again.
         self.chars = 0  # Trained on by this process.
         self.checked_step = 0
+        self.loss = math.nan  # Of an answer character, since the last check.
         self.is_over = False  # Once it has its result, or has failed.
         self._prefetcher, self._loaded_block = Prefetcher(self.source), -1
 
@@ -83,7 +85,8 @@ class Run:
             check_unchanged(config.task, result.get("data_checksum"))
             self.is_over = True
             return
-        self.state = _init_state(self.step_config, params or network.init_params(config.seed))
+        first = _init_state(self.step_config, params or network.init_params(config.seed))
+        self.state = jax.device_get(first)  # Or every run of a stack would keep one on one device.
         if saved := self.checkpointer.restore(self.state):
             self._resume(saved)
         elif result:

@@ -32,9 +32,9 @@ class RunDisplay(ProgressDisplay):
         self._began = time.monotonic()
 
     def on_steps(self, run: Run) -> None:
-        """Shows the step, the latest scores and the speed."""
+        """Shows the step, the loss, the latest scores and the speed."""
         speed = run.chars / (time.monotonic() - self._began)
-        text = f"step {run.progress.step}: {self.scores}{speed:,.0f} chars/s"
+        text = f"step {run.progress.step}: loss {run.loss:.3f}, {self.scores}{speed:,.0f} chars/s"
         self.show(text, min(1, share_used(run.config.train.limits, *run.progress.used)))
 
     def on_check(self, run: Run, metrics: Metrics) -> None:

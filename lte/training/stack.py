@@ -189,6 +189,11 @@ class Stack:
                 self._states = _where(_put(active, _RUNS, self._mesh), self._states, old)
         jax.block_until_ready(self._states.tally)
 
+    def losses(self) -> list[float]:
+        """Returns each run's mean loss for an answer character, since its last check."""
+        tally = jax.device_get(self._states.tally)
+        return (tally.loss / tally.scored.clip(1)).tolist()
+
     def decode(self, questions: Sequence[Questions], trace_only: bool) -> list[Answers]:
         """Has each run's model answer its own questions: see `decode_greedily`."""
         weights = _put(self._states.weights, _RUNS, self._check_mesh)

@@ -25,7 +25,7 @@ from lte.runs.bucket import open_workdir
 from lte.runs.folder import RunFolder, default_workdir
 from lte.runs.status import STALE, stale_scores
 from lte.training import checks, cost, final_test, signals
-from lte.training.devices import devices_for
+from lte.training.devices import check_gpu_is_used, devices_for
 from lte.training.run import Run
 from lte.training.run_display import RunDisplay
 from lte.training.stack import Stack
@@ -84,6 +84,7 @@ def train(
         folder = RunFolder(storage.folder)
         run = Run(with_located_data(config, folder.data_file()), folder.path)
         if not folder.result_file.exists():
+            check_gpu_is_used()
             cost.check_memory(run.config, len(devices_for(config)))
 
         def on_check(run: Run, metrics: checks.Metrics) -> None:
@@ -155,8 +156,9 @@ def train_runs(
                     continue
 
                 if stack is None or runs != stacked:
-                    states, old_width = [run.state for run in runs], stack.width if stack else 0
-                    stack = Stack(runs[0].step_config, states, devices, old_width, width == 1)
+                    old_width, stack = stack.width if stack else 0, None  # Its memory is freed.
+                    states = (run.state for run in runs)
+                    stack = Stack(runs[0].step_config, [*states], devices, old_width, width == 1)
                     stacked, timer = [*runs], _Timer(time.monotonic())
                 _train_block(stack, runs, hooks, timer)  # Step.
 
@@ -231,7 +233,9 @@ def _train_block(stack: Stack, runs: Sequence[Run], hooks: Hooks, timer: _Timer)
         stack.train(start, stop)
         now, compiling = time.monotonic(), stack.compile_seconds - timer.compile_seconds
         timer.compile_seconds = stack.compile_seconds
-        for run, taken in zip(runs, active[:, start:stop].sum(axis=1).tolist(), strict=True):
+        counts = active[:, start:stop].sum(axis=1).tolist()
+        for run, taken, loss in zip(runs, counts, stack.losses(), strict=False):
+            run.loss = loss
             # Where time is the budget, a run that has to compile must not get less of it.
             uncharged = compiling if "max_seconds" in run.config.scheduled_budget else 0
             run.count(taken, now - timer.charged_until - uncharged)

@@ -19,7 +19,9 @@ def open_text(name: str) -> TextIO:
     except OSError as error:
         raise UserError(f"cannot read {name}: {error.strerror}") from error
     raw = io.BufferedReader(source, _SAMPLE_BYTES)
-    found = chardet.detect(raw.peek(), max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)
+    found = chardet.detect(
+        raw.peek(), max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, prefer_superset=False
+    )
     if encoding := found["encoding"]:
         return io.TextIOWrapper(raw, encoding.replace("ascii", "utf-8"), errors="replace")
     raw.close()

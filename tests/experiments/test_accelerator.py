@@ -6,11 +6,12 @@ from types import SimpleNamespace
 
 import pytest
 
+import lte
 from experiments import accelerator
 from experiments.benchmark import measures
 from lte.runs import checkpoints
 from lte.runs.files import read_lines
-from tests.helpers import wait_until
+from tests.helpers import ROOT, wait_until
 
 # The paper's recipe, with a rule that fires at every check and so soon ends by its rate.
 PAPER = {"model.hidden_size": 8, "train.batch_size": 4, "train.check_every": 5, "task.length": 3}
@@ -36,23 +37,70 @@ def toy(command, tmp_path, monkeypatch):
     return lambda *more: command(accelerator, *folders, *more)
 
 
-def test_it_stops_at_its_limit_resumes_and_records_everything(toy, tmp_path):
+def test_it_resumes_in_slices_and_ends_with_figure_4_in_its_time(toy, tmp_path, monkeypatch):
+    def in_process(module, words, workdir, setting, deadline):
+        order.append(module)
+        keys = (word.removeprefix("--config.") for word in words if word.startswith("--config."))
+        config = lte.load_config(words[0].partition("=")[2], dict(key.split("=") for key in keys))
+        if module == "lte.sweep":
+            return lte.run_sweep(config, workdir, lte.Launch("stack"))
+        return lte.train(config, workdir)
+
+    order = []
+    monkeypatch.setattr(accelerator, "train", in_process)
+    monkeypatch.setattr(accelerator, "SWEEP_SHARE", 0.0002)
+    monkeypatch.setattr(accelerator, "UNROLLS", [1])
     assert "no GPU or TPU" in toy().err
-    assert toy("--cpu", "--minutes=1e-9").status == 3
-    done = toy("--cpu")
+    assert toy("--cpu", "--minutes=30", "--slice=1e-9").status == 3
+    done = toy("--cpu", "--minutes=30")
     assert done.status == 0 and done.out.count("times PyTorch's") == 2, done.err
     [device] = (tmp_path / "results/accelerator").iterdir()
     rows = json.loads((device / "benchmark.json").read_text())["rows"]
-    assert device.name.startswith("cpu-") and len(rows) == 8 and all("error" not in r for r in rows)
+    assert device.name.startswith("cpu-") and len(rows) == 6 and all("error" not in r for r in rows)
     [paper], grid = (read_lines(device / name / "runs.jsonl") for name in ("paper", "figure4"))
-    assert paper["result"]["stop_reason"] == "min_rate" and all(run["result"] for run in grid)
-    timed = [row for row in rows if (row["measure"], row["size"]) == ("our step", "paper")]
-    fastest = max(timed, key=lambda row: row["chars_per_second"])
-    assert paper["settings"].get("train.unroll", 1) == fastest["unroll"]
+    assert order == ["lte.sweep", "lte.main"] and paper["result"]["stop_reason"] == "min_rate"
+    ends = [(run["result"]["stop_reason"], run["result"]["cut_short"]) for run in grid]
+    assert ends == [("max_seconds", False)] * 2
     drawn = {path.stem for path in (tmp_path / "figures" / device.name).iterdir()}
     assert {"paper_config", "figure4", "figure5"} <= drawn
-    assert toy("--cpu").status == 0
+    assert toy("--cpu", "--minutes=9").status == 0
     assert json.loads((device / "benchmark.json").read_text())["rows"] == rows
+
+
+def test_timing_stops_at_its_budget_and_the_fastest_setting_so_far_wins(tmp_path, monkeypatch):
+    def in_own_process(call, *arguments, xla_flags=""):
+        if call is not measures.measure:
+            return {"device": "card", "backend": "gpu", "runs": 36, "width": 9}
+        clock.append(clock[-1] + 30)
+        return {"chars_per_second": arguments[-1]}  # The more it is unrolled, the faster.
+
+    clock = [0]
+    monkeypatch.setattr(accelerator, "time", SimpleNamespace(monotonic=lambda: clock[-1]))
+    monkeypatch.setattr(measures, "in_own_process", in_own_process)
+    benchmark = accelerator.Benchmark(tmp_path / "benchmark.json", 30, 1800)
+    best = accelerator.fastest_settings(benchmark)["figure4"]
+    assert clock[-1] <= 180 and (best["unroll"], best["runs"]) == (4, 9)
+    assert "--config.train.max_seconds=248" in accelerator.sweep_flags(benchmark.report)
+
+
+def test_a_pytorch_without_the_gpu_is_no_peer(tmp_path, monkeypatch):
+    (tmp_path / "torch.py").write_text("__version__ = '2'\nclass cuda:\n    is_available = bool\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr(measures.jax, "default_backend", lambda: "gpu")
+    with pytest.raises(lte.UserError, match="cannot use the GPU"):
+        measures.measure("PyTorch", ("program:smoke", {}), 1, 0.01)
+
+
+@pytest.mark.parametrize(
+    "driver, extra, peer", [(580, "cuda13", "torch"), (570, "cuda", "torch<2.11")]
+)
+def test_make_installs_for_the_driver_and_keeps_the_peer_apart(tmp_path, driver, extra, peer):
+    (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho {driver}.86.15\n")
+    (tmp_path / "nvidia-smi").chmod(0o700)
+    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    plan = subprocess.check_output(["make", "-n", "accelerator"], cwd=ROOT, env=env, text=True)
+    assert f'--editable ".[{extra}]"' in plan
+    assert f'.venv/peer/bin/python -m pip install --quiet "{peer}"' in plan
 
 
 @pytest.mark.parametrize(("row", "best"), [({"ratio": 1.3}, 4), ({"ratio": 0.9}, 1), ({}, 1)])

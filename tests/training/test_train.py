@@ -32,7 +32,8 @@ def test_what_the_user_sees_and_finds(command, tmp_path, monkeypatch):
     [folder] = (tmp_path / "runs").iterdir()
     assert done.status == 0 and "exact match" in done.out and "print(" in done.out
     assert all(
-        text in done.err for text in ("Device: CPU", "Parameters: 6,378", str(folder), "chars/s")
+        text in done.err
+        for text in ("Device: CPU", "Parameters: 6,378", str(folder), "chars/s", "step 1: loss 3.")
     )
     result = json.loads((folder / "result.json").read_text())
     assert (result["format_version"], result["step"], result["stop_reason"]) == (1, 40, "max_steps")

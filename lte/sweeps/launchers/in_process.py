@@ -10,7 +10,7 @@ from lte.config import RunConfig
 from lte.errors import UserError
 from lte.sweeps.plan import Job
 from lte.training import cost
-from lte.training.devices import device_bytes
+from lte.training.devices import check_gpu_is_used, device_bytes
 from lte.training.run import Run
 from lte.training.train import Hooks, stack_key, train_runs
 
@@ -40,6 +40,7 @@ def train_stacked(jobs: Sequence[Job], should_stop: Callable[[], bool], width: i
     groups: dict[tuple, collections.deque[Run]] = collections.defaultdict(collections.deque)
     for job in jobs:
         try:
+            check_gpu_is_used()
             cost.check_memory(job.config)
             run = Run(job.config, job.path)
         except UserError as error:

@@ -21,6 +21,7 @@ from lte.sweeps.launchers import slurm_options
 from lte.sweeps.launchers.in_process import train_stacked
 from lte.sweeps.plan import Job
 from lte.training import signals
+from lte.training.devices import describe_device
 
 _BEAT_SECONDS, _ANSWER_SECONDS = 2.0, 30.0
 _MAX_POLL_SECONDS = 60.0  # Slurm's manual forbids asking the controller often.
@@ -34,6 +35,7 @@ class _ArrayTask:
 
     def __call__(self, message: bytes, heartbeat: Path) -> None:
         set_up_process()
+        log.info("Device: %s", describe_device())
         beat, seen = b"", time.monotonic()
 
         def should_stop() -> bool:
@@ -129,6 +131,12 @@ def _submit(root: Path, shares: Sequence[Sequence[Job]], options: Mapping[str, s
         raise UserError(f"Slurm did not take the jobs: {str(error).strip()[:600]}") from error
 
 
+def share_out(jobs: Sequence[Job], runs_per_task: int) -> list[Sequence[Job]]:
+    """Divides the jobs among an array's tasks."""
+    size = max(runs_per_task, math.ceil(len(jobs) / _MAX_TASKS))
+    return [jobs[start : start + size] for start in range(0, len(jobs), size)]
+
+
 def train_on_slurm(
     root: Path,
     jobs: Sequence[Job],
@@ -142,8 +150,7 @@ def train_on_slurm(
         files.write_whole(root / "slurm/heartbeat", os.urandom(8).hex(), durable=False)
         return should_stop()
 
-    size = max(runs_per_task, math.ceil(len(jobs) / _MAX_TASKS))
-    shares = [jobs[start : start + size] for start in range(0, len(jobs), size)]
+    shares = share_out(jobs, runs_per_task)
     _cancel_orphans(root / "slurm")
     beat()
     tasks = _submit(root, shares, options)

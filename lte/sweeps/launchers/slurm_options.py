@@ -43,12 +43,16 @@ def _value(key: str, text: str) -> Any:
     return int(text) if text.isdigit() else text
 
 
+def has_gpu(options: Mapping[str, str]) -> bool:
+    """Tells whether these options ask for a GPU."""
+    return any("gpus" in key or ("gres" in key and "gpu" in text) for key, text in options.items())
+
+
 def parameters(options: Mapping[str, str]) -> dict[str, Any]:
     """The arguments of `SlurmExecutor.update_parameters`."""
     named = {key.lstrip("-").replace("-", "_"): str(text) for key, text in options.items()}
     given: dict[str, Any] = _DEFAULTS | {key: _value(key, text) for key, text in named.items()}
-    has_gpu = "gpu" in named.get("gres", "") or any("gpus" in key for key in named)
-    if has_gpu and not {"cpus_per_task", "cpus_per_gpu"} & named.keys():
+    if has_gpu(named) and not {"cpus_per_task", "cpus_per_gpu"} & named.keys():
         given["cpus_per_task"] = _CORES_FOR_A_GPU
     if "cpus_per_task" in given:  # Some releases of Slurm do not pass it on to srun.
         given["srun_args"] = [
