@@ -34,7 +34,7 @@ setup(
         "psutil>=5.9",
         "safetensors>=0.5",
         "scipy>=1.14",
-        "tabulate>=0.10.2",
+        "tabulate>=0.10",
         "tensorboardX>=2.6.2",
         "tensorstore>=0.1.84",
         "tqdm>=4.66",

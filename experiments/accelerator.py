@@ -57,7 +57,7 @@ class Benchmark:
         self.report = json.loads(path.read_text()) if path.exists() else device | {"rows": []}
         if self.report["device"] != device["device"]:
             raise UserError(f"{path} is from {self.report['device']}: choose another --workdir")
-        if "width" not in self.report:
+        if "minutes" not in self.report:
             self.report["minutes"] = minutes
             size = measures.SIZES[SIZES["figure4"]]
             self.report |= measures.in_own_process(measures.stack_that_fits, size)

@@ -28,7 +28,7 @@ from lte.runs.folder import RunFolder
 
 RESULTS = Path(__file__).parent / "results"
 GAPS, SWEEP_GAPS = 200, 25
-_SWEEP_DETAILS = ("constant_guess", "by_operation", "samples")
+_SWEEP_DETAILS = ("constant_guess", "literal_answers", "computed", "by_operation", "samples")
 
 
 def _write_lines(path: Path, lines: list[dict[str, Any]]) -> None:
@@ -50,7 +50,7 @@ def _rounded(content: Any) -> Any:
 
 def _brief(result: dict[str, Any]) -> dict[str, Any]:
     """Only what a sweep's report needs."""
-    details = {key: _rounded(result["test_details"][key]) for key in _SWEEP_DETAILS}
+    details = {k: _rounded(own) for k, own in result["test_details"].items() if k in _SWEEP_DETAILS}
     milestone = result.get("milestone")
     return result | {"test_details": details, "milestone": milestone and _brief(milestone)}
 

@@ -3,10 +3,11 @@
 import functools
 import os
 from collections.abc import Callable
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from lte.errors import UserError
 from lte.inference import grid, predictions
+from lte.inference.outsider import AnswerFunction, Outsider
 from lte.inference.trained import Model
 from lte.inspection import inspection
 from lte.runs import exporting
@@ -14,24 +15,29 @@ from lte.user_data import scoring
 
 _Rest = ParamSpec("_Rest")
 _Result = TypeVar("_Result")
-Source = Model | str | os.PathLike
+Source = Model | Outsider | str | os.PathLike | AnswerFunction
 
 
 def _loading(
-    function: Callable[Concatenate[Model, _Rest], _Result],
+    function: Callable[Concatenate[Any, _Rest], _Result], scores: bool = False
 ) -> Callable[Concatenate[Source, _Rest], _Result]:
+    """Lets a function take a model's name or path. One that `scores` takes any answers too."""
+
     @functools.wraps(function, assigned=["__name__", "__qualname__", "__doc__"])
     def call(model: Source, *args: _Rest.args, **kwargs: _Rest.kwargs) -> _Result:
-        if not isinstance(model, Source):
+        if isinstance(model, str | os.PathLike):
+            model = exporting.load_model(model)
+        elif scores and callable(model):
+            model = Outsider(getattr(model, "__name__", type(model).__name__), model)
+        if not isinstance(model, Model | Outsider if scores else Model):
             raise UserError(f"a model, or its name or path, must come first, not {model!r:.60}")
-        loaded = model if isinstance(model, Model) else exporting.load_model(model)
-        return function(loaded, *args, **kwargs)
+        return function(model, *args, **kwargs)
 
     return call
 
 
 predict_programs = _loading(predictions.predict_programs)
 inspect_program = _loading(inspection.inspect_program)
-evaluate_data = _loading(scoring.evaluate_data)
-evaluate_grid = _loading(grid.evaluate_grid)
+evaluate_data = _loading(scoring.evaluate_data, scores=True)
+evaluate_grid = _loading(grid.evaluate_grid, scores=True)
 export_model = _loading(exporting.export_model)

@@ -122,3 +122,7 @@ def test_the_study_runs(command, tmp_path, monkeypatch):
     Path("digits.csv").write_text("program\n123\n4567\n")
     done = command("evaluate", "--model=runs/study", "--data=digits.csv", "--predictions=out")
     assert done.out.count("model.name=") == 3 and len(Path("out").read_text().splitlines()) == 18
+
+
+def test_the_page_on_other_models_runs():
+    run_page("other-models.md")

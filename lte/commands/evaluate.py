@@ -1,6 +1,7 @@
 """Scores a model on a data file, or over a length x nesting grid that reaches past its training.
 
 Given a sweep's folder for --model, it scores every run, and averages over the seeds.
+With --prediction_column, it scores the answers that are in the file, and loads no model.
 """
 
 import json
@@ -23,7 +24,7 @@ from lte.runs.bucket import open_workdir
 from lte.runs.workdir import Workdir
 
 FLAGS = flags.FLAGS
-_FOR_DATA = "program_column", "target_column", "split", "predictions"
+_FOR_DATA = "program_column", "target_column", "prediction_column", "split", "predictions"
 _FOR_GRID = "lengths", "nestings", "count", "figure"
 _PREDICTIONS = (  # Every line is just as --predictions writes it.
     rb'(?:\{(?:"run": "[^"]*", )?"line": \d+, "program": .*, "correct": \w+, '
@@ -33,6 +34,7 @@ _NOTES = {  # For each count in a file's summary that is not zero.
     "left_out": "Rows that the model trained on, left out: %d. --split=all scores them too.",
     "in_training_split": "Rows in our training split, which the model may have seen: %d.",
     "unlike_training": "Rows unlike the training examples: %d. lte predict says how.",
+    "unreadable_answers": "Answers that are empty or not a whole number, counted as wrong: %d.",
     "target_mismatches": "Stated targets that are wrong: %d. The true values were used.",
 }
 
@@ -41,7 +43,8 @@ def define_flags() -> None:
     define_model()
     flags.DEFINE_string("data", None, "A file of programs: JSON, CSV, TSV or sums; - is stdin.")
     flags.DEFINE_string("program_column", None, "Its column of programs; a.b for nested JSON.")
-    flags.DEFINE_string("target_column", None, "Its column of answers.")
+    flags.DEFINE_string("target_column", None, "Its column of true answers.")
+    flags.DEFINE_string("prediction_column", None, "Its column of some model's answers, to score.")
     flags.DEFINE_string("split", None, "train, validation, test or all (default: untrained rows).")
     flags.DEFINE_string("predictions", None, "A file for every row's prediction, as JSON Lines.")
     flags.DEFINE_bool("json", False, "Print one JSON object, not tables.")
@@ -63,9 +66,9 @@ def _figure_path() -> Path:
     return figure
 
 
-def _score(model: "lte.Model", on_row: Callable[[dict], object]) -> dict[str, Any]:
+def _score(model: Any, on_row: Callable[[dict], object]) -> dict[str, Any]:
     if FLAGS.predictions:
-        inputs = FLAGS.data, model.config.task.data
+        inputs = [FLAGS.data] if FLAGS.prediction_column else [FLAGS.data, model.config.task.data]
         files.check_ours(files.local_path(FLAGS.predictions), _PREDICTIONS, inputs)
     if FLAGS.data:
         columns = FLAGS.program_column, FLAGS.target_column
@@ -88,6 +91,19 @@ def _evaluate_model(rows: list[dict]) -> tuple[dict[str, Any], list[tables.Table
         return heatmaps.generalization(model.config, summary)
 
     return summary, tables.summary_tables(summary), draw
+
+
+def _evaluate_column(rows: list[dict]) -> tuple[dict[str, Any], list[tables.Table], Callable]:
+    from lte.inference.outsider import Outsider
+    from lte.reports.figures.heatmaps import side_by_side
+
+    if FLAGS.model or FLAGS.workdir:
+        raise UserError("--prediction_column scores the file's own answers, and takes no --model")
+    summary = _score(Outsider(FLAGS.prediction_column), rows.append)
+    if FLAGS.figure and "cells" not in summary:
+        raise UserError("--figure needs the rows' length and nesting, as lte generate writes them")
+    summary["model"] = f"column {FLAGS.prediction_column!r} of {FLAGS.data}"
+    return summary, tables.summary_tables(summary), lambda: side_by_side([summary])
 
 
 def _evaluate_sweep(
@@ -119,14 +135,14 @@ def _evaluate_sweep(
 
 def _log_notes(summary: dict[str, Any]) -> None:
     """Says what a reader of the scores should know. Bad rows are an error."""
-    if "cells" in summary:
+    if not FLAGS.data:
         if count := sum(cell["left_out"] for cell in summary["cells"]):
             log.warning("Examples that are rows of the model's training file, left out: %d.", count)
         return
     if not summary["stated_targets"]:
         log.info("No `target` column or key was found, so there were no stated targets to check.")
     for name, note in _NOTES.items():
-        if summary[name]:
+        if summary.get(name):
             log.warning(note, summary[name])
     if count := summary["bad_rows"]:
         raise UserError(f"bad rows, named above and left out of these scores: {count}")
@@ -134,16 +150,22 @@ def _log_notes(summary: dict[str, Any]) -> None:
 
 def main(argv: list[str]) -> None:
     for name in _FOR_GRID if FLAGS.data else _FOR_DATA:
-        if FLAGS[name].present:
+        if FLAGS[name].present and not (name == "figure" and FLAGS.prediction_column):
             raise UserError(f"--{name} {'is for the grid, not' if FLAGS.data else 'needs'} --data")
-    figure, rows = None if FLAGS.data else _figure_path(), list[dict]()
+    figure, rows = None if FLAGS.data and not FLAGS.figure else _figure_path(), list[dict]()
     with open_workdir(FLAGS.model or FLAGS.workdir) as storage:
         storage.pull()
         is_sweep = (
             storage.folder and files.local_path(storage.folder).joinpath("sweep.json").exists()
         )
-        summary, shown, draw = _evaluate_sweep(storage, rows) if is_sweep else _evaluate_model(rows)
-    name = FLAGS.model or FLAGS.workdir or f"{summary['model']} (bundled; --model chooses another)"
+        if FLAGS.prediction_column:
+            summary, shown, draw = _evaluate_column(rows)
+        elif is_sweep:
+            summary, shown, draw = _evaluate_sweep(storage, rows)
+        else:
+            summary, shown, draw = _evaluate_model(rows)
+    is_default = not (FLAGS.model or FLAGS.workdir or FLAGS.prediction_column)
+    name = summary["model"] + " (bundled; --model chooses another)" * is_default
     texts = [f"Model: {name}", *(table.as_text() for table in shown)]
     print(json.dumps(summary) if FLAGS.json else "\n\n".join(texts))
     if FLAGS.predictions:

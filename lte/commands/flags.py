@@ -59,7 +59,7 @@ def define_task_file() -> None:
     flags.DEFINE_string("task_file", None, "A config file that registers what a stored run uses.")
 
 
-def define_config(example: str) -> None:
+def define_config(example: str, is_required: bool = True) -> None:
     """Defines --config, with its overrides."""
     text = (
         f"FILE[:PRESET], such as {example}, or a run's config.json. Override a key with "
@@ -67,12 +67,15 @@ def define_config(example: str) -> None:
     )
     config_flags.DEFINE_config_file("config", None, text, lock_config=False, sys_argv=_ARGV)
     FLAGS["config"].parser = _TextFields()
-    flags.mark_flag_as_required("config")
+    if is_required:
+        flags.mark_flag_as_required("config")
     define_task_file()
 
 
 def config_from_flags() -> ConfigDict:
-    """Loads the config that --config names, with its overrides."""
+    """Loads the config that --config names, with its overrides; without one, the paper's."""
+    if not FLAGS["config"].present:
+        return load_config("program")
     spec = config_flags.get_config_filename(FLAGS["config"])
     return load_config(spec, config_flags.get_override_values(FLAGS["config"]))
 

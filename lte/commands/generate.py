@@ -1,19 +1,37 @@
-"""Prints examples at the config's target difficulty, as JSON Lines."""
+"""Prints examples as JSON Lines: at the config's target difficulty, or in each cell of a grid."""
 
 import json
 
 from absl import flags
 
 from lte.commands.flags import config_from_flags, define_config
+from lte.config import resolve
+from lte.config.files import axis_values
+from lte.data.sampling import grid_cells, held_out
 from lte.training import examples
+
+FLAGS = flags.FLAGS
 
 
 def define_flags() -> None:
-    define_config("configs/program.py or program")
-    flags.DEFINE_integer("count", None, "How many.", required=True)
+    define_config("addition or program (the default)", is_required=False)
+    flags.DEFINE_integer("count", None, "How many, or in a grid, how many a cell.", required=True)
     flags.DEFINE_string("split", "train", "train (the default), validation or test.")
+    flags.DEFINE_string("lengths", None, "A grid's, as 4,5,6. Its examples are those of evaluate.")
+    flags.DEFINE_string("nestings", None, "A grid's, as 1,2,3.")
 
 
 def main(argv: list[str]) -> None:
-    for example in examples.stream(config_from_flags(), flags.FLAGS.count, flags.FLAGS.split):
-        print(json.dumps(example))
+    config = resolve(config_from_flags())
+    task, rows = config.task.generator, examples.stream(config, FLAGS.count, FLAGS.split)
+    if FLAGS.lengths or FLAGS.nestings:
+        lengths = axis_values("sweep.lengths", FLAGS.lengths or config.task.length)
+        nestings = axis_values("sweep.nestings", FLAGS.nestings or config.task.nesting)
+        cells = grid_cells(task, lengths, nestings, FLAGS.count)
+        rows = (row for at in cells for row in held_out(task, at, FLAGS.split, FLAGS.count).rows())
+    for row in rows:
+        more = {}
+        if config.task.trace and task.trace:
+            steps = [{"step": own[0], "value": own[1]} for own in task.trace.steps(row["program"])]
+            more = {"trace": task.trace.write(row["program"]), "steps": steps}
+        print(json.dumps({**row, **more}))

@@ -1,8 +1,10 @@
 """Draws examples from one of the three splits."""
 
 import dataclasses
+import itertools
 import math
 import zlib
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypedDict
 
 import numpy as np
@@ -42,6 +44,11 @@ class Examples(NamedTuple):
             Example(program=program.decode(), target=target.decode(), length=a, nesting=b)
             for program, target, a, b in zip(*(column.tolist() for column in self), strict=True)
         ]
+
+
+def joined(parts: Iterable[Examples]) -> Examples:
+    """Puts sets of examples end to end."""
+    return Examples(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -146,8 +153,7 @@ def draw(
                 f"task {task.name!r} has too few different programs at length {length[0]}, "
                 f"nesting {nesting[0]}: none falls in the {split} split"
             )
-    columns = (np.concatenate(column) for column in zip(*found, strict=True))
-    return Examples(*columns).take(rng.permutation(count))
+    return joined(found).take(rng.permutation(count))
 
 
 def traces(task: Task, examples: Examples, target: Difficulty) -> np.ndarray:
@@ -173,3 +179,16 @@ def held_out(task: Task | str, difficulty: Difficulty, split: str, count: int) -
         rows = rng.permutation(len(pool.program))
         return pool.take(rows[:count] if split == "test" else np.resize(rows, count))
     return draw(task, rng, curriculum.only(difficulty), count, split)
+
+
+def grid_cells(
+    task: Task, lengths: Sequence[int], nestings: Sequence[int], count: int
+) -> list[Difficulty]:
+    """Lists a grid's difficulties. Refuses one that the task, or so many examples, cannot fill."""
+    axes = sorted(set(lengths)), sorted(set(nestings))
+    for name, values, limit in zip(Difficulty._fields, axes, task.limit, strict=True):
+        if values[0] < 1 or values[-1] > limit:
+            raise UserError(f"a {name} must be between 1 and {limit} for {task.name}")
+    if not 1 <= count <= 1_000_000:
+        raise UserError(f"count must be between 1 and 1,000,000, not {count}")
+    return [Difficulty(*cell) for cell in itertools.product(*axes)]

@@ -3,7 +3,8 @@
 import collections
 import itertools
 import math
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,20 +13,35 @@ from lte.data.codec import END_OF_ANSWER
 from lte.data.sampling import Examples, is_among
 from lte.errors import UserError
 from lte.inference.attempts import Attempt, attempt_all
+from lte.inference.outsider import Outsider
 from lte.inference.scorer import MEASURES, Marks, Scorer
 from lte.inference.trained import Model
+from lte.tasks import Difficulty
 
 _SAMPLES, _CHUNK = 5, 2048
 _Row = TypeVar("_Row", bound=Any)  # It has a `program` and a `target`.
 
 
-class _Drawn(NamedTuple):
+class Drawn(NamedTuple):
+    """A generated example, as a row to score."""
+
     program: str
     target: str
+    length: int
+    nesting: int
+
+    @property
+    def text(self) -> str:
+        return self.program
 
 
 class AllTrainedOnError(UserError):
     """No example is left to score."""
+
+
+def prints_a_literal(program: str, target: str) -> bool:
+    """Tells whether a program's answer stands in its text, so that it could have been copied."""
+    return target in re.findall(r"(?:(?<![\w)])-)?\d+", program)
 
 
 def _columns(rows: Sequence[Sequence], fill: Any) -> np.ndarray:
@@ -36,10 +52,13 @@ def _columns(rows: Sequence[Sequence], fill: Any) -> np.ndarray:
 class Breakdown:
     """Totals a model's answers. Of any number of examples, it keeps only the programs' hashes."""
 
-    def __init__(self, model: Model) -> None:
-        self._model, self.overall = model, Scorer()
-        self._operations: dict[str, Scorer] = collections.defaultdict(Scorer)
-        self._places: dict[tuple, Scorer] = collections.defaultdict(lambda: Scorer(MEASURES[:2]))
+    def __init__(self, model: Model | Outsider) -> None:
+        self._task, self._model = model.task, model if isinstance(model, Model) else None
+        measures = MEASURES if self._model else MEASURES[1:]
+        self.overall, self._computed = Scorer(measures), Scorer(measures)
+        self._operations: dict[str, Scorer] = collections.defaultdict(lambda: Scorer(measures))
+        self._places: dict[tuple, Scorer] = collections.defaultdict(lambda: Scorer(measures[:-1]))
+        self._literals = 0
         self._chars: collections.Counter[str] = collections.Counter()
         self._seen: collections.Counter[int] = collections.Counter()
         self._samples: list[dict[str, str]] = []
@@ -51,8 +70,8 @@ class Breakdown:
 
     def add(self, answered: Sequence[tuple[str, str, Attempt]]) -> None:
         """Adds examples, each as its program, its target and the attempt at it."""
-        (programs, targets, attempts), task = zip(*answered, strict=True), self._model.task
-        order = -1 if self._model.codec.reverse_answer else 1
+        (programs, targets, attempts), task = zip(*answered, strict=True), self._task
+        order = -1 if self._model and self._model.codec.reverse_answer else 1
         places = [[*task.places(target)[::order], (math.inf, "end")] for target in targets]
         numbers = {place: n for n, place in enumerate(set(itertools.chain(*places)))}
         place_TB = _columns([[numbers[place] for place in row] for row in places], -1)
@@ -64,7 +83,10 @@ class Breakdown:
             self._seen[key] += 1
         marks = Marks(place_TB >= 0, forced_TB, free_TB, np.array(repeats))
         self.overall.add(marks)
-        if self._model.codec.trace and task.trace:
+        is_literal = np.array([*map(prints_a_literal, programs, targets)])
+        self._literals += int(is_literal.sum())
+        self._computed.add(marks.only(~is_literal))
+        if self._model and self._model.codec.trace and task.trace:
             truths = ((own.trace, self._model.true_trace(text)) for text, _, own in answered)
             self.overall.add_traces(written == truth for written, truth in truths)
         for place, number in numbers.items():
@@ -83,6 +105,8 @@ class Breakdown:
         commonest = next(iter(shares))
         return self.overall.summary() | {
             "constant_guess": {"character": commonest, "char_accuracy": shares[commonest]},
+            "literal_answers": self._literals / self.count,
+            "computed": self._computed.summary() if self._literals < self.count else None,
             "character_shares": shares,
             "by_operation": {name: g.summary() for name, g in sorted(self._operations.items())},
             "by_position": {
@@ -93,26 +117,28 @@ class Breakdown:
 
 
 def score_rows(
-    model: Model,
+    model: Model | Outsider,
     rows: Iterable[_Row],
-    groups_of: Callable[[_Row, Attempt, bool], Iterable[str]],
-    attempt: Callable[[Model, list[str], list[str]], Sequence[Attempt]] = attempt_all,
-) -> dict[str, Breakdown]:
+    groups_of: Callable[[_Row, Attempt, bool], Iterable[Hashable]],
+) -> dict[Any, Breakdown]:
     """Has any number of programs answered, and totals the scores by group.
 
     Args:
-      model: Whose task the programs belong to.
+      model: Where the answers come from.
       rows: Each has a `program` and a `target`.
       groups_of: Gets a row, the attempt at it, and whether the model trained on it. Names the
         groups that the row counts in, if any.
-      attempt: Where the answers come from.
     """
-    totals, rows = collections.defaultdict[str, Breakdown](lambda: Breakdown(model)), iter(rows)
+    totals, rows = collections.defaultdict[Any, Breakdown](lambda: Breakdown(model)), iter(rows)
     while chunk := list(itertools.islice(rows, _CHUNK)):
         programs, targets = [row.program for row in chunk], [row.target for row in chunk]
-        trained = is_among(np.array(programs, bytes), model.trained_on).tolist()
+        if isinstance(model, Model):
+            attempts = attempt_all(model, programs, targets)
+        else:
+            attempts = model.attempt(chunk)
+        trained = is_among(np.array([*map(str.encode, programs)]), model.trained_on).tolist()
         groups = collections.defaultdict(list)
-        for row, own, was in zip(chunk, attempt(model, programs, targets), trained, strict=True):
+        for row, own, was in zip(chunk, attempts, trained, strict=True):
             for name in groups_of(row, own, was):
                 groups[name].append((row.program, row.target, own))
         for name, answered in groups.items():
@@ -121,15 +147,21 @@ def score_rows(
 
 
 def score_examples(
-    model: Model, examples: Examples, group_of: Callable[[str], str]
-) -> dict[str, Breakdown]:
+    model: Model | Outsider, examples: Examples, groups_of: Callable[[Drawn], Iterable[Hashable]]
+) -> dict[Any, Breakdown]:
     """Scores drawn examples by group, but for those that are rows of the training file."""
-    rows = map(_Drawn, *(column.astype(str).tolist() for column in examples[:2]))
-    return score_rows(model, rows, lambda row, _, was: [] if was else [group_of(row.program)])
+    rows = (Drawn(**row) for row in examples.rows())
+    return score_rows(model, rows, lambda row, _, is_trained: [] if is_trained else groups_of(row))
+
+
+def cell_summaries(totals: dict[Any, Breakdown]) -> list[dict[str, Any]]:
+    """Sums up those groups that are difficulties."""
+    cells = sorted(key for key in totals if isinstance(key, Difficulty))
+    return [cell._asdict() | totals[cell].summary() for cell in cells]
 
 
 def evaluate_examples(model: Model, examples: Examples) -> dict[str, Any]:
     """Sums up a model's scores on drawn examples."""
-    if not (total := score_examples(model, examples, lambda program: "all").get("all")):
+    if not (total := score_examples(model, examples, lambda row: ["all"]).get("all")):
         raise AllTrainedOnError("the model has trained on every one of these test examples")
     return total.summary() | {"left_out": len(examples.program) - total.count}

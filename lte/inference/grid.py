@@ -1,20 +1,24 @@
 """Scores a model over a grid of difficulties that reaches past its training."""
 
 import contextlib
-import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
 
 from tqdm import tqdm
 
-from lte.data.sampling import held_out
-from lte.errors import UserError
-from lte.inference.breakdown import AllTrainedOnError, evaluate_examples
+from lte.data.sampling import grid_cells, held_out, joined
+from lte.inference.breakdown import (
+    AllTrainedOnError,
+    cell_summaries,
+    evaluate_examples,
+    score_examples,
+)
+from lte.inference.outsider import Outsider
 from lte.inference.trained import Model
-from lte.tasks import Difficulty
+from lte.tasks import Difficulty, program
 
-_GRID_LENGTHS = 10
+_GRID_LENGTHS, _COUNT = 10, 500
 
 
 def _default_axes(model: Model) -> tuple[list[int], list[int]]:
@@ -30,8 +34,18 @@ def _default_axes(model: Model) -> tuple[list[int], list[int]]:
     return [n for n in lengths if n <= limit.length], [n for n in nestings if n <= limit.nesting]
 
 
+def _evaluate_outsider(
+    model: Outsider, lengths: Sequence[int], nestings: Sequence[int], count: int | None
+) -> dict[str, Any]:
+    count, task = _COUNT if count is None else count, program.TASK
+    grid = grid_cells(task, lengths, nestings, count)
+    examples = joined(held_out(task, cell, "test", count) for cell in grid)
+    totals = score_examples(model, examples, lambda row: ["all", Difficulty(*row[2:])])
+    return totals["all"].summary() | {"model": model.name, "cells": cell_summaries(totals)}
+
+
 def evaluate_grid(
-    model: Model,
+    model: Model | Outsider,
     lengths: Sequence[int] | None = None,
     nestings: Sequence[int] | None = None,
     count: int | None = None,
@@ -39,7 +53,8 @@ def evaluate_grid(
     """Scores a model on test examples for each length and nesting.
 
     Args:
-      model: From `load_model`.
+      model: From `load_model`. Or a function from a list of programs to a list of answers, whose
+        grid is by default Figure 4's, and whose summary is of all its cells together.
       lengths: By default, up to two steps past the model's training. For a model that reads any
         length, such as `interpreter`: its training length, half of it and twice it.
       nestings: By default, up to two steps past its training; for such a model, four of those.
@@ -49,17 +64,13 @@ def evaluate_grid(
     Returns:
       The `cells`, and beside them the full summary at the training target.
     """
+    if isinstance(model, Outsider):
+        return _evaluate_outsider(model, lengths or (4, 5, 6), nestings or (1, 2, 3), count)
     task, trained = model.config.task.generator, model.config.task.target
     usual = _default_axes(model)
     if count is None:
-        count = 50 if model.reads_any_length else 500
-    axes = sorted(set(lengths or usual[0])), sorted(set(nestings or usual[1]))
-    for name, values, limit in zip(Difficulty._fields, axes, task.limit, strict=True):
-        if values[0] < 1 or values[-1] > limit:
-            raise UserError(f"a {name} must be between 1 and {limit} for {task.name}")
-    if not 1 <= count <= 1_000_000:
-        raise UserError(f"count must be between 1 and 1,000,000, not {count}")
-    grid = [Difficulty(*cell) for cell in itertools.product(*axes)]
+        count = 50 if model.reads_any_length else _COUNT
+    grid = grid_cells(task, lengths or usual[0], nestings or usual[1], count)
     summaries = {trained: evaluate_examples(model, held_out(task, trained, "test", count))}
     for cell in tqdm(sorted(set(grid) - {trained}), unit=" cells", delay=3, disable=None):
         with contextlib.suppress(AllTrainedOnError):  # Then the cell has no score.

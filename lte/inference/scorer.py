@@ -106,9 +106,12 @@ class Scorer:
         self._ratios.setdefault("trace_match", Ratio()).update((int(one), 1) for one in right)
 
     def scores(self) -> dict[str, Any]:
-        """Returns the count of examples, and each measure as a fraction."""
+        """Returns the count of examples, and each measure that is kept, as a fraction."""
         values = {name: ratio.value for name, ratio in self._ratios.items()}
-        return {"examples": self._ratios["char_accuracy"].total(), **values}
+        return {
+            "examples": self._ratios["free_char_accuracy"].total(),
+            "char_accuracy": None,
+        } | values
 
     def summary(self) -> dict[str, Any]:
         """The scores, with their 95% intervals."""

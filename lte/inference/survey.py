@@ -32,9 +32,10 @@ def survey(model: Model) -> dict[str, float]:
     if task.region is None:
         return {}
     draw = functools.partial(sampling.draw, task, rng, curriculum.mix(target, target, 1))
-    halves = [draw(_EXAMPLES // 2, "validation", redraw) for redraw in (False, True)]
-    examples = sampling.Examples(*map(np.concatenate, zip(*halves, strict=True)))
-    totals = score_examples(model, examples, functools.partial(_region, model))
+    halves = (draw(_EXAMPLES // 2, "validation", redraw) for redraw in (False, True))
+    totals = score_examples(
+        model, sampling.joined(halves), lambda row: [_region(model, row.program)]
+    )
     judged = {region: own.overall for region, own in totals.items() if own.count >= _LEAST}
     return {region: round(judged[region].scores()["exact_match"], 3) for region in sorted(judged)}
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from lte.config import flatten
 from lte.inference.scorer import MEASURES
-from lte.reports.results import Entry, constant_guess, varying_keys
+from lte.reports.results import Entry, constant_guess, literal_answers, varying_keys
 
 COLUMNS = {
     "task": "task.name",
@@ -66,6 +66,7 @@ def results_csv(
         row |= {
             f"validation_{m}": entry.validation.get(m) for m in ("char_accuracy", "exact_match")
         }
+        row["literal_answers"] = literal_answers(entry)
         for name in entry.config.eval.extras:
             row |= {f"extra_{name}_{m}": entry.extra.get(name, {}).get(m) for m in MEASURES}
         if threshold is not None:

@@ -1,13 +1,20 @@
 """Ranks a sweep's variants on validation data. A variant is a value for each key that it tunes."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from lte.reports.results import Entry, group
-from lte.reports.statistics import DIFFERENCE_HEADER, bounds, difference_cells, interval, margin
+from lte.reports.results import Entry, by_strategy, group
+from lte.reports.statistics import (
+    DIFFERENCE_HEADER,
+    bounds,
+    difference_cells,
+    interval,
+    margin,
+    over_reference,
+)
 from lte.reports.tables import Table
 from lte.wording import counted
 
@@ -119,27 +126,48 @@ def verdict(ranking: Sequence[Variant], metric: str) -> str:
     )
 
 
+def _paired(ours: Mapping[tuple, float], theirs: Mapping[tuple, float]) -> list:
+    """Words the differences in points, as each seed's mean. A key starts with its seed."""
+    gains: dict[int, list[float]] = {}
+    for key in (key for key in ours if key in theirs and ours is not theirs):
+        gains.setdefault(key[0], []).append(100 * (ours[key] - theirs[key]))
+    return difference_cells([float(np.mean(own)) for own in gains.values()]) if gains else [""] * 4
+
+
 def comparison(variants: Sequence[Variant], reference: Variant, metric: str) -> Table:
     """Tabulates each variant's test scores, and its difference from the reference's."""
 
-    def pairs(variant: Variant) -> dict[tuple, float]:
+    def by_run(variant: Variant) -> dict[tuple, float]:
+        runs = variant.finished
         return {
-            (e.config.seed, e.setting, e.config.curriculum.strategy): e.test[metric]
-            for e in variant.finished
+            (e.config.seed, e.setting, e.config.curriculum.strategy): e.test[metric] for e in runs
         }
 
-    rows, theirs = [], pairs(reference)
+    rows, theirs = [], by_run(reference)
     for variant in variants:
-        gains: dict[int, list[float]] = {}
-        for key, score in pairs(variant).items():
-            if key in theirs and variant is not reference:
-                gains.setdefault(key[0], []).append(100 * (score - theirs[key]))
-        paired = (
-            difference_cells([float(np.mean(own)) for own in gains.values()]) if gains else [""] * 4
-        )
         scores = (_shown(variant.scores("test", m)) for m in ("char_accuracy", "exact_match"))
+        paired = _paired(theirs if variant is reference else by_run(variant), theirs)
         rows.append([variant.label, *scores, *paired])
     header = ["variant", "test characters", "test exact", *DIFFERENCE_HEADER]
-    return Table(
-        f"Test scores, and paired differences from {reference.label} in {metric}", header, rows
+    title = f"Test scores, and paired differences from {reference.label} in {metric}"
+    return Table(title, header, rows)
+
+
+def contrast(variants: Sequence[Variant], reference: Variant, metric: str, baseline: str) -> Table:
+    """Tabulates how much more each strategy gains over `baseline` than it does in the reference."""
+
+    def gains(variant: Variant, strategy: str) -> dict[tuple, float]:
+        runs = by_strategy(variant.entries).get(strategy, [])
+        found = ((run, over_reference(run, variant.entries, metric, baseline)) for run in runs)
+        return {(run.config.seed, run.setting): gain for run, gain in found if gain is not None}
+
+    rows = [
+        [variant.label, strategy, *_paired(gains(variant, strategy), gains(reference, strategy))]
+        for variant in variants
+        for strategy in by_strategy(variant.entries)
+        if variant is not reference and strategy != baseline
+    ]
+    title = (
+        f"Each strategy's gain over {baseline} in {metric}, less its gain with {reference.label}"
     )
+    return Table(title, ["variant", "strategy", *DIFFERENCE_HEADER], [r for r in rows if r[2]])

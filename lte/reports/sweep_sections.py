@@ -133,6 +133,12 @@ def add_sweep_sections(page: Page, entries: Sequence[Entry], root: Path, options
             page.figure(overlaid_curves(variants[:MAX_VARIANTS], metric), f"variants{suffix}")
     # Each ranking's best, then each one's second, and so on.
     variants = [one for tier in itertools.zip_longest(*rankings) for one in tier if one]
+    reference = next(
+        (one for one in variants if one.is_named(options.reference or "")), variants[0]
+    )
+    if (contrast := ranking.contrast(variants, reference, metric, options.strategy)).rows:
+        page.heading("Whether a curriculum's gain depends on the variant")
+        page.table(contrast)
     if len(variants) > MAX_VARIANTS:
         page.text(f"Below are {MAX_VARIANTS} of {len(variants)} variants; results.csv has all.")
     for number, variant in enumerate(variants[:MAX_VARIANTS], 1):

@@ -31,9 +31,13 @@ _HEADINGS = {
 
 
 def _scores(title: str, kind: str, groups: Mapping[str, Mapping[str, Any]]) -> Table:
-    metrics = [metric for metric in _HEADINGS if metric in next(iter(groups.values()))]
+    metrics = [
+        metric for metric in _HEADINGS if next(iter(groups.values())).get(metric) is not None
+    ]
 
     def cell(group: Mapping[str, Any], metric: str) -> str:
+        if metric not in group:
+            return ""
         low, high = group["intervals"][metric]
         return f"{group[metric]:6.1%} ({100 * low:.1f}-{100 * high:.1f})"
 
@@ -45,13 +49,27 @@ def _scores(title: str, kind: str, groups: Mapping[str, Mapping[str, Any]]) -> T
     return Table(title, [kind, "examples", *(_HEADINGS[metric] for metric in metrics)], rows)
 
 
+def _floors(summary: Mapping[str, Any]) -> list[str]:
+    """Words the constant guess's share of characters, and the literals' share of answers."""
+    literals = summary.get("literal_answers")
+    return [
+        f"{summary['constant_guess']['char_accuracy']:6.1%}",
+        f"{literals:6.1%}" if literals else "",
+    ]
+
+
 def overall(summary: Mapping[str, Any]) -> Table:
-    """Tabulates a summary's three measures, beside the constant guess."""
-    table = _scores("Accuracy, with 95% intervals", "", {"model": summary})
-    guess = summary["constant_guess"]
-    floor = [f"always {guess['character']!r}", "", f"{guess['char_accuracy']:6.1%}"]
-    floor += [""] * (len(table.header) - len(floor))
-    return table._replace(rows=[*table.rows, floor])
+    """Tabulates a summary's measures, beside what can be had without computing."""
+    groups, (guess, literals) = {"model": summary}, _floors(summary)
+    if literals and summary.get("computed"):
+        groups["  where the answer is no literal"] = summary["computed"]
+    table = _scores("Accuracy, with 95% intervals", "", groups)
+    floors = [(f"always {summary['constant_guess']['character']!r}", {table.header[2]: guess})]
+    floors += (
+        [("the answer is a literal", {_HEADINGS["exact_match"]: literals})] if literals else []
+    )
+    rows = [[name, *(own.get(column, "") for column in table.header[1:])] for name, own in floors]
+    return table._replace(rows=[*table.rows, *rows])
 
 
 def summary_tables(summary: Mapping[str, Any]) -> list[Table]:
@@ -70,11 +88,11 @@ def summary_tables(summary: Mapping[str, Any]) -> list[Table]:
     if cells := summary.get("cells"):
         named = {f"{cell['length']}, {cell['nesting']}": cell for cell in cells}
         title, header, rows = _scores("Over the grid", "length, nesting", named)
-        floors = (f"{cell['constant_guess']['char_accuracy']:6.1%}" for cell in cells)
-        rows = [[*row, floor] for row, floor in zip(rows, floors, strict=True)]
-        at = "At length {length}, nesting {nesting}. ".format(**summary["trained"])
-        tables = [table._replace(title=at + table.title) for table in tables]
-        tables.insert(0, Table(title, [*header, "constant guess"], rows))
+        rows = [[*row, *_floors(cell)] for row, cell in zip(rows, cells, strict=True)]
+        if "trained" in summary:
+            at = "At length {length}, nesting {nesting}. ".format(**summary["trained"])
+            tables = [table._replace(title=at + table.title) for table in tables]
+        tables.insert(0, Table(title, [*header, "constant guess", "literal answers"], rows))
     return tables
 
 

@@ -36,11 +36,12 @@ class Columns(NamedTuple):
     target: tuple[str, ...] = (
         "target", "targets", "answer", "output", "expected", "result", "label", "value", "response",
     )  # fmt: skip
+    answer: tuple[str, ...] = ()  # That someone's model gave.
 
     @classmethod
-    def named(cls, program: str | None, target: str | None) -> "Columns":
+    def named(cls, program: str | None, target: str | None, answer: str | None = None) -> "Columns":
         """Takes the names that a user gave, and the usual ones for a column with none."""
-        given = {"program": program, "target": target}
+        given = {"program": program, "target": target, "answer": answer}
         return cls(**{key: (name.strip().lower(),) for key, name in given.items() if name})
 
 
@@ -54,6 +55,7 @@ class Row(NamedTuple):
     more: Mapping[str, str] = {}  # Its `split`, `length` and `nesting`, if it has them.
     skipped: str = ""  # The text of a line that is no example: a title, a comment or a header.
     doubt: str = ""  # Why it cannot be used, unless its target turns out to be right.
+    answer: str = ""
 
 
 _Records = Iterator[tuple[int, dict[str, Any]] | Row]  # A line and its cells, or a finished row.
@@ -216,8 +218,8 @@ def _check_columns(records: list[dict[str, Any]], name: str, columns: Columns) -
     among = f"among {', '.join(cells)[:200]}"
     if not (program := next((key for key in columns.program if key in cells), None)):
         raise UserError(f"{name} has no {columns.program[0]!r} {among}: name it with {_FLAG}")
-    if columns.target != Columns().target and columns.target[0] not in cells:
-        raise UserError(f"{name} has no {columns.target[0]!r} {among}")
+    for key in (keys[0] for keys in columns[1:] if len(keys) == 1 and keys[0] not in cells):
+        raise UserError(f"{name} has no {key!r} {among}")
     rivals = [key for key in cells if key in columns.program or _as_sum(cells[key])]
     ids = all(re.fullmatch(r"[\w .-]*", str(record.get(program, ""))) for record in records)
     if ids and set(rivals) - {program} and columns.program == Columns().program:
@@ -225,16 +227,18 @@ def _check_columns(records: list[dict[str, Any]], name: str, columns: Columns) -
 
 
 def _as_row(line: int, cells: dict[str, Any], name: str, columns: Columns) -> Row:
-    program, target = (next((key for key in keys if key in cells), "") for keys in columns)
+    targets = [key for key in columns.target if key not in columns.answer]
+    program, target, answer = (
+        next((key for key in keys if key in cells), "")
+        for keys in (columns.program, targets, columns.answer)
+    )
     others: list[str] = [key for key in ("split", "length", "nesting") if key in cells]
-    for key in filter(None, (program, target, *others)):
+    for key in filter(None, (program, target, answer, *others)):
         if cells[key] is _TWICE:
             raise UserError(f"{name}, line {line}: two columns are named {key!r}: rename one")
     more = {key: str(cells[key]).strip() for key in others}
-    if more.get("split") == "":
-        raise UserError(f"{name}, line {line}: the split is blank (a merged cell?): fill it in")
-    text, answer = (str(cells[key]) if key else "" for key in (program, target))
-    return Row(line, text, answer.strip() or None, more=more)
+    text, stated, given = (str(cells[key]) if key else "" for key in (program, target, answer))
+    return Row(line, text, stated.strip() or None, more=more, answer=given)
 
 
 def read_rows(file: TextIO, name: str, columns: Columns = Columns()) -> Iterator[Row]:  # noqa: B008
@@ -243,5 +247,12 @@ def read_rows(file: TextIO, name: str, columns: Columns = Columns()) -> Iterator
     head = list(islice(records, _HEAD))
     if sample := [record[1] for record in head if not isinstance(record, Row)]:
         _check_columns(sample, name, columns)
+    splits: dict[bool, int] = {}  # The first line with a blank split, and the first with a filled.
     for record in chain(head, records):
-        yield record if isinstance(record, Row) else _as_row(*record, name, columns)
+        row = record if isinstance(record, Row) else _as_row(*record, name, columns)
+        if "split" in row.more:
+            splits.setdefault(bool(row.more["split"]), row.line)
+        if len(splits) == 2:
+            where = f"{name}, line {splits[False]}"
+            raise UserError(f"{where}: the split is blank (a merged cell?): fill it in")
+        yield row

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -13,7 +14,8 @@ from lte.data import sampling
 from lte.data.sampling import SPLITS
 from lte.errors import UserError, unknown
 from lte.inference.attempts import Attempt
-from lte.inference.breakdown import score_rows
+from lte.inference.breakdown import cell_summaries, score_rows
+from lte.inference.outsider import Outsider
 from lte.inference.trained import Model
 from lte.log import log
 from lte.user_data.reader import Columns, Row, read_rows
@@ -32,12 +34,14 @@ def _only_split(rows: list[CheckedRow], split: str) -> Iterator[CheckedRow]:
 
 
 def _score(
-    model: Model, rows: Iterable[CheckedRow], keep_trained: bool, on_row: Callable | None
+    model: Model | Outsider, rows: Iterable[CheckedRow], keep_trained: bool, on_row: Callable | None
 ) -> dict[str, Any]:
     counts, splits = {"left_out": 0, "in_training_split": 0}, set[str | None]()
-    may_be_generated = not model.config.task.data or bool(model.config.train.init_from)
+    config = model.config if isinstance(model, Model) else None
+    may_be_generated = config and (not config.task.data or config.train.init_from)
+    counts |= {} if config else {"unreadable_answers": 0}
 
-    def groups_of(row: CheckedRow, attempt: Attempt, is_trained: bool) -> list[str]:
+    def groups_of(row: CheckedRow, attempt: Attempt, is_trained: bool) -> list:
         is_scored, split = keep_trained or not is_trained, row.split or "train"
         splits.add(row.split)
         counts["left_out"] += not is_scored
@@ -46,26 +50,32 @@ def _score(
             counts["in_training_split"] += SPLITS[hashed] == "train"
         if on_row:
             shown = {"line": row.line, "program": row.program, "target": row.target}
+            sizes = ((name, row.source.more.get(name, "")) for name in ("length", "nesting"))
+            shown |= {name: int(size) for name, size in sizes if size.isdecimal()}
             shown |= {"prediction": attempt.prediction, "correct": attempt.prediction == row.target}
             on_row(shown | {"split": row.split, "scored": is_scored})
+        if not config:
+            counts["unreadable_answers"] += not re.fullmatch(r"-?\d+", attempt.prediction)
+            return ["all", split, *([cell] if all(cell := row.difficulty()) else [])]
         # A trained row is never held out.
         return ["all"] * is_scored + [split] * (not is_trained or split == "train")
 
     totals = score_rows(model, rows, groups_of)
     by_split = {name: totals[name].overall.summary() for name in SPLITS if name in totals}
     summary = totals["all"].summary() if "all" in totals else {}
+    summary |= {"cells": cells} if (cells := cell_summaries(totals)) else {}
     return summary | counts | ({"by_split": by_split} if any(splits) else {})
 
 
 def _as_row(line: int, item: str | Mapping[str, Any]) -> Row:
     record = {"program": item} if isinstance(item, str) else item
     target = None if record.get("target") is None else str(record["target"])
-    more = {"split": str(record["split"])} if record.get("split") else {}
+    more = {key: str(record[key]) for key in ("split", "length", "nesting") if record.get(key)}
     return Row(line, record["program"], target, more=more)
 
 
 def evaluate_data(
-    model: Model,
+    model: Model | Outsider,
     data: str | os.PathLike | Iterable[str | Mapping[str, Any]],
     program_column: str | None = None,
     target_column: str | None = None,
@@ -75,7 +85,7 @@ def evaluate_data(
     """Scores a model against what the programs really print.
 
     Args:
-      model: From `load_model`.
+      model: From `load_model`; or a function from a list of programs to a list of answers.
       data: A file; or programs; or mappings with `program`, and optionally `target` and `split`.
       program_column: The name of a file's column of programs, if it is not a usual one.
       target_column: The same for the targets.
@@ -87,18 +97,25 @@ def evaluate_data(
     """
     if split not in (None, "all", *SPLITS):
         raise unknown("split", str(split), ["all", *SPLITS])
-    if model.trained_on is None and model.config.task.data and split is None:
+    if (
+        isinstance(model, Model)
+        and model.trained_on is None
+        and model.config.task.data
+        and not split
+    ):
         raise UserError(
             f"this model was trained on {model.config.task.data}, which is not here as it was, so "
             "its training rows are unknown: restore that file, or choose rows with --split"
         )
     with contextlib.ExitStack() as stack:
         if isinstance(data, str | os.PathLike):
-            name, columns = os.fspath(data), Columns.named(program_column, target_column)
+            in_file = model.name if isinstance(model, Outsider) and not model.function else None
+            name, columns = os.fspath(data), Columns.named(program_column, target_column, in_file)
             rows = read_rows(stack.enter_context(open_text(name)), name, columns)
         else:
             name, rows = "data", itertools.starmap(_as_row, enumerate(data, 1))
-        checker = RowChecker(name, model.read, model.codec.alphabet, log.warning)
+        alphabet = model.codec.alphabet if isinstance(model, Model) else ""
+        checker = RowChecker(name, model.read, alphabet, log.warning)
         checked = checker.check(
             stack.enter_context(tqdm(rows, unit=" rows", delay=3, disable=None))
         )

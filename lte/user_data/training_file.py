@@ -33,12 +33,9 @@ class _Example(NamedTuple):
     nesting: int
 
 
-def _example(row: CheckedRow, path: str) -> _Example:
-    sizes = [(row.source.more.get(name) or "0").removesuffix(".0") for name in Difficulty._fields]
-    if not all(size.isdecimal() for size in sizes):
-        raise UserError(f"{path}, line {row.line}: its length and nesting must be whole numbers")
+def _example(row: CheckedRow) -> _Example:
     split = sampling.SPLITS.index(row.split or "train")
-    return _Example(row.program.encode(), row.target.encode(), split, *map(int, sizes))
+    return _Example(row.program.encode(), row.target.encode(), split, *row.difficulty())
 
 
 def _read(path: str, columns: Columns, task: Task, target: Difficulty) -> list[_Example]:
@@ -47,7 +44,7 @@ def _read(path: str, columns: Columns, task: Task, target: Difficulty) -> list[_
     checker = RowChecker(path, lambda text: task.read(text, target), task.alphabet, messages.append)
     with open_text(path) as file:
         for row in checker.check(read_rows(file, path, columns)):
-            examples.append(_example(row, path))
+            examples.append(_example(row))
             if len(examples) > MAX_ROWS or checker.counts["bad_rows"] >= _SHOWN:
                 break
     if bad := [problem for problem in checker.problems if problem["kind"] == "bad_rows"]:

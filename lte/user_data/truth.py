@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from lte.errors import UserError
 from lte.log import log
-from lte.tasks import Reading
+from lte.tasks import Difficulty, Reading
 from lte.tasks.language.parse import PLAIN_SIGNS
 from lte.user_data.reader import Row
 from lte.user_data.splits import split_name
@@ -24,6 +24,21 @@ class CheckedRow(NamedTuple):
     target: str  # What it really prints.
     split: str | None  # If the row names one.
     source: Row
+
+    @property
+    def text(self) -> str:
+        return self.source.program
+
+    @property
+    def answer(self) -> str:
+        return self.source.answer
+
+    def difficulty(self) -> Difficulty:
+        """Reads the row's `length` and `nesting`. Each is zero if the file does not say."""
+        sizes = [(self.source.more.get(n) or "0").removesuffix(".0") for n in Difficulty._fields]
+        if not all(size.isdecimal() for size in sizes):
+            raise UserError(f"line {self.line}: its length and nesting must be whole numbers")
+        return Difficulty(*map(int, sizes))
 
 
 def agrees(stated: str, value: str) -> bool:
@@ -48,7 +63,7 @@ class RowChecker:
     Args:
       name: The file's name, for messages.
       read: Turns a row's program into a model's spelling, with its true value.
-      alphabet: The characters that the model has tokens for.
+      alphabet: The characters that the model has tokens for, or none if it takes any.
       report: Gets a message about each problem.
     """
 
@@ -100,9 +115,9 @@ class RowChecker:
             raise UserError("it has no target, and this task's programs cannot be worked out")
         if row.doubt and not agrees(row.target or "", target):
             raise UserError(row.doubt)
-        if foreign := sorted(set(program + target) - self._alphabet):
+        if foreign := self._alphabet and sorted(set(program + target) - self._alphabet):
             raise UserError(f"the model has no token for {' '.join(map(repr, foreign))}")
-        split = split_name(row.more["split"]) if "split" in row.more else None
+        split = split_name(row.more["split"]) if row.more.get("split") else None
         checked = CheckedRow(row.line, program, target, split, row)
         self.counts["stated_targets"] += row.target is not None
         self.counts["unlike_training"] += bool(warnings)

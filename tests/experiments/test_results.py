@@ -1,8 +1,10 @@
 import csv
+import json
 import re
 import shutil
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import lte
@@ -219,3 +221,32 @@ def test_the_docs_give_the_warnings_as_they_are_recorded():
     for row in recorded_table("warned.csv"):
         counts = [(int(row[f"{k}_wrong"]), int(row[f"{k}_right"])) for k in ("unwarned", "warned")]
         assert " | ".join(f"{wrong:,} of {wrong + right:,}" for wrong, right in counts) in page
+
+
+def test_the_docs_give_the_computed_answers_and_the_floors_as_they_are_recorded():
+    leads = {}
+    for cell, runs in results.group(draw.recorded("grid"), lambda r: r.config.task.target).items():
+        strategies = results.by_strategy(runs).values()
+        if cell.nesting > 1:
+            best = max(np.mean([run.test["exact_match"] for run in own]) for own in strategies)
+            leads[cell] = 100 * (best - results.literal_answers(runs[0]))
+            continue
+        shares = []
+        for own in strategies:
+            by_operation = (run.result["test_details"]["by_operation"].items() for run in own)
+            kinds = [
+                k for one in by_operation for n, k in one if n not in ("identity", "conditional")
+            ]
+            scores, counts = ([kind[key] for kind in kinds] for key in ("exact_match", "examples"))
+            shares.append(f"{100 * np.average(scores, weights=counts):.1f}")
+        assert f"| {cell.length}, 1 | {' | '.join(shares)} |" in PAGE
+    assert 3 < leads.pop((4, 2)) < 4 and max(leads.values()) < 0.25
+
+
+def test_the_docs_give_the_language_models_grid_as_it_is_recorded():
+    page = (helpers.ROOT / "docs/other-models.md").read_text()
+    stored = json.loads((record.RESULTS / "language_model.json").read_text())
+    computed = [cell["computed"] for cell in stored["HuggingFaceTB/SmolLM2-135M-Instruct"]]
+    assert not any(own["exact_match"] for own in computed)
+    assert f"none of the {sum(own['examples'] for own in computed)} that" in page
+    assert stored["prompt"].partition("\n")[0] in page

@@ -1,6 +1,7 @@
 import copy
 import html.parser
 import json
+import re
 import shutil
 
 import numpy as np
@@ -64,7 +65,7 @@ def test_heatmaps_show_means_spread_differences_and_gaps(made_up):
     assert labels(figures["figure4"])["combined"] == ["71.0\n±1.4"] * 2
     assert labels(figures["figure4"])["mix"] == ["missing", "failed"]
     assert labels(figures["figure5"])["naive"] == ["−10.0\n±0.0", "−10.0\n1 of 2"]
-    assert {axes.collections[0].get_clim() for axes in figures["figure4"].axes[:5]} == {(0, 100)}
+    assert {axes.collections[0].get_clim() for axes in figures["figure4"].axes[:5]} == {(40, 71)}
     assert figures["figure5"].axes[0].collections[0].get_clim() == pytest.approx((-20, 20))
 
 
@@ -258,3 +259,24 @@ def test_a_run_that_was_cut_short_is_not_drawn_or_compared(made_up):
     entries = results.gather(plan.root)
     assert labels(dict(paper_figures(entries, ""))["figure4"])["mix"] == ["cut short"]
     assert [row[0] for row in statistics.differences(entries).rows] == ["naive", "combined"]
+
+
+def test_the_report_says_whether_a_curriculums_gain_depends_on_the_variant(made_up):
+    axes = {"sweep.strategies": "baseline,combined", "sweep.seeds": "0,1,2", "sweep.nestings": 1}
+    plan = made_up("figure4:smoke", axes | {"sweep.model.name": "lstm,gru"})
+    for job in (job for job in plan.jobs if job.config.model.name == "gru"):
+        result, config = job.folder.result(), job.config
+        is_combined = config.curriculum.strategy == "combined"
+        result["test"]["char_accuracy"] += 0.05 - is_combined * (0.09 + 0.01 * config.seed)
+        write_json(job.folder.result_file, result)
+    page = lte.write_report(plan.root, reference="lstm").read_text()
+    table = page.partition("less its gain with model.name=lstm")[2].partition("</table>")[0]
+    cells = re.findall(r"<td>(.*?)</td>", table)
+    assert cells == ["model.name=gru", "combined", "3", "-10.0", "-12.5 to -7.5", "worse"]
+
+
+def test_a_result_without_its_share_of_literals_gets_it_from_the_test_examples(run_copy):
+    result = RunFolder(run_copy).result()
+    stored = result["test_details"].pop("literal_answers")
+    write_json(run_copy / "result.json", result)
+    assert results.literal_answers(results.gather(run_copy)[0]) == stored > 0

@@ -150,7 +150,10 @@ def test_ids_are_not_taken_for_programs(column):
     [
         ("split,program\ntest,20+3\n,4-9\n", "line 3: the split is blank"),
         ("program,split\n20+3,test\n4-9\n", "line 3: the split is blank"),
-        ('{"program": "20+3", "split": null}', "line 1: the split is blank"),
+        (
+            '{"program": "20+3", "split": null}\n{"program": "1", "split": "test"}',
+            "line 1: the split is blank",
+        ),
         ('{"train": [{"program": "1"}], "test": [{"program": "2"}]}', r"several .*\(train, test\)"),
         ("1+1=2\n" + "1" * 1_000_001, "line 2 is longer than 1,000,000"),
     ],

@@ -1,8 +1,11 @@
 """Annotated heatmaps over length and nesting."""
 
 import dataclasses
+import functools
 import math
+import textwrap
 from collections.abc import Mapping, Sequence
+from operator import getitem
 from typing import Any
 
 import matplotlib
@@ -16,6 +19,8 @@ from lte.reports.figures import style
 from lte.reports.statistics import margin
 
 _MAX_ANNOTATED = 150  # Cells in a panel.
+_LEAST_SPAN = 4  # Points, so that noise does not fill the colour scale.
+GUESS, LITERALS = "constant guess", "answer is a literal"  # The panels that show floors.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,17 +88,28 @@ def _draw(axes: Any, panel: Panel, grid: Sequence[list[int]], colours: Any, sign
     axes.spines[:].set_visible(False)
 
 
+def _colours(panels: Mapping[str, Panel], signed: bool) -> Any:
+    """Fits a colour scale to the scores. A floor that is below them all is grey."""
+    scored = (panel for name, panel in panels.items() if name not in (GUESS, LITERALS))
+    means = [cell.mean for panel in scored for cell in panel.values() if cell.values] or [0, 100]
+    if signed:
+        reach = max([1.0, *map(abs, means)])
+        return matplotlib.cm.ScalarMappable(Normalize(-reach, reach), "RdBu")
+    low = min(math.floor(min(means)), 100 - _LEAST_SPAN)
+    scale = Normalize(low, max(math.ceil(max(means)), low + _LEAST_SPAN))
+    viridis = matplotlib.colormaps["viridis"].with_extremes(under="#e3e3e3")
+    return matplotlib.cm.ScalarMappable(scale, viridis)
+
+
 @style.styled
 def heatmaps(panels: Mapping[str, Panel], title: str, caption: str, signed: bool = False) -> Figure:
-    """Panels on one colour scale: 0 to 100, or if `signed` a diverging one centred at zero."""
+    """Draws panels on one colour scale, which spans their scores. If `signed`, it centres on 0."""
     grid = [sorted({key[axis] for panel in panels.values() for key in panel}) for axis in (0, 1)]
     size = min(10.0, 0.56 * len(grid[0]) + 0.35), min(6.0, 0.56 * len(grid[1]) + 0.55)
-    columns = min(len(panels), max(1, int(13 / size[0])))
+    rows = math.ceil(len(panels) / max(1, int(13 / size[0])))
+    columns = math.ceil(len(panels) / rows)
     figure, grid_axes = style.new_figure(title, caption, len(panels), size, columns, sharey=True)
-    means = [cell.mean for panel in panels.values() for cell in panel.values() if cell.values]
-    reach = max([1.0, *map(abs, means)])
-    scale = (Normalize(-reach, reach), "RdBu") if signed else (Normalize(0, 100), "viridis")
-    colours = matplotlib.cm.ScalarMappable(*scale)
+    colours = _colours(panels, signed)
     for axes, (name, panel) in zip(grid_axes, panels.items(), strict=True):
         _draw(axes, panel, grid, colours, signed)
         axes.set_title(name)
@@ -110,13 +126,32 @@ def outline(axes: Any, width: int, height: int) -> None:
     axes.add_patch(box).set(edgecolor="#e41a1c", linewidth=2.2)
 
 
+def _panel(grid: Mapping[str, Any], *keys: str) -> Panel:
+    """Takes one share, by its nested keys, from each cell of an evaluation."""
+    return {
+        (cell["length"], cell["nesting"]): Cell([100 * functools.reduce(getitem, keys, cell)])
+        for cell in grid["cells"]
+    }
+
+
+def side_by_side(grids: Sequence[Mapping[str, Any]]) -> Figure:
+    """Draws the whole answers of several evaluations on the same examples, beside their floor."""
+    panels = {textwrap.fill(grid["model"], 28): _panel(grid, "exact_match") for grid in grids}
+    most = max(cell["examples"] for cell in grids[0]["cells"])
+    caption = f"Up to {most:,} examples a cell. The last panel is the most that copying could get."
+    floor = {LITERALS: _panel(grids[0], "literal_answers")}
+    return heatmaps(panels | floor, "Whole answers that are right", caption)
+
+
 @style.styled
 def generalization(config: RunConfig, grid: Mapping[str, Any]) -> Figure:
-    """The result of `evaluate_grid`, with the training range outlined."""
+    """Draws the result of `evaluate_grid` beside its floors, with the training range outlined."""
     cells = {(cell["length"], cell["nesting"]): cell for cell in grid["cells"]}
     panels = {
-        style.METRICS[metric]: {key: Cell([100 * cell[metric]]) for key, cell in cells.items()}
-        for metric in ("char_accuracy", "exact_match")
+        style.METRICS["char_accuracy"]: _panel(grid, "char_accuracy"),
+        GUESS: _panel(grid, "constant_guess", "char_accuracy"),
+        style.METRICS["exact_match"]: _panel(grid, "exact_match"),
+        LITERALS: _panel(grid, "literal_answers"),
     }
     caption = (
         f"{style.describe(config)} {grid['examples'] + grid['left_out']:,} test examples a cell."
@@ -129,6 +164,6 @@ def generalization(config: RunConfig, grid: Mapping[str, Any]) -> Figure:
         len({key[axis] for key in cells if key[axis] <= trained})
         for axis, trained in enumerate(config.task.target)
     )
-    for axes in figure.axes[: len(panels)] if width and height else []:
+    for axes in figure.axes[: len(panels) : 2] if width and height else []:
         outline(axes, width, height)
     return figure

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from lte.config import RunConfig
 from lte.reports.figures import style
-from lte.reports.figures.heatmaps import Cell, heatmaps
+from lte.reports.figures.heatmaps import GUESS, LITERALS, Cell, heatmaps
 from lte.reports.figures.lines import lines
 from lte.reports.results import (
     SCHEMES,
@@ -17,6 +17,7 @@ from lte.reports.results import (
     constant_guess,
     figure_number,
     group,
+    literal_answers,
     scheme,
 )
 from lte.reports.statistics import over_reference
@@ -72,7 +73,10 @@ def _figures_4_and_5(
     score = functools.partial(_score, metric)
     panels = {strategy: _cells(runs, _target, score) for strategy, runs in strategies.items()}
     if metric == "char_accuracy":
-        panels["constant guess"] = _floor(entries, _target)
+        panels[GUESS] = _floor(entries, _target)
+    else:
+        shares = {_target(entry): literal_answers(entry) for entry in entries if entry.result}
+        panels[LITERALS] = {at: Cell([100 * own]) for at, own in shares.items() if own is not None}
     task = entries[0].config.task.name
     yield "figure4", heatmaps(panels, f"Task: {task}. Test {name}", caption)
     if strategies.pop(reference, None) and strategies:

@@ -1,0 +1,90 @@
+"""Scores a Hugging Face model on the paper's grid, and draws it beside a bundled model.
+
+pip install torch transformers
+python examples/language_model.py --model=HuggingFaceTB/SmolLM2-135M-Instruct
+"""
+
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from absl import flags
+
+import lte
+from lte.commands import launcher
+from lte.reports.figures import heatmaps, style
+from lte.runs import files
+
+FLAGS = flags.FLAGS
+PROMPT = "What does this Python program print? Reply with the number alone.\n\n{program}"
+REPLY = "It prints "  # A chat model's reply is begun for it, so that it answers at once.
+LENGTHS, NESTINGS, BATCH, NEW_TOKENS = (4, 5, 6), (1, 2, 3), 10, 16
+
+
+def first_number(reply: str) -> str:
+    """Takes the answer out of a reply."""
+    found = re.search(r"-?\d[\d,]*", reply)
+    return found[0].replace(",", "") if found else ""
+
+
+def prompted(name: str) -> Callable[[list[str]], list[str]]:
+    """Loads a model, and returns a function from programs to its greedy answers."""
+    import transformers
+    from tqdm import trange
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name, padding_side="left")
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    has_encoder = transformers.AutoConfig.from_pretrained(name).is_encoder_decoder
+    kind = transformers.AutoModelForSeq2SeqLM if has_encoder else transformers.AutoModelForCausalLM
+    model = kind.from_pretrained(name, dtype="float32")
+
+    def text_for(program: str) -> str:
+        question = PROMPT.format(program=program)
+        if not tokenizer.chat_template:
+            return question if has_encoder else f"{question}\n\n{REPLY}"
+        chat = [{"role": "user", "content": question}]
+        return (
+            tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True) + REPLY
+        )
+
+    def answer(programs: list[str]) -> list[str]:
+        replies = []
+        for start in trange(0, len(programs), BATCH, disable=None):
+            texts = [text_for(program) for program in programs[start : start + BATCH]]
+            inputs = tokenizer(texts, return_tensors="pt", padding=True)
+            tokens = model.generate(**inputs, max_new_tokens=NEW_TOKENS, do_sample=False)
+            written = tokens if has_encoder else tokens[:, inputs["input_ids"].shape[1] :]
+            replies += tokenizer.batch_decode(written, skip_special_tokens=True)
+        return [first_number(reply) for reply in replies]
+
+    return answer
+
+
+def define_flags() -> None:
+    flags.DEFINE_string(
+        "model", None, "A name on the Hugging Face Hub, or a folder.", required=True
+    )
+    flags.DEFINE_string("beside", "program", "The model of ours to draw it beside.")
+    flags.DEFINE_integer("count", 50, "Test programs in each cell.")
+    flags.DEFINE_string("output", "language_model", "The name of the PNG and the JSON to write.")
+
+
+def main(argv: list[str]) -> None:
+    record, start = Path(f"{FLAGS.output}.json"), rb'\{\n "prompt": '
+    files.check_ours(record, start)
+    theirs = lte.evaluate_grid(prompted(FLAGS.model), LENGTHS, NESTINGS, FLAGS.count)
+    grids = [
+        theirs | {"model": FLAGS.model},
+        lte.evaluate_grid(FLAGS.beside, LENGTHS, NESTINGS, FLAGS.count),
+    ]
+    kept = "length", "nesting", "examples", "exact_match", "literal_answers", "computed"
+    cells = {own["model"]: [{k: cell[k] for k in kept} for cell in own["cells"]] for own in grids}
+    files.write_whole(
+        record, json.dumps({"prompt": PROMPT, "reply": REPLY} | cells, indent=1) + "\n"
+    )
+    print(record, style.save(heatmaps.side_by_side(grids), Path(FLAGS.output), ["png"]))
+
+
+if __name__ == "__main__":
+    launcher.run(main, define_flags)

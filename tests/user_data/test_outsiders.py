@@ -1,0 +1,133 @@
+"""Scores for answers that no model of ours gave."""
+
+import json
+import runpy
+from types import ModuleType
+
+import pytest
+
+import lte
+from lte.data.sampling import held_out
+from lte.reports.figures import heatmaps
+from tests.helpers import ROOT, printed_by
+
+GRID = "--lengths=4,5", "--nestings=1,2", "--count=30"
+
+
+def scored(command, path, column="mine", *more):
+    done = command("evaluate", f"--data={path}", f"--prediction_column={column}", "--json", *more)
+    assert done.status == 0, done.err
+    return json.loads(done.out)
+
+
+def test_a_generated_grid_has_the_examples_that_our_models_get(command):
+    rows = list(map(json.loads, command("generate", *GRID, "--split=test").out.splitlines()))
+    cells = [lte.Difficulty(a, b) for a in (4, 5) for b in (1, 2)]
+    assert rows == [row for cell in cells for row in held_out("program", cell, "test", 30).rows()]
+    assert "between 1 and 18" in command("generate", "--lengths=19", "--count=1").err
+
+
+def test_rows_have_their_trace_and_its_steps(command):
+    words = "--config=executor", "--config.task.operations=add", "--nestings=1", "--count=40"
+    rows = map(json.loads, command("generate", *words).out.splitlines())
+    row = next(row for row in rows if "+" in row["program"])
+    step = {"step": row["program"][7:-2].replace("+", " + "), "value": row["target"]}
+    assert (row["trace"], row["steps"]) == (row["target"][::-1] + ",", [step])
+
+
+ANSWERS = [  # With the characters that are right, of the target's and its end.
+    ("20+3", 23, 3), ("20+3", " 23\n", 3), ("20+3", 23.0, 3), ("4-9", "-5", 3),
+    ("20+3", "24", 2), ("20+3", "234", 2), ("20+3", "23.5", 2), ("20+3", "023", 0),
+    ("20+3", "", 0), ("20+3", None, 0), ("20+3", "I think 23", 0), ("print(23)", "2", 1),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("column", ["mine", "answer"])
+def test_a_file_with_known_mistakes_gets_exactly_its_score(command, tmp_path, column):
+    rows = [{"program": program, column: answer} for program, answer, _ in ANSWERS]
+    (tmp_path / "f").write_text("\n".join(map(json.dumps, [*rows, {"program": "7%4*10"}])))
+    summary = scored(command, tmp_path / "f", column)
+    assert (summary["examples"], summary["exact_match"]) == (13, 4 / 13)
+    assert summary["free_char_accuracy"] == sum(right for *_, right in ANSWERS) / 39
+    assert summary["char_accuracy"] is None and summary["unreadable_answers"] == 5
+    assert (summary["stated_targets"], summary["literal_answers"]) == (0, 1 / 13)
+    assert summary["computed"]["exact_match"] == 4 / 12
+    assert summary["by_operation"]["remainder"]["exact_match"] == 0
+
+
+def test_a_table_has_its_tables_its_cells_and_its_figure(command, tmp_path):
+    (tmp_path / "f").write_text("program,length,nesting,Mine\n1+2,1,1,3\n5*5,1,1\n10+20,2,1,30\n")
+    cells = scored(command, tmp_path / "f", "mine", f"--figure={tmp_path}/grid.png")["cells"]
+    assert [(cell["length"], cell["exact_match"]) for cell in cells] == [(1, 0.5), (2, 1)]
+    assert (tmp_path / "grid.png").exists()
+    out = command("evaluate", f"--data={tmp_path}/f", "--prediction_column=mine").out
+    assert out.startswith("Model: column 'mine' of") and "teacher" not in out and "50.0%" in out
+
+
+@pytest.mark.parametrize(
+    "word, message",
+    [
+        ("--prediction_column=min", "no 'min' among program, mine"),
+        ("--model=program", "takes no --model"),
+        ("--figure=f.png", "needs the rows' length and nesting"),
+    ],
+)
+def test_mistakes(command, tmp_path, word, message):
+    (tmp_path / "f").write_text("program,mine\n1+2,3\n")
+    done = command("evaluate", f"--data={tmp_path}/f", "--prediction_column=mine", word)
+    assert done.status == 2 and message in done.err
+
+
+@pytest.mark.parametrize("model", ["program", "executor"])
+def test_a_models_own_predictions_get_its_score(command, tmp_path, model):
+    words = "--lengths=7", "--nestings=1", "--count=30", "--split=test"
+    (tmp_path / "f").write_text(command("generate", *words).out)
+    words = f"--model={model}", f"--data={tmp_path}/f", f"--predictions={tmp_path}/out", "--json"
+    own, fed = (
+        json.loads(command("evaluate", *words).out),
+        scored(command, tmp_path / "out", "prediction"),
+    )
+    assert [cell["length"] for cell in fed["cells"]] == [7]
+    assert 0 < own["free_char_accuracy"] < 1
+    for name in ("exact_match", "free_char_accuracy"):
+        assert (fed[name], fed["intervals"][name]) == (own[name], own["intervals"][name])
+
+
+def without_loops(programs):
+    return [None if "for" in program else int(printed_by(program)) for program in programs]
+
+
+def test_a_function_is_scored_on_the_grid_and_on_data():
+    grid = lte.evaluate_grid(without_loops, count=200)
+    assert grid["model"] == "without_loops" and len(grid["cells"]) == 9
+    loops = grid["by_operation"]["loop"]
+    assert loops["exact_match"] == 0 and grid["exact_match"] == (1800 - loops["examples"]) / 1800
+    shares = [cell["literal_answers"] for cell in grid["cells"] if cell["nesting"] == 2]
+    assert sum(shares) / 3 == pytest.approx(0.2, abs=0.04)
+    seen = []
+    lte.evaluate_data(lambda programs: seen.extend(programs) or [1], ["total = 0 + 1"])
+    assert seen == ["total = 0 + 1"]
+
+
+@pytest.mark.parametrize(
+    "given, message", [(["3"], "got 2 programs, and answered 1"), ("37", "list")]
+)
+def test_a_function_must_answer_every_program(given, message):
+    with pytest.raises(lte.UserError, match=message):
+        lte.evaluate_data(lambda programs: given, ["1+2", "3+4"])
+
+
+def test_the_colours_span_the_scores_and_not_the_floor():
+    panels = {name: {(4, 1): heatmaps.Cell([score])} for name, score in [("a", 91.2), ("b", 99.5)]}
+    figure = heatmaps.heatmaps(panels | {heatmaps.GUESS: {(4, 1): heatmaps.Cell([15])}}, "", "")
+    assert {axes.collections[0].get_clim() for axes in figure.axes[:3]} == {(91, 100)}
+
+
+def test_the_example_records_and_draws_a_grid(command, tmp_path):
+    example = ModuleType("example")
+    vars(example).update(runpy.run_path(ROOT / "examples/language_model.py", run_name="builtins"))
+    example.main.__globals__["prompted"] = lambda name: without_loops
+    assert example.first_number("It is -1,204.") == "-1204"
+    assert command(example, "--model=plain", "--count=4", f"--output={tmp_path}/lm").status == 0
+    record = json.loads((tmp_path / "lm.json").read_text())
+    assert len(record["plain"]) == len(record["program"]) == 9 and (tmp_path / "lm.png").exists()
