@@ -18,6 +18,7 @@ from lte.process import fall_back_to_cpu
 FLAGS = flags.FLAGS
 # What `config_flags` reads in place of `sys.argv`: every override, as --config.KEY=VALUE.
 _ARGV: list[str] = []
+_DEFAULT: list[str] = []  # The --config of a command that has a default.
 
 
 class _TextFields(flags.ArgumentParser):
@@ -41,7 +42,8 @@ def spell_overrides(words: Sequence[str]) -> list[str]:
 
     Left alone, `config_flags` would read `--config.task.reverse False` as true and a stray word.
     """
-    others, rest = [], list(words)
+    is_named = any(re.match(r"--?config(=|$)", word) for word in words)
+    others, rest = [*_DEFAULT] if "config" in FLAGS and not is_named else [], list(words)
     _ARGV.clear()
     while rest:
         word = rest.pop(0)
@@ -59,7 +61,7 @@ def define_task_file() -> None:
     flags.DEFINE_string("task_file", None, "A config file that registers what a stored run uses.")
 
 
-def define_config(example: str, is_required: bool = True) -> None:
+def define_config(example: str, default: str = "") -> None:
     """Defines --config, with its overrides."""
     text = (
         f"FILE[:PRESET], such as {example}, or a run's config.json. Override a key with "
@@ -67,15 +69,13 @@ def define_config(example: str, is_required: bool = True) -> None:
     )
     config_flags.DEFINE_config_file("config", None, text, lock_config=False, sys_argv=_ARGV)
     FLAGS["config"].parser = _TextFields()
-    if is_required:
-        flags.mark_flag_as_required("config")
+    _DEFAULT[:] = [f"--config={default}"] if default else []
+    flags.mark_flag_as_required("config")
     define_task_file()
 
 
 def config_from_flags() -> ConfigDict:
-    """Loads the config that --config names, with its overrides; without one, the paper's."""
-    if not FLAGS["config"].present:
-        return load_config("program")
+    """Loads the config that --config names, with its overrides."""
     spec = config_flags.get_config_filename(FLAGS["config"])
     return load_config(spec, config_flags.get_override_values(FLAGS["config"]))
 

@@ -14,7 +14,7 @@ FLAGS = flags.FLAGS
 
 
 def define_flags() -> None:
-    define_config("addition or program (the default)", is_required=False)
+    define_config("addition or program (the default)", default="program")
     flags.DEFINE_integer("count", None, "How many, or in a grid, how many a cell.", required=True)
     flags.DEFINE_string("split", "train", "train (the default), validation or test.")
     flags.DEFINE_string("lengths", None, "A grid's, as 4,5,6. Its examples are those of evaluate.")

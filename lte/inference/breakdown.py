@@ -19,7 +19,7 @@ from lte.inference.trained import Model
 from lte.tasks import Difficulty
 
 _SAMPLES, _CHUNK = 5, 2048
-_Row = TypeVar("_Row", bound=Any)  # It has a `program` and a `target`.
+_Row = TypeVar("_Row", bound=Any)  # It has a `program`, a `target` and its `text` as written.
 
 
 class Drawn(NamedTuple):
@@ -58,7 +58,7 @@ class Breakdown:
         self.overall, self._computed = Scorer(measures), Scorer(measures)
         self._operations: dict[str, Scorer] = collections.defaultdict(lambda: Scorer(measures))
         self._places: dict[tuple, Scorer] = collections.defaultdict(lambda: Scorer(measures[:-1]))
-        self._literals = 0
+        self._literals = self._unreadable = 0
         self._chars: collections.Counter[str] = collections.Counter()
         self._seen: collections.Counter[int] = collections.Counter()
         self._samples: list[dict[str, str]] = []
@@ -68,9 +68,10 @@ class Breakdown:
         """The examples so far."""
         return self._seen.total()
 
-    def add(self, answered: Sequence[tuple[str, str, Attempt]]) -> None:
-        """Adds examples, each as its program, its target and the attempt at it."""
-        (programs, targets, attempts), task = zip(*answered, strict=True), self._task
+    def add(self, answered: Sequence[tuple[Any, Attempt]]) -> None:
+        """Adds rows, each with the attempt at it."""
+        (rows, attempts), task = zip(*answered, strict=True), self._task
+        programs, targets = [row.program for row in rows], [row.target for row in rows]
         order = -1 if self._model and self._model.codec.reverse_answer else 1
         places = [[*task.places(target)[::order], (math.inf, "end")] for target in targets]
         numbers = {place: n for n, place in enumerate(set(itertools.chain(*places)))}
@@ -83,11 +84,13 @@ class Breakdown:
             self._seen[key] += 1
         marks = Marks(place_TB >= 0, forced_TB, free_TB, np.array(repeats))
         self.overall.add(marks)
-        is_literal = np.array([*map(prints_a_literal, programs, targets)])
+        seen = programs if self._model else [row.text for row in rows]
+        is_literal = np.array([*map(prints_a_literal, seen, targets)])
+        self._unreadable += sum(not re.fullmatch(r"-?\d+", own.prediction) for own in attempts)
         self._literals += int(is_literal.sum())
         self._computed.add(marks.only(~is_literal))
         if self._model and self._model.codec.trace and task.trace:
-            truths = ((own.trace, self._model.true_trace(text)) for text, _, own in answered)
+            truths = ((own.trace, self._model.true_trace(row.program)) for row, own in answered)
             self.overall.add_traces(written == truth for written, truth in truths)
         for place, number in numbers.items():
             self._places[place].add(marks.only(place_TB == number))
@@ -95,25 +98,30 @@ class Breakdown:
         for name in set(itertools.chain(*kinds)):
             self._operations[name].add(marks.only(np.array([name in own for own in kinds])))
         self._chars.update("".join(target + END_OF_ANSWER for target in targets))
-        for program, target, own in answered[: _SAMPLES - len(self._samples)]:
-            sample = {"program": program, "target": target, "prediction": own.prediction}
+        for row, own in answered[: _SAMPLES - len(self._samples)]:
+            sample = {"program": row.program, "target": row.target, "prediction": own.prediction}
             self._samples.append(sample)
 
     def summary(self) -> dict[str, Any]:
         """Returns the scores and their breakdowns, as `lte evaluate --json` prints them."""
         shares = {char: count / self._chars.total() for char, count in self._chars.most_common()}
         commonest = next(iter(shares))
-        return self.overall.summary() | {
-            "constant_guess": {"character": commonest, "char_accuracy": shares[commonest]},
-            "literal_answers": self._literals / self.count,
-            "computed": self._computed.summary() if self._literals < self.count else None,
-            "character_shares": shares,
-            "by_operation": {name: g.summary() for name, g in sorted(self._operations.items())},
-            "by_position": {
-                name: self._places[at, name].summary() for at, name in sorted(self._places)
-            },
-            "samples": self._samples,
-        }
+        unreadable = {} if self._model else {"unreadable_answers": self._unreadable}
+        return (
+            self.overall.summary()
+            | unreadable
+            | {
+                "constant_guess": {"character": commonest, "char_accuracy": shares[commonest]},
+                "literal_answers": self._literals / self.count,
+                "computed": self._computed.summary() if self._literals < self.count else None,
+                "character_shares": shares,
+                "by_operation": {name: g.summary() for name, g in sorted(self._operations.items())},
+                "by_position": {
+                    name: self._places[at, name].summary() for at, name in sorted(self._places)
+                },
+                "samples": self._samples,
+            }
+        )
 
 
 def score_rows(
@@ -140,7 +148,7 @@ def score_rows(
         groups = collections.defaultdict(list)
         for row, own, was in zip(chunk, attempts, trained, strict=True):
             for name in groups_of(row, own, was):
-                groups[name].append((row.program, row.target, own))
+                groups[name].append((row, own))
         for name, answered in groups.items():
             totals[name].add(answered)
     return dict(totals)

@@ -3,8 +3,10 @@
 import dataclasses
 import itertools
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from lte.errors import UserError
 from lte.inference.attempts import Attempt
@@ -18,6 +20,8 @@ AnswerFunction = Callable[[list[str]], Iterable[Any]]  # From programs to their 
 
 def attempt_at(answer: Any, target: str) -> Attempt:
     """Marks an answer as it stands, but for the spaces around it and a whole number's `.0`."""
+    if hasattr(answer, "tolist"):  # An entry of NumPy's, JAX's or PyTorch's arrays.
+        answer = np.squeeze(answer.tolist())
     text = "" if answer is None else str(answer).translate(PLAIN_SIGNS).strip()
     text = re.sub(r"^(-?\d+)\.0+$", r"\1", text)
     pairs = itertools.zip_longest([*text, "end"][: len(target) + 1], [*target, "end"])
@@ -44,7 +48,9 @@ class Outsider:
         return program.with_options(ProgramOptions(tuple(filter(OPERATIONS.is_users, OPERATIONS))))
 
     def read(self, text: str) -> Reading:
-        """Works out what a program prints."""
+        """Works out what a program prints. Bare digits, as in memorization, print themselves."""
+        if (digits := text.strip()).isascii() and digits.isdecimal():
+            return Reading(digits, digits, [])
         return self.task.read(text, self.task.limit)._replace(warnings=[])
 
     def attempt(self, rows: Sequence[Any]) -> list[Attempt]:
@@ -52,7 +58,7 @@ class Outsider:
         if self.function is None:
             return [attempt_at(row.answer, row.target) for row in rows]
         given = self.function([row.text for row in rows])
-        if isinstance(given, str) or not isinstance(given, Iterable):
+        if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
             raise UserError(f"{self.name} must return a list of answers, not {given!r:.60}")
         if len(answers := list(given)) != len(rows):
             raise UserError(f"{self.name} got {len(rows)} programs, and answered {len(answers)}")

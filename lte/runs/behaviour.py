@@ -24,10 +24,11 @@ from lte.tasks.language.operations import OPERATIONS
 # For each of a user's parts: the `summary` of its trial, and a name for the `settings` of that.
 Behaviour = dict[str, dict[str, Any]]
 
+_EXAMPLE_KEYS = "task.", "curriculum.variety"
 # By the key that names it: a part's table, its trial, and the other keys that the trial follows.
 KINDS: dict[str, tuple[Registry, Any, tuple[str, ...]]] = {
-    "task.operations": (OPERATIONS, trials.try_operation, ()),
-    "task.name": (TASKS, trials.try_task, ("task.",)),
+    "task.operations": (OPERATIONS, trials.try_operation, _EXAMPLE_KEYS),
+    "task.name": (TASKS, trials.try_task, _EXAMPLE_KEYS),
     "curriculum.strategy": (STRATEGIES, trials.try_strategy, ("task.", "curriculum.", "eval.")),
     "model.name": (NETWORKS, trials.try_network, ("task.", "model.")),
     "train.optimizer": (OPTIMIZERS, trials.try_optimizer, ("task.", "model.")),

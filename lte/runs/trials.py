@@ -4,10 +4,10 @@ Stored runs hold these summaries, so the inputs must never change. Text and inte
 checksum. Floats give a list of numbers of about unit size, which may differ by rounding.
 """
 
+import contextlib
 import dataclasses
 import functools
 import zlib
-from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -16,7 +16,7 @@ import numpy as np
 import optax
 
 from lte import curriculum, optimizers
-from lte.config import RunConfig
+from lte.config import RunConfig, flatten, read_config
 from lte.errors import UserError
 from lte.inference.scorer import MEASURES
 from lte.model import Network
@@ -38,34 +38,23 @@ def _noise(like: Any, seed: int) -> Any:
     return jax.tree.map(lambda x: rng.normal(size=x.shape).astype(np.float32), like)
 
 
-def _or_failure(function: Callable[[], object]) -> object:
-    try:
-        return function()
-    except Exception:  # Made-up inputs may be more than the user's code can take.
-        return "failed"
-
-
-def try_operation(config: RunConfig, name: str) -> Summary:
-    """Applies an operation to operands of many sizes, and of both signs."""
-    operation, rng = OPERATIONS[name], np.random.RandomState(0)
-
-    def draw(slot: str) -> int:
-        top = 10 ** int(rng.choice([1, 1, 2, 3, 4, 6, 9, 18]))
-        return int(rng.randint(1, 100) if slot == "k" else rng.randint(-top // 4, top))
-
-    cases = [(form, [*map(draw, form.slots)]) for form in operation.forms * _EXAMPLES]
-    values = [_or_failure(functools.partial(form.apply, operands)) for form, operands in cases]
-    return _checksum(([form.template for form in operation.forms], operation.ties, values))
-
-
 def try_task(config: RunConfig, name: str) -> Summary:
     """Has a task write examples of every difficulty up to the target, and any traces."""
     task, rng = config.task.generator, np.random.RandomState(0)
     length, nesting = (1 + rng.randint(most, size=_EXAMPLES) for most in config.task.target)
-    programs, targets = task.sample(np.random.default_rng(0), Request(length, nesting))
+    request = Request(length, nesting, variety=config.curriculum.variety)
+    programs, targets = task.sample(np.random.default_rng(0), request)
     trace = task.trace if config.task.trace else None
     traces = [trace.write(text.decode()) for text in programs] if trace else []
     return _checksum((sorted(set(task.alphabet)), programs.tolist(), targets.tolist(), traces))
+
+
+def try_operation(config: RunConfig, name: str) -> Summary:
+    """Writes programs with an operation beside ours, which gives it operands as training does."""
+    kept = (
+        own for own in config.task.operation_names if own == name or not OPERATIONS.is_users(own)
+    )
+    return try_task(read_config(flatten(config) | {"task.operations": ",".join(kept)}), name)
 
 
 def _made_up_check(config: RunConfig, index: int, level: Difficulty) -> curriculum.Check:
@@ -95,7 +84,11 @@ def try_strategy(config: RunConfig, name: str) -> Summary:
         shares = curriculum.probabilities(name, level, target, mix_fraction, state)
         return (shares * 10_000 + 0.123).astype(int).tolist()  # No round share is near an edge.
 
-    return _checksum([_or_failure(functools.partial(shares_after, i)) for i in range(_CHECKS)])
+    outcomes = []
+    for index in range(_CHECKS):
+        with contextlib.suppress(Exception):  # A made-up check may be more than it can take.
+            outcomes.append(shares_after(index))
+    return _checksum(outcomes)
 
 
 def _network(config: RunConfig) -> Network:

@@ -89,7 +89,9 @@ def _unwrap(content: Any, program: str) -> list[Any]:
 
 def _json_records(texts: Iterable[str], rows: Callable[[Any], list[Any]]) -> _Records:
     fraction = partial(re.sub, r"(\.\d{3})$", r"\g<1>0")  # 1.234 must not pass for thousands.
-    decode = json.JSONDecoder(object_pairs_hook=tuple, parse_int=str, parse_float=fraction).decode
+    decode = json.JSONDecoder(
+        object_pairs_hook=tuple, parse_int=str, parse_float=fraction, parse_constant=str
+    ).decode
     for number, text in enumerate(texts, 1):
         if _BLANK.fullmatch(text):
             yield from _skipped(number, text)
@@ -222,7 +224,7 @@ def _check_columns(records: list[dict[str, Any]], name: str, columns: Columns) -
         raise UserError(f"{name} has no {key!r} {among}")
     rivals = [key for key in cells if key in columns.program or _as_sum(cells[key])]
     ids = all(re.fullmatch(r"[\w .-]*", str(record.get(program, ""))) for record in records)
-    if ids and set(rivals) - {program} and columns.program == Columns().program:
+    if ids and set(rivals) - {program, *columns.answer} and columns.program == Columns().program:
         raise UserError(f"in {name}, {program!r} may hold ids: choose {among} with {_FLAG}")
 
 

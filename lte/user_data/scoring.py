@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -39,7 +38,6 @@ def _score(
     counts, splits = {"left_out": 0, "in_training_split": 0}, set[str | None]()
     config = model.config if isinstance(model, Model) else None
     may_be_generated = config and (not config.task.data or config.train.init_from)
-    counts |= {} if config else {"unreadable_answers": 0}
 
     def groups_of(row: CheckedRow, attempt: Attempt, is_trained: bool) -> list:
         is_scored, split = keep_trained or not is_trained, row.split or "train"
@@ -55,7 +53,6 @@ def _score(
             shown |= {"prediction": attempt.prediction, "correct": attempt.prediction == row.target}
             on_row(shown | {"split": row.split, "scored": is_scored})
         if not config:
-            counts["unreadable_answers"] += not re.fullmatch(r"-?\d+", attempt.prediction)
             return ["all", split, *([cell] if all(cell := row.difficulty()) else [])]
         # A trained row is never held out.
         return ["all"] * is_scored + [split] * (not is_trained or split == "train")

@@ -6,7 +6,7 @@ import lte
 from lte.data.sampling import held_out
 from lte.inference import decode
 from lte.inference.attempts import Attempt, attempt_all
-from lte.inference.breakdown import Breakdown
+from lte.inference.breakdown import Breakdown, Drawn
 from lte.inference.scorer import Ratio, Scorer, mark, wilson
 
 
@@ -45,7 +45,8 @@ def test_errors_by_operation_and_by_digit():
     marks = [[True, True, False, True], [True, True]]
     attempts = [Attempt("", [], own, own) for own in marks]
     breakdown = Breakdown(lte.load_model("program"))
-    breakdown.add([("print((3-18))", "-15", attempts[0]), ("print(7)", "7", attempts[1])])
+    rows = Drawn("print((3-18))", "-15", 2, 1), Drawn("print(7)", "7", 1, 1)
+    breakdown.add(list(zip(rows, attempts, strict=True)))
     summary = breakdown.summary()
     operations = {name: group["exact_match"] for name, group in summary["by_operation"].items()}
     assert operations == {"add or subtract": 0, "identity": 1}

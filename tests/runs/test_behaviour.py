@@ -55,7 +55,7 @@ def get_config():
     return lte.load_config("program:smoke", {"task.operations": "add,odd"})
 """
 CHANGES = [
-    ("task.operations", "odd", "A % k", "A % k if A > 0 else 0"),
+    ("task.operations", "odd", "A % k", "A % k if A < 90 else 0"),
     ("task.operations", "odd", "({A}%{k})", "({A} % {k})"),
     ("task.name", "sorting", "sorted(digits)", "sorted(digits, reverse=True)"),
     ("curriculum.strategy", "patient", "> 0.9", "> 0.8"),
@@ -155,3 +155,10 @@ def test_a_rate_of_minus_one_is_a_direction():
     lte.register_optimizer("mine", lambda: optax.adam(-1.0))
     config = resolve(lte.load_config("program:smoke", {"train.optimizer": "mine"}))
     assert list(behaviour.observe(config)) == ["optimizer 'mine'"]
+
+
+def test_an_operation_is_tried_only_on_operands_that_training_gives_it():
+    seen = []
+    lte.register_operation("own", lte.Operation("own({A})", lambda A: seen.append(A) or A))
+    behaviour.observe(resolve(lte.load_config("program:smoke", {"task.operations": "add,own"})))
+    assert (min(seen), max(seen)) == (1, 100)

@@ -4,6 +4,7 @@ import json
 import runpy
 from types import ModuleType
 
+import numpy as np
 import pytest
 
 import lte
@@ -24,6 +25,7 @@ def test_a_generated_grid_has_the_examples_that_our_models_get(command):
     rows = list(map(json.loads, command("generate", *GRID, "--split=test").out.splitlines()))
     cells = [lte.Difficulty(a, b) for a in (4, 5) for b in (1, 2)]
     assert rows == [row for cell in cells for row in held_out("program", cell, "test", 30).rows()]
+    assert '"length": 2' in command("generate", "--config.task.length=2", "--count=1").out
     assert "between 1 and 18" in command("generate", "--lengths=19", "--count=1").err
 
 
@@ -38,7 +40,7 @@ def test_rows_have_their_trace_and_its_steps(command):
 ANSWERS = [  # With the characters that are right, of the target's and its end.
     ("20+3", 23, 3), ("20+3", " 23\n", 3), ("20+3", 23.0, 3), ("4-9", "-5", 3),
     ("20+3", "24", 2), ("20+3", "234", 2), ("20+3", "23.5", 2), ("20+3", "023", 0),
-    ("20+3", "", 0), ("20+3", None, 0), ("20+3", "I think 23", 0), ("print(23)", "2", 1),
+    ("20+3", "", 0), ("20+3", float("nan"), 0), ("20+3", "I think 23", 0), ("print(23)", "2", 1),
 ]  # fmt: skip
 
 
@@ -110,7 +112,8 @@ def test_a_function_is_scored_on_the_grid_and_on_data():
 
 
 @pytest.mark.parametrize(
-    "given, message", [(["3"], "got 2 programs, and answered 1"), ("37", "list")]
+    "given, message",
+    [(["3"], "got 2 programs, and answered 1"), ("37", "list"), ({"1+2": 3, "3+4": 7}, "list")],
 )
 def test_a_function_must_answer_every_program(given, message):
     with pytest.raises(lte.UserError, match=message):
@@ -131,3 +134,20 @@ def test_the_example_records_and_draws_a_grid(command, tmp_path):
     assert command(example, "--model=plain", "--count=4", f"--output={tmp_path}/lm").status == 0
     record = json.loads((tmp_path / "lm.json").read_text())
     assert len(record["plain"]) == len(record["program"]) == 9 and (tmp_path / "lm.png").exists()
+
+
+def test_answers_may_be_an_array_and_unreadable_ones_are_counted_in_every_cell():
+    scores = lte.evaluate_data(lambda _: np.array([[3], [574]]), ["1+2", "574"])
+    assert scores["exact_match"] == 1
+    grid = lte.evaluate_grid(lambda programs: ["It is 3"] * len(programs), count=2)
+    assert (grid["unreadable_answers"], grid["cells"][0]["unreadable_answers"]) == (18, 2)
+
+
+def test_memorized_digits_keep_their_zeros(command, tmp_path):
+    (tmp_path / "f").write_text("program,mine\n0574,0574\n10-3,1-2\n")
+    assert scored(command, tmp_path / "f")["exact_match"] == 0.5
+
+
+@pytest.mark.parametrize("text, share", [("print(-5)", 1), ("s=0\nfor i in range(2,9): s+=1", 0)])
+def test_the_floor_is_of_the_text_that_was_seen(text, share):
+    assert lte.evaluate_data(lambda _: [0], [text])["literal_answers"] == share
