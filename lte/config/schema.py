@@ -38,8 +38,9 @@ class TaskConfig:
         choices=("values", "columns"),
     )  # fmt: skip
     shape: str = _key(
-        "chain", "Of programs: the paper's, or `free`, where any operand may be computed.",
-        choices=("chain", "free"),
+        "chain", "The paper's; `free`, where any operand may be computed; or `typed`, which is "
+        "free and sets variables again.",
+        choices=("chain", "free", "typed"),
     )  # fmt: skip
     max_multiplier: int = _key(
         0, "The largest multiplier and loop count; 0 for the paper's 4 × length.", limits=(0, 10**6)
@@ -145,7 +146,7 @@ class ModelConfig:
     )  # fmt: skip
     name: str = _key(
         "lstm",
-        "`lstm`, `gru`, `lstm_attention`, `transformer`, `by_place` or a registered one.",
+        "`lstm`, `gru`, `lstm_attention`, `transformer`, `by_place`, `pushdown` or your own.",
     )
     dropout: float = _key(0.0, "Dropout rate between layers, in training only.", limits=(0, 0.99))
     options: Options = dataclasses.field(default_factory=Options)

@@ -138,6 +138,8 @@ def resolve(config: AnyConfig) -> RunConfig:
                 "eval.extra has {}, and {} goes up to {}x{}".format(name, task.name, *task.limit)
             )
     run.task.max_sizes(task)  # This names an operation that has no rule for a trace.
+    if run.task.trace and run.task.shape == "typed":
+        raise UserError("a trace has no rule for a variable that is set again: use task.shape=free")
     if run.task.trace and run.task.shape == "free" and not run.task.codec.answer_in_trace:
         raise UserError("a trace of free programs needs task.trace_format=columns")
     if run.task.trace and (task.trace is None or "," in task.alphabet):

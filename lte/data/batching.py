@@ -37,7 +37,7 @@ Supply = Callable[[int], Sequences]
 
 def _flagged(sequences: Sequences) -> np.ndarray:
     """All the examples' characters end to end, with their flags."""
-    tokens, prompt_size, size = sequences
+    tokens, prompt_size, size, _ = sequences
     columns = np.arange(tokens.shape[1], dtype=np.int16)
     chars = tokens | np.uint16(_REAL)
     chars |= (columns >= prompt_size.astype(np.int16)[:, None]) * np.uint16(_ANSWER)
@@ -46,13 +46,14 @@ def _flagged(sequences: Sequences) -> np.ndarray:
     return chars[columns < size.astype(np.int16)[:, None]]
 
 
-def _gather(supply: Supply, chars: int) -> tuple[np.ndarray, np.ndarray]:
-    """Examples with at least `chars` characters in all: the characters, and each one's size."""
+def _gather(supply: Supply, room: int) -> tuple[np.ndarray, ...]:
+    """Draws examples that fill this room. Returns their characters, sizes and rooms."""
     parts = [supply(64)]
-    while (have := sum(int(part.size.sum()) for part in parts)) < chars:
+    while (have := sum(int(part.room.sum()) for part in parts)) < room:
         mean = have / sum(len(part.size) for part in parts)
-        parts.append(supply(int(1.05 * (chars - have) / mean) + 16))
-    return np.concatenate([_flagged(p) for p in parts]), np.concatenate([p.size for p in parts])
+        parts.append(supply(int(1.05 * (room - have) / mean) + 16))
+    columns = ((_flagged(part), part.size, part.room) for part in parts)
+    return tuple(map(np.concatenate, zip(*columns, strict=True)))
 
 
 def _place(rows: np.ndarray, chars: np.ndarray, starts: list[int], sizes: np.ndarray) -> None:
@@ -83,7 +84,7 @@ def streams(supply: Supply, steps: int, window: int, leftover: np.ndarray) -> Bl
     """Lays examples end to end in each row and cuts the rows into windows."""
     (count, longest), used = leftover.shape, steps * window
     width = used + longest
-    chars, sizes = _gather(supply, count * width)
+    chars, sizes, _ = _gather(supply, count * width)
     rows = np.zeros((count, width), np.uint16)
     rows[:, :longest] = leftover
     ends = sorted((end, row) for row, end in enumerate(np.count_nonzero(leftover, axis=1).tolist()))
@@ -108,10 +109,10 @@ def packed(supply: Supply, steps: int, window: int, leftover: np.ndarray) -> Blo
     The block ends when an example fits nowhere, so short ones are never preferred as filler.
     """
     count, width = steps * len(leftover), window + 1
-    chars, sizes = _gather(supply, count * width)
+    chars, sizes, needs = _gather(supply, count * width)
     rooms, rows_with = [width], {width: list(range(count))}
     starts = []
-    for size in sizes.tolist():
+    for size in needs.tolist():
         index = bisect.bisect_left(rooms, size)
         if index == len(rooms):
             break

@@ -19,6 +19,7 @@ class Sequences(NamedTuple):
     tokens: np.ndarray
     prompt_size: np.ndarray  # Up to and including the `@`.
     size: np.ndarray
+    room: np.ndarray  # What each takes up of a packed row, which is at least its size.
 
 
 class Sizes(NamedTuple):
@@ -105,9 +106,8 @@ class Codec:
     ) -> Sequences:
         """Traces are given for training only, and then count as part of the answer."""
         whole, prompt_size = self.texts(programs, targets, traces), np.strings.str_len(programs)
-        return Sequences(
-            self.tokens(whole), self.prompt_size(prompt_size), np.strings.str_len(whole)
-        )
+        size = np.strings.str_len(whole)
+        return Sequences(self.tokens(whole), self.prompt_size(prompt_size), size, size)
 
     def decode(self, tokens: np.ndarray) -> str:
         """The characters that the model wrote before its first `.`, in the order it wrote them."""

@@ -4,6 +4,7 @@ import concurrent.futures
 import dataclasses
 import math
 import pickle
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +42,8 @@ class DataSource:
     window: int
     check_split: str  # From which the level's examples come.
     check_size: int
+    skip_long: bool = False
+    share_of_row: Callable | None = None  # If a network has room for only so much in one.
 
     def make_block(
         self, index: int, level: Difficulty, probabilities: np.ndarray, leftover: np.ndarray
@@ -64,7 +67,13 @@ class DataSource:
             sequences = self.codec.encode(drawn.program, drawn.target, traces)
             if self.layout == "streams":
                 return sequences
-            fits = sequences.size <= self.window + 1  # All do, unless `train.skip_long` is set.
+            if self.share_of_row:
+                room = np.ceil(self.share_of_row(drawn.program) * (self.window + 1) - 1e-6)
+                sequences = sequences._replace(room=np.maximum(sequences.size, room.astype(int)))
+            fits = sequences.room <= self.window + 1
+            if not (self.skip_long or fits.all()):
+                advice = "raise its limit in model.options, or set train.skip_long"
+                raise UserError(f"an example is more than the network takes in a row: {advice}")
             if 2 * fits.sum() < count >= 64:
                 raise UserError("most examples are longer than a row: raise train.window")
             return Sequences(*(column[fits] for column in sequences))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from lte.data.codec import Sequences, Sizes
+from lte.data.codec import Sizes
 from lte.inference import decode
 from lte.inference.scorer import mark
 from lte.inference.trained import Model
@@ -76,7 +76,7 @@ def _attempt_in_batches(
         rows = min(_MAX_ROWS, _bucket(len(programs), 1), max(1, fit))
         batch = np.arange(done, done + rows).clip(max=len(programs) - 1)
         texts = (np.array([column[i] for i in batch], bytes) for column in (programs, targets))
-        answered = _attempt_batch(model, model.codec.encode(*texts), room)
+        answered = _attempt_batch(model, *texts, room)
         yield from itertools.islice(answered, len(programs) - done)
         done += rows
 
@@ -90,14 +90,17 @@ def _trace_limit(model: Model, prompt_size: int) -> int:
     return max(trained, min(4 * max(trained, _bucket(prompt_size, 64)), _MAX_TRACE))
 
 
-def _attempt_batch(model: Model, sequences: Sequences, trace_room: int) -> Iterator[Attempt]:
+def _attempt_batch(
+    model: Model, programs: np.ndarray, targets: np.ndarray, trace_room: int
+) -> Iterator[Attempt]:
     """Answers a batch of examples with one call to the network."""
+    sequences, network = model.codec.encode(programs, targets), model.network.fitted(programs)
     prompt_size, target_size = sequences.prompt_size, sequences.size - sequences.prompt_size
     # There is room for an answer that is too long, and for any answer to an unknown target.
     answer_room = np.where(target_size > 1, target_size + 2, np.maximum(2 * prompt_size, 64))
     widths = Sizes(
         # A state that grows is read whole at every token, so its prompts are padded less.
-        prompt=_bucket(prompt_size.max(), 64 if model.grows else 256),
+        prompt=_bucket(prompt_size.max(), 64 if model.grows or network.reads_whole else 256),
         target=math.ceil(answer_room.max() / 8) * 8,
         trace=trace_room,
     )
@@ -106,7 +109,7 @@ def _attempt_batch(model: Model, sequences: Sequences, trace_room: int) -> Itera
     is_small = len(prompt_size) == 1 and widths.prompt <= (256 if model.grows else 1024)
     run = _decode_one if is_small else _decode_many
     with standard_numerics():
-        answers = run(model.network, model.codec.answer_in_trace, model.params, questions)
+        answers = run(network, model.codec.answer_in_trace, model.params, questions)
     answers = decode.with_answers(model.codec, questions, jax.device_get(answers))
     if model.codec.trace:
         limits = [_trace_limit(model, size) for size in prompt_size]

@@ -44,7 +44,7 @@ class Answers(NamedTuple):
 def pad_questions(sequences: Sequences, widths: Sizes, primer: Any = None) -> Questions:
     """Pads examples to fixed widths, which must hold the longest of them."""
     prompt_width, target_width, trace_width = widths
-    tokens, prompt_size, size = sequences
+    tokens, prompt_size, size, _ = sequences
     target_size = size - prompt_size
     if prompt_size.max() > prompt_width or target_size.max() > target_width:
         raise ValueError("an example is longer than the widths that it is padded to")
@@ -83,6 +83,7 @@ def _read_padded(
     text has room for this many more tokens.
     """
     chunk, rows = _CHUNK if start is None else 1, len(padding_B)
+    chunk = len(tokens_TB) if network.reads_whole else chunk
     first_TB = jnp.arange(len(tokens_TB))[:, None] == padding_B
 
     def read_chunk(index: Array, before: tuple[Carry, Array]) -> tuple[Carry, Array]:

@@ -77,7 +77,7 @@ class Model:
         """The training step that the weights are from."""
         return self.notes.get("step")
 
-    @property
+    @functools.cached_property
     def network(self) -> Network:
         """The Flax module: call `network.apply({"params": params}, carry, tokens_TB, reset_TB)`."""
         return Network.of(self.config.model, self.codec.vocabulary)
@@ -152,6 +152,7 @@ class Model:
             trained = self.task.max_chars(self.config.task.target)[0]
             if len(reading.program) > (limit := max(MAX_ATTENDED, trained)):
                 raise UserError(f"a model with attention takes up to {limit:,} characters")
+        self.network.fitted(np.array([reading.program.encode()]))  # It may be too large for that.
         warnings = reading.warnings
         if self.config.curriculum.variety:  # Then zero was part of its training.
             warnings = [warning for warning in warnings if warning != HAS_ZERO]

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from lte.data.codec import END_OF_INPUT
 from lte.errors import UserError
 from lte.inference import decode
 from lte.inference.trained import Model
@@ -70,7 +71,8 @@ def values_inside(model: Model, text: str) -> dict[str, np.ndarray]:
     tokens_T1 = model.codec.tokens(np.array([text.ljust(T, ".").encode()])).T
     primer = decode.pad_primer(model.codec, model.primer, 0)
     with standard_numerics():
-        sown = _forward(model.network, model.params, tokens_T1, primer)
+        network = model.network.fitted(np.array([text.partition(END_OF_INPUT)[0].encode()]))
+        sown = _forward(network, model.params, tokens_T1, primer)
     arrays = {}
     for name, value in _flattened("", sown).items():
         value = np.asarray(value, np.float32)

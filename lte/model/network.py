@@ -1,5 +1,6 @@
 """The table of networks, and the one interface through which the rest of the package uses them."""
 
+import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
@@ -8,9 +9,10 @@ from typing import Any, Protocol
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
-from lte.config.schema import ModelConfig
+from lte.config.schema import ModelConfig, Options
 from lte.config.values import converted
 from lte.errors import UserError, unknown
 from lte.model.base import select
@@ -20,6 +22,7 @@ from lte.model.gru import GRU
 from lte.model.lstm import LSTM
 from lte.model.lstm_attention import LSTMAttention
 from lte.model.numerics import standard_numerics
+from lte.model.pushdown.network import Pushdown
 from lte.model.transformer import Transformer
 from lte.registry import Registry
 
@@ -28,7 +31,11 @@ Params = dict[str, Any]
 
 
 class Architecture(Protocol):
-    """What a Flax module must offer. It may also have `init_params(seed, shapes)`."""
+    """What a Flax module must offer. It may also have `init_params(seed, shapes)`.
+
+    A module that reads each program whole, as `Pushdown` does, also has that class's `check`,
+    `share_of_row` and `options_for`.
+    """
 
     def zero_carry(self, rows: int, length: int) -> Carry:
         """The state before any token, with room for `length` of them if it grows with the text."""
@@ -50,6 +57,7 @@ NETWORKS = Registry[Builder]("network", {
     "lstm_attention": LSTMAttention,
     "transformer": Transformer,
     "by_place": ByPlace,
+    "pushdown": Pushdown,
 })  # fmt: skip
 
 
@@ -149,6 +157,19 @@ class Network(nn.Module):
     def zero_carry(self, rows: int, length: int = 1) -> Carry:
         """Returns the state of so many rows before any token, with room for `length` tokens."""
         return self.build().zero_carry(rows, length)
+
+    @property
+    def reads_whole(self) -> bool:
+        """Whether it must be given each program in one piece."""
+        return hasattr(getattr(self.builder, "func", self.builder), "options_for")
+
+    @nn.nowrap
+    def fitted(self, programs: np.ndarray) -> "Network":
+        """Returns the same network with room for these programs, if it needs to be told."""
+        if not self.reads_whole:
+            return self
+        options = self.config.options | self.build().options_for(programs)
+        return self.clone(config=dataclasses.replace(self.config, options=Options(options)))
 
     @nn.nowrap
     def grows(self) -> bool:

@@ -1,4 +1,4 @@
-"""Programs as people write them, for `task.shape=free`.
+"""Programs as people write them, for `task.shape=free` and `typed`.
 
 Any operand may be computed, a variable is read any number of times, and a literal may be zero or
 negative. `nesting` counts the sums, products, conditionals and loops.
@@ -27,17 +27,19 @@ class Mixture(NamedTuple):
     in_chains: Sequence[Operation]
     in_expressions: Sequence[Operation]
     has_loops: bool
+    reuses_names: bool
 
     @classmethod
-    def of(cls, named: Sequence[Operation]) -> "Mixture":
+    def of(cls, named: Sequence[Operation], reuses_names: bool) -> "Mixture":
         """Takes those of `task.operations`, or if it names none, the paper's."""
         if not named:
             usual = ["add"] * 5 + ["multiply"] * 3 + ["conditional"] * 2
-            return cls([*THE_PAPERS.values()], [THE_PAPERS[name] for name in usual], True)
+            plain = [THE_PAPERS[name] for name in usual]
+            return cls([*THE_PAPERS.values()], plain, True, reuses_names)
         plain = [one for one in named if one.fixed_text and "{v}" not in one.template]
         if not plain:
             raise UserError(f"free programs need an expression beside {named[0].label!r}, as add")
-        return cls(named, plain, THE_PAPERS["loop"] in named)
+        return cls(named, plain, THE_PAPERS["loop"] in named, reuses_names)
 
 
 class _Writer:
@@ -124,18 +126,24 @@ class _Writer:
         return self.expression(operations, tries - 1)
 
     def statement(self, name: str, operations: int) -> None:
+        if self.mixture.reuses_names and self.variables and self.rng.random() < 0.4:
+            name = self.rng.choice(self.variables)[0]
+        others = [variable for variable in self.variables if variable[0] != name]
         if operations and self.mixture.has_loops and self.rng.random() < 0.4:
-            shares = self.shares(operations - 1, 3)
-            (start, value), (count, times) = self.expression(shares[0]), self.small(shares[1], 0)
+            shares, old = self.shares(operations - 1, 3), set(self.variables) - set(others)
+            start, value = old.pop() if old and not shares[0] else self.expression(shares[0])
+            self.variables = others  # The count and the step cannot read the loop's own variable.
+            count, times = self.small(shares[1], 0)
             (step, amount), symbol = self.expression(shares[2]), self.rng.choice("+-")
-            self.lines += [f"{name}={start}", f"for x in range({count}):{name}{symbol}={step}"]
+            self.lines += [] if start == name else [f"{name}={start}"]
+            self.lines.append(f"for x in range({count}):{name}{symbol}={step}")
             value += times * amount * (1 if symbol == "+" else -1)
         else:
             text, value = self.expression(operations)
             if not operations and self.rng.random() < 0.3:  # Something to multiply by.
                 text, value = self.small(0, 0)
             self.lines.append(f"{name}={text};")
-        self.variables.append((name, value))
+        self.variables = [*others, (name, value)]
 
     def program(self, operations: int) -> tuple[str, str]:
         rng = self.rng

@@ -24,8 +24,9 @@ def with_options(options: ProgramOptions) -> Task:
 def _task(named: tuple[Operation, ...], options: ProgramOptions) -> Task:
     own = tuple(one for one in dict.fromkeys(named) if one not in THE_PAPERS.values())
     forms = [form for operation in own for form in operation.forms]
-    is_free, most = options.shape == "free", options.max_multiplier
-    shape, language = free if is_free else chain, Language(own, is_free, most)
+    is_free, most = options.shape != "chain", options.max_multiplier
+    is_typed = options.shape == "typed"
+    shape, language = free if is_free else chain, Language(own, is_free, most, is_typed)
     alphabet = _ALPHABET + "".join(sorted({c for f in forms for c in f.fixed_text} - {*_ALPHABET}))
     if own:
         trace = Trace(steps.steps, lambda difficulty: steps.no_rule(own[0]))
@@ -36,7 +37,9 @@ def _task(named: tuple[Operation, ...], options: ProgramOptions) -> Task:
     else:
         bound = functools.partial(chain.max_trace, max_multiplier=most)
         trace = Trace(steps.steps, bound, step_pattern=steps.STEP)
-    operations = free.Mixture.of(named) if is_free else named or tuple(THE_PAPERS.values())
+    operations = (
+        free.Mixture.of(named, is_typed) if is_free else named or tuple(THE_PAPERS.values())
+    )
     return Task(
         "program",
         alphabet,

@@ -82,7 +82,8 @@ def answer_checks(stack: Stack, runs: Sequence[Run]) -> dict[Run, dict[str, Answ
         bounds = [run.config.task.max_sizes(own.task, own.difficulty) for run, own in asked.items()]
         sizes = Sizes(*np.max(bounds, axis=0).tolist())
         questions = [_questions(run, own, sizes, primer_width) for run, own in asked.items()]
-        answers = stack.decode(questions, runs[0].source.codec.answer_in_trace)
+        programs = np.concatenate([own.examples.program for own in asked.values()])
+        answers = stack.decode(questions, programs, runs[0].source.codec.answer_in_trace)
         for run, own_questions, own_answers in zip(runs, questions, answers, strict=True):
             if name in sets[run]:
                 own_answers = decode.with_answers(run.source.codec, own_questions, own_answers)

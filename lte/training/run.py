@@ -51,6 +51,7 @@ class Run:
             self.task, config.task.codec, config.seed, rule.redraw, rule.variety, train.layout,
             train.check_every, self.step_config.window,
             "train" if rule.rule == "mastery" else "validation", config.eval.validation_examples,
+            train.skip_long, getattr(self.step_config.network.build(), "share_of_row", None),
         )  # fmt: skip
         self.folder = RunFolder(workdir)
         self.checkpointer = Checkpointer(self.folder, train.save_seconds)

@@ -17,6 +17,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from lte.data.batching import Batch
 from lte.inference.decode import Answers, Questions, decode_greedily
+from lte.model import Network
 from lte.optimizers import soap
 from lte.training.step import Hyperparameters, StepConfig, TrainState, train_step
 
@@ -88,8 +89,8 @@ def scored_bound(steps: Sequence[BlockInputs], shards: int = 1) -> int | None:
 
 
 @jax.jit(static_argnums=(0, 1, 2))
-def _decode(config: StepConfig, mesh: Mesh, trace_only: bool, weights: dict, questions: Any) -> Any:
-    for_one = functools.partial(decode_greedily, config.network, trace_only)
+def _decode(network: Network, mesh: Mesh, trace_only: bool, weights: dict, questions: Any) -> Any:
+    for_one = functools.partial(decode_greedily, network, trace_only)
     return _shard(functools.partial(_vmap_runs, for_one), mesh, (_RUNS, _RUNS), _RUNS)(
         weights, questions
     )
@@ -194,12 +195,14 @@ class Stack:
         tally = jax.device_get(self._states.tally)
         return (tally.loss / tally.scored.clip(1)).tolist()
 
-    def decode(self, questions: Sequence[Questions], trace_only: bool) -> list[Answers]:
+    def decode(
+        self, questions: Sequence[Questions], programs: np.ndarray, trace_only: bool
+    ) -> list[Answers]:
         """Has each run's model answer its own questions: see `decode_greedily`."""
         weights = _put(self._states.weights, _RUNS, self._check_mesh)
         inputs = trace_only, weights, self._to_devices(questions, _RUNS, self._check_mesh)
         with self._timing_first("answer"):
-            on_devices = _decode(self._config, self._check_mesh, *inputs)
+            on_devices = _decode(self._config.network.fitted(programs), self._check_mesh, *inputs)
         answers = jax.device_get(on_devices)
         return [jax.tree.map(lambda x, i=index: x[i], answers) for index in range(self._count)]
 

@@ -24,7 +24,7 @@ def test_decoding_agrees_with_reading_each_example_alone():
     model = lte.load_model("program")
     examples = held_out("program", lte.Difficulty(5, 1), "validation", 64)
     attempts = attempt_all(model, *([text.decode() for text in column] for column in examples[:2]))
-    tokens, prompt_size, size = model.codec.encode(examples.program, examples.target)
+    tokens, prompt_size, size, _ = model.codec.encode(examples.program, examples.target)
     start = model.network.zero_carry(64)
     _, logits = jax.jit(model.network.read)(model.params, start, tokens.T, tokens.T > 99)
     right = np.asarray(logits).argmax(-1).T[:, :-1] == tokens[:, 1:]

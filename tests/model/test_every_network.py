@@ -15,7 +15,8 @@ T, B, V = 9, 3, 11
 VOCABULARY = "0123456@L,+"
 TOKENS = np.random.default_rng(0).integers(V, size=(T, B))
 RESET = np.arange(T)[:, None] == np.array([0, 4, 6])
-each_network = pytest.mark.parametrize("name", list(NETWORKS))
+IN_PIECES = [name for name, builder in NETWORKS.items() if not hasattr(builder, "options_for")]
+each_network = pytest.mark.parametrize("name", IN_PIECES)
 
 
 @functools.cache

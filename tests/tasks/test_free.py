@@ -155,3 +155,15 @@ def test_it_trains_in_a_stack_and_nothing_of_the_true_answer_reaches_it(tmp_path
     ]
     assert len({(a.prediction, a.trace, tuple(a.confidence)) for a in attempts}) == 1
     assert not model.read("1" * 100 + "+1").warnings and model.read("123*456").warnings
+
+
+def test_typed_programs_set_variables_again_and_are_read_as_they_are_written():
+    config = resolve(lte.load_config("program", {"task.shape": "typed", "task.nesting": 5}))
+    task, examples = config.task.generator, lte.sample(config, 500)
+    for program, target, *_ in map(dict.values, examples):
+        spelled, value, _ = task.read(program, config.task.target)
+        assert printed_by(program) == target == value
+        assert len({re.sub(r";|\b(\w)=\1;?\n", "", own) for own in (spelled, program)}) == 1
+    assert sum(bool(re.search(r"([a-j])=\(\1[-+*]", row["program"])) for row in examples) > 10
+    text = "total = 1\nb = 2\ntotal += b\nb, total = total, b\nprint(total - b)"
+    assert task.read(text, (4, 5)).program == "a=1;\nb=2;\na=(a+b);\nc=a;\na=b;\nprint((a-c))"

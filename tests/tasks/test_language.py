@@ -188,7 +188,7 @@ def test_threads_can_parse_at_once():
         ("1 if not 2 != 2 else 3", "print((3 if 2!=2 else 1))", 1),
         ("5 // 0 if 0 != 0 else 3", "print(((5//0) if 0!=0 else 3))", 3),
         ("if 1 < 2:\n  x = 3\nelse:\n  y = 4", "a=(0 if 1<2 else 4);\nprint((3 if 1<2 else 0))", 3),
-        ("c = 0\n" + "c += 2\n" * 12, "a=0;\n" + "a=(a+2);\n" * 11 + "print((a+2))", 24),
+        ("c = 0\n" + "c += 2\n" * 12, "c=0;\n" + "c=(c+2);\n" * 11 + "print((c+2))", 24),
     ],
 )
 def test_programs_as_beginners_type_them(text, spelled, value):
@@ -232,7 +232,7 @@ def richer_program(rng):
     return "\n".join([*lines, f"print({expression(2)}{rng.choice(['', '', ' + u'])})"])
 
 
-@pytest.mark.parametrize("shape", ["chain", "free"])
+@pytest.mark.parametrize("shape", ["chain", "free", "typed"])
 def test_values_and_failures_are_cpythons(shape):
     rng, task, outcomes = random.Random(0), TaskConfig(shape=shape).generator, []
     for text in (richer_program(rng) for _ in range(1000)):

@@ -25,7 +25,7 @@ STRATEGY_COLOURS = dict(zip(STRATEGIES, COLOURS, strict=False))
 MARKERS = "s^Dov<>"
 _SPELLINGS = {"adam": "Adam", "muon": "Muon", "lstm": "LSTM", "gru": "GRU"}
 _SPELLINGS |= {"lstm_attention": "LSTM with attention", "transformer": "Transformer"}
-_SPELLINGS |= {"by_place": "LSTMs with attention by place"}
+_SPELLINGS |= {"by_place": "LSTMs with attention by place", "pushdown": "Pushdown network"}
 
 # A decorator for functions that draw or save. Users' names stay text, whatever `$` they hold.
 styled = matplotlib.rc_context({
@@ -64,7 +64,7 @@ def describe(config: RunConfig) -> str:
     )
     if config.task.operations:
         text += f" Operations: {config.task.operations}."
-    if config.task.shape == "free":
+    if config.task.shape != "chain":
         text += " The programs are free ones, unlike in the paper."
     if config.task.max_multiplier:
         text += f" Multipliers go up to {config.task.max_multiplier:,}."

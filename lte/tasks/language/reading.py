@@ -40,18 +40,20 @@ class Language:
       own: Its operations beyond the paper's. A user's goes before ours of the same syntax.
       free: Whether its programs are free ones, and not the paper's chains.
       max_multiplier: As in the config.
+      keeps_names: Whether a variable keeps its name when it is set again.
     """
 
     own: tuple[Operation, ...] = ()
     free: bool = False
     max_multiplier: int = 0
+    keeps_names: bool = False
 
     def read(self, text: str, trained: tuple[int, int]) -> Reading:
         """Respells Python, and says how it is unlike the `trained` difficulty's programs."""
         if self._unparsed(text):
             return read_verbatim(text, trained)
         program = parse(text, self.free, self.own)
-        spelling = Spelling(program, self.free)
+        spelling = Spelling(program, self.free, self.keeps_names)
         warnings = spelling.surprises(*trained, self.max_multiplier)
         return Reading(spelling.as_program(), str(program.printed.value), warnings)
 
@@ -73,7 +75,7 @@ class Language:
             node.operation.label if isinstance(node, Apply) else "loop"
             for node in program.operations()
         )
-        counts["assign"] = len(program.variables) - 2 * counts["loop"]  # A loop sets its own twice.
+        counts["assign"] = text.count(";")
         return +counts
 
     def counts(self, text: str) -> dict[str, int]:

@@ -1,6 +1,7 @@
 """Writes a `Program` as the generator would, and says how it differs from the generator's."""
 
 import collections
+import itertools
 from collections.abc import Iterator
 
 from lte.errors import UserError
@@ -20,15 +21,21 @@ class Spelling:
 
     The paper's generator reads a variable once, as `(v+B)` or `(v-B)`. So a variable that is read
     once in any other place is replaced there by its expression. In a `free` program it stays.
+    With `keeps_names`, a variable that is set again gets no new name.
     """
 
-    def __init__(self, program: Program, free: bool = False) -> None:
+    def __init__(self, program: Program, free: bool = False, keeps_names: bool = False) -> None:
         self._program, self._free = program, free
         self._reads = collections.Counter(program.nodes())
         self._leading = {node.operands[0] for node in self._reads if _is_sum(node)}
-        self._starts = {node.operands[0] for node in program.variables if isinstance(node, Loop)}
+        self._starts = {  # The variables that only start a loop, and so are written with it.
+            node.operands[0]
+            for before, node in itertools.pairwise(program.variables)
+            if isinstance(node, Loop) and (before is node.operands[0] or not keeps_names)
+        }
         self._kept = dict.fromkeys(node for node in program.variables if self._is_kept(node))
-        self._names = self._new_names() if len(self._kept) <= len(VARIABLES) else self._reused()
+        reuses = keeps_names or len(self._kept) > len(VARIABLES)
+        self._names = self._reused() if reuses else self._new_names()
 
     def _is_kept(self, node: Variable) -> bool:
         if isinstance(node, Loop) or self._reads[node] > 1:
@@ -50,13 +57,14 @@ class Spelling:
         waiting = collections.Counter(self._read_in(self._program.printed))
         waiting.update(read for node in self._kept for read in self._read_in(*node.operands))
         names, holders, latest = dict[Node, str](), dict[str, Node](), dict[str, str]()
+        unwritten_first = sorted(VARIABLES, key={node.name for node in self._kept}.__contains__)
         for node in self._kept:
             waiting.subtract(self._read_in(node.operands[0]))  # A loop reads the others later.
-            spare = [name for name in VARIABLES if name not in holders]
+            spare = [name for name in unwritten_first if name not in holders]
             spare += [name for name in holders if not waiting[holders[name]]]
             if not spare:
                 raise UserError(f"the program needs more than {len(VARIABLES)} variables at once")
-            name = latest[node.name] if latest.get(node.name) in spare else spare[0]
+            name = own if (own := latest.get(node.name, node.name)) in spare else spare[0]
             names[node], latest[node.name], holders[name] = name, name, node
             waiting.subtract(self._read_in(*node.operands[1:]))
         return names
@@ -82,10 +90,8 @@ class Spelling:
         for node in self._kept:
             name, (start, *rest) = self._names[node], map(self._write, node.operands)
             if isinstance(node, Loop):
-                lines += (
-                    f"{name}={start}",
-                    f"for x in range({rest[0]}):{name}{node.symbol}={rest[1]}",
-                )
+                lines += [] if start == name else [f"{name}={start}"]
+                lines.append(f"for x in range({rest[0]}):{name}{node.symbol}={rest[1]}")
             else:
                 lines.append(f"{name}={start};")
         return "\n".join([*lines, f"print({self._write(self._program.printed)})"])
