@@ -40,6 +40,8 @@ def _noise(like: Any, seed: int) -> Any:
 
 def try_task(config: RunConfig, name: str) -> Summary:
     """Has a task write examples of every difficulty up to the target, and any traces."""
+    if config.task.data:  # Its examples are the file's, which has a checksum of its own.
+        return 0
     task, rng = config.task.generator, np.random.RandomState(0)
     length, nesting = (1 + rng.randint(most, size=_EXAMPLES) for most in config.task.target)
     request = Request(length, nesting, variety=config.curriculum.variety)

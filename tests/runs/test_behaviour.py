@@ -1,7 +1,9 @@
 """A folder never mixes two experiments that go by one name."""
 
+import json
 import runpy
 import shutil
+from pathlib import Path
 
 import jax
 import optax
@@ -162,3 +164,12 @@ def test_an_operation_is_tried_only_on_operands_that_training_gives_it():
     lte.register_operation("own", lte.Operation("own({A})", lambda A: seen.append(A) or A))
     behaviour.observe(resolve(lte.load_config("program:smoke", {"task.operations": "add,own"})))
     assert (min(seen), max(seen)) == (1, 100)
+
+
+def test_stored_trials_hold_in_this_release_and_this_python(tmp_path):
+    """Python 3.11 and JAX 0.10 wrote `trials.json`. Never make it again."""
+    (tmp_path / "mine.py").write_text(FILE)
+    runpy.run_path(tmp_path / "mine.py")
+    for key, name, stored in json.loads(Path(__file__).with_name("trials.json").read_text()):
+        [now] = behaviour.observe(resolve(lte.load_config("program:smoke", {key: name}))).values()
+        assert now["summary"] == pytest.approx(stored, abs=2e-4), name
