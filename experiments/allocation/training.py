@@ -70,7 +70,7 @@ def configure(strategy: str, seed: int) -> RunConfig:
 def _easy_examples(config: RunConfig, split: str) -> tuple[np.ndarray, np.ndarray]:
     """The prompts' tokens [time, example], and their digits [example, place]."""
     examples = held_out("memorize", lte.Difficulty(EASY, 1), split, _EXAMPLES)
-    tokens, prompt_size, _ = config.task.codec.encode(examples.program, examples.target)
+    tokens, prompt_size, _, _ = config.task.codec.encode(examples.program, examples.target)
     return tokens[:, : prompt_size[0]].T, text.to_matrix(examples.target) - ord("0")
 
 

@@ -8,7 +8,7 @@ DIGITS = "0123456789"
 
 
 def encode(codec):
-    tokens, prompt_size, size = codec.encode(np.array([b"123", b"4"]), np.array([b"120", b"4"]))
+    tokens, prompt_size, size, _ = codec.encode(np.array([b"123", b"4"]), np.array([b"120", b"4"]))
     texts = [
         "".join(codec.vocabulary[t] for t in row[:n]) for row, n in zip(tokens, size, strict=True)
     ]

@@ -81,7 +81,8 @@ def test_a_task_saves_and_ends_when_the_heartbeat_stops(tmp_path, monkeypatch):
             raise OSError(errno.ESTALE, "Stale file handle")
         return b"last" if job.folder.metrics() else b"%d" % beat
 
-    monkeypatch.setattr(slurm, "_ORPHANED_SECONDS", 0.3)
+    clock = itertools.count(step=slurm._ORPHANED_SECONDS / 5)  # It moves on when it is read.
+    monkeypatch.setattr(slurm, "time", SimpleNamespace(monotonic=clock.__next__))
     heartbeat = SimpleNamespace(read_bytes=read_bytes)
     slurm._ArrayTask()(plugins.pack([job]), heartbeat)
     assert job.status == "started" and checkpoints.steps(job.folder.checkpoints)[0] >= 10
