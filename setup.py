@@ -45,7 +45,7 @@ setup(
         "gcs": ["gcsfs>=2025.2"],
         "mpi": ["mpi4py>=4.0"],
         "tpu": ["jax[tpu]>=0.10.2"],
-        "slurm": ["submitit>=1.5.1"],
+        "slurm": ["submitit>=1.5.4"],
         "benchmark": ["torch>=2.4"],
         "dev": [
             "gcp-storage-emulator",
@@ -57,7 +57,7 @@ setup(
             "pytest-xdist",
             "ruff",
             "selenium",
-            "submitit>=1.5.1",
+            "submitit>=1.5.4",
             "tensorboard",
             "types-psutil",
             "types-tabulate",
