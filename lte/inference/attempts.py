@@ -75,8 +75,8 @@ def _attempt_in_batches(
         fit = _MAX_CHARS // _bucket(longest + room, 64)
         rows = min(_MAX_ROWS, _bucket(len(programs), 1), max(1, fit))
         batch = np.arange(done, done + rows).clip(max=len(programs) - 1)
-        texts = (np.array([column[i] for i in batch], bytes) for column in (programs, targets))
-        answered = _attempt_batch(model, *texts, room)
+        asked, true = (np.array([texts[i] for i in batch], bytes) for texts in (programs, targets))
+        answered = _attempt_batch(model, asked, true, room)
         yield from itertools.islice(answered, len(programs) - done)
         done += rows
 

@@ -11,7 +11,7 @@ from lte.model.base import BaseNetwork, rms_norm
 from lte.model.pushdown.stack import OPERANDS
 
 GROWTH = 2  # The places that a result may have beyond its longest operand.
-_PREFER_NEW = np.float32([0] * OPERANDS + [2])
+_PREFER_NEW = np.array([0] * OPERANDS + [2], np.float32)
 
 
 def _sizes(numbers_BNPD: Array) -> Array:
