@@ -71,7 +71,8 @@ def set_up_logging(verbosity: int | None = None) -> None:
     log.setLevel(logging.INFO if verbosity is None else logging.NOTSET)
     if verbosity is None:
         logging.root.setLevel(logging.WARNING)
-        logging.getLogger("absl").setLevel(logging.CRITICAL)  # We report Orbax's failures.
+        for name in ("absl", "asyncio"):  # Orbax's failures are logged there, and we report them.
+            logging.getLogger(name).setLevel(logging.CRITICAL)
 
 
 def set_up_process() -> None:

@@ -131,9 +131,13 @@ def test_a_failed_save_keeps_the_checkpoints_and_the_run_goes_on_later(command, 
     before = contents(run_copy / "checkpoints")
     words = [SMOKE, f"--workdir={run_copy}", "--config.train.max_steps=50"]
     limit = f"import resource; resource.setrlimit({resource.RLIMIT_FSIZE}, (20000, 20000))"
+    # Orbax leaves a second failed write behind only now and then, so here one always is.
+    abandon = "lambda: asyncio.new_event_loop().create_future().set_exception(ValueError())"
+    limit += f"; import asyncio, atexit; atexit.register({abandon})"
     script = f"{limit}; import runpy; runpy.run_module('lte.main', run_name='__main__')"
     done = subprocess.run([sys.executable, "-c", script, *words], capture_output=True, text=True)
     assert done.returncode == 2 and "cannot write" in done.stderr and "Traceback" not in done.stderr
+    assert "never retrieved" not in done.stderr
     after = contents(run_copy / "checkpoints")
     assert before.items() <= after.items() and checkpoints.steps(run_copy / "checkpoints")[0] == 40
     assert command("train", *words).status == 0
