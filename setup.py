@@ -35,7 +35,7 @@ setup(
         "safetensors>=0.5",
         "scipy>=1.14",
         "tabulate>=0.10",
-        "tensorboardX>=2.6.2",
+        "tensorboardX>=2.6.2.2",
         "tensorstore>=0.1.84",
         "tqdm>=4.66",
     ],
