@@ -37,6 +37,13 @@ def medium(config: ConfigDict) -> None:
     use_the_papers_curricula(config, check_every=20)
 
 
+def pushdown(config: ConfigDict) -> None:
+    """The same grid with a network that can learn these programs from their answers."""
+    recipes.pushdown(config, cells=32, calls=10, digits=10, steps=4000)
+    use_the_papers_curricula(config, check_every=20)
+    config.train.learning_rate = 0.008
+
+
 def smoke(config: ConfigDict) -> None:
     recipes.smoke(config)
     config.model.num_layers = 1
@@ -54,6 +61,7 @@ def get_config(preset: str = "") -> ConfigDict:
             "seeds": (0,),
         }
     if preset:
-        presets = {"fast": fast, "medium": medium, "cpu": cpu, "smoke": smoke}
-        choose_preset(preset, presets)(config)
+        presets = {"fast": fast, "medium": medium, "cpu": cpu, "pushdown": pushdown, "smoke": smoke}
+        with config.unlocked():
+            choose_preset(preset, presets)(config)
     return config

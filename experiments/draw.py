@@ -10,7 +10,7 @@ from pathlib import Path
 from absl import flags
 from matplotlib.figure import Figure
 
-from experiments import carry, executor, grid_curves, interpreter, paper_config
+from experiments import carry, executor, grid_curves, interpreter, paper_config, pushdown
 from experiments.allocation import figure as allocation
 from experiments.record import RESULTS, unpack
 from lte.commands import launcher
@@ -122,6 +122,7 @@ DRAWINGS: dict[str, Callable[[], Figures]] = {
     "adaptive": _adaptive,
     "executor": lambda: [("executor", executor.draw(RESULTS / "executor"))],
     "interpreter": lambda: [("interpreter", interpreter.draw(RESULTS / "interpreter.csv"))],
+    "pushdown": lambda: [("pushdown", pushdown.draw(RESULTS / "pushdown.csv"))],
     "carry": lambda: [("carry", carry.draw())],
     "allocation": lambda: [("allocation", allocation.draw(RESULTS / "allocation.csv"))],
 }

@@ -44,7 +44,8 @@ class Question(NamedTuple):
     texts: Iterable[str]
 
 
-def _number(rng: random.Random, digits: int) -> int:
+def number(rng: random.Random, digits: int) -> int:
+    """Draws a number with exactly so many digits."""
     return rng.randrange(10 ** (digits - 1), 10**digits)
 
 
@@ -53,28 +54,32 @@ def sums(length: int, signs: str = "+", uneven: bool = False) -> Iterator[str]:
     rng = random.Random(f"{length}{signs}{uneven}")
     while True:
         lengths = rng.sample([length, rng.randint(1, length) if uneven else length], 2)
-        yield rng.choice(signs).join(str(_number(rng, digits)) for digits in lengths)
+        yield rng.choice(signs).join(str(number(rng, digits)) for digits in lengths)
 
 
 def mixed_sums(longest: int) -> Iterator[str]:
     """Yields sums of two numbers that each have their own length."""
     rng = random.Random(longest)
     while True:
-        yield "+".join(str(_number(rng, rng.randint(1, longest))) for _ in range(2))
+        yield "+".join(str(number(rng, rng.randint(1, longest))) for _ in range(2))
 
 
 def carry_chains(length: int, signs: str) -> Iterator[str]:
     """Yields sums and differences whose carry or borrow passes through every place."""
     rng = random.Random(f"{length}{signs}")
     while True:
-        a, sign = _number(rng, length), rng.choice(signs)
+        a, sign = number(rng, length), rng.choice(signs)
         yield f"{a}+{10**length - a}" if sign == "+" else f"{10 ** (length - 1)}-{a // 10}"
 
 
+def generated(config: str, length: int, nesting: int, most: int) -> list[str]:
+    """Draws enough of a config's test programs to score so many distinct ones."""
+    own = lte.load_config(config, {"task.length": length, "task.nesting": nesting})
+    return [example["program"] for example in lte.sample(own, 2 * most, "test")]
+
+
 def _generated(shape: str, length: int, nesting: int, most: int) -> Question:
-    settings = {"task.shape": shape, "task.length": length, "task.nesting": nesting}
-    config = lte.load_config("interpreter" if shape == "free" else "program", settings)
-    texts = [example["program"] for example in lte.sample(config, 2 * most, "test")]
+    texts = generated("interpreter" if shape == "free" else "program", length, nesting, most)
     return Question("interpreter", shape, length, nesting, most, texts)
 
 
@@ -89,7 +94,7 @@ def questions() -> Iterator[Question]:
 
     rng = random.Random(0)
     pairs = rng.sample(list(itertools.product(range(100), repeat=2)), 100 * 100)
-    long_products = [f"{_number(rng, 6)}*{_number(rng, 3)}" for _ in range(100 * _DRAWS)]
+    long_products = [f"{number(rng, 6)}*{number(rng, 3)}" for _ in range(100 * _DRAWS)]
     for programs, length, most, texts in (
         ("sums and differences", 100, 200, sums(100, "+-")),
         ("uneven sums and differences", 100, 200, sums(100, "+-", uneven=True)),
@@ -105,19 +110,23 @@ def questions() -> Iterator[Question]:
     yield from (_generated("free", 6, nesting, 500) for nesting in range(1, 7))
 
 
-def score(model: lte.Model, texts: Iterable[str], most: int) -> dict[str, Any]:
-    """Scores the first distinct programs that, as the model reads them, are in its test split."""
+def test_answers(model: lte.Model, texts: Iterable[str], most: int) -> list[lte.Prediction]:
+    """Answers the first distinct programs that, as the model reads them, are in its test split."""
     drawn = itertools.islice(texts, most * _DRAWS)
     spellings = dict.fromkeys(model.read(text).program for text in drawn)
     is_test = split_of(np.array([*spellings], bytes)) == SPLITS.index("test")
-    answers = lte.predict_programs(model, [*itertools.compress(spellings, is_test)][:most])
+    return lte.predict_programs(model, [*itertools.compress(spellings, is_test)][:most])
+
+
+def score(model: lte.Model, texts: Iterable[str], most: int) -> dict[str, Any]:
+    """Counts `test_answers`, and those that are right."""
+    answers = test_answers(model, texts, most)
     return {"examples": len(answers), "right": sum(bool(answer.correct) for answer in answers)}
 
 
-def row(question: Question, model: lte.Model) -> dict[str, Any]:
-    """Returns a question's labels and its score."""
-    labels = {name: getattr(question, name) for name in ("model", "programs", "length", "nesting")}
-    return labels | score(model, question.texts, question.most)
+def labels(question: Question) -> dict[str, Any]:
+    """Returns the first columns of a question's row."""
+    return {name: getattr(question, name) for name in ("model", "programs", "length", "nesting")}
 
 
 @style.styled
@@ -151,7 +160,7 @@ def define_flags() -> None:
 def main(argv: list[str]) -> None:
     models, rows = {name: lte.load_model(name) for name in MODELS}, []
     for question in questions():
-        rows.append(row(question, models[question.model]))
+        rows.append(labels(question) | score(models[question.model], question.texts, question.most))
         print(*rows[-1].values(), sep="\t", flush=True)
     write_table(Path(flags.FLAGS.output), rows)
 

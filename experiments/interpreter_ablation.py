@@ -1,5 +1,6 @@
 """What lets the interpreter add long numbers: `:quick`, with one ingredient taken out at a time."""
 
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -26,13 +27,19 @@ VARIANTS: dict[str, dict[str, Any]] = {
 }
 
 
-def _rows(variant: str, job: Job) -> Iterator[dict[str, Any]]:
-    if job.folder.result() is None:
-        raise UserError(f"{job.folder.path.name} failed: {job.folder.failure()}")
-    model = lte.load_model(job.folder.path)
-    for length in LENGTHS:
-        labels = {"variant": variant, "seed": job.config.seed, "length": length}
-        yield labels | interpreter.score(model, interpreter.sums(length), COUNT)
+def trained(
+    config: str, variants: dict[str, dict[str, Any]], workdir: Path
+) -> Iterator[tuple[str, lte.Model]]:
+    """Trains each variant of a config with each seed, and yields the models. It resumes."""
+    jobs = []
+    for (variant, settings), seed in itertools.product(variants.items(), SEEDS):
+        own = resolve(lte.load_config(config, settings | {"seed": seed}))
+        jobs.append((variant, Job(own, workdir / f"{variant}-seed{seed}")))
+    train_in_workers([job for _, job in jobs], should_stop=lambda: False)
+    for variant, job in jobs:
+        if job.folder.result() is None:
+            raise UserError(f"{job.folder.path.name} failed: {job.folder.failure()}")
+        yield variant, lte.load_model(job.folder.path)
 
 
 def define_flags() -> None:
@@ -41,14 +48,14 @@ def define_flags() -> None:
 
 
 def main(argv: list[str]) -> None:
-    workdir, output, jobs = Path(flags.FLAGS.workdir), Path(flags.FLAGS.output), []
-    for variant, settings in VARIANTS.items():
-        for seed in SEEDS:
-            config = resolve(lte.load_config(CONFIG, settings | {"seed": seed}))
-            jobs.append((variant, Job(config, workdir / f"{variant}-seed{seed}")))
-    train_in_workers([job for _, job in jobs], should_stop=lambda: False)
-    write_table(output, [row for variant, job in jobs for row in _rows(variant, job)])
-    print(output)
+    rows = [
+        {"variant": variant, "seed": model.config.seed, "length": length}
+        | interpreter.score(model, interpreter.sums(length), COUNT)
+        for variant, model in trained(CONFIG, VARIANTS, Path(flags.FLAGS.workdir))
+        for length in LENGTHS
+    ]
+    write_table(Path(flags.FLAGS.output), rows)
+    print(flags.FLAGS.output)
 
 
 if __name__ == "__main__":

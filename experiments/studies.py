@@ -38,6 +38,12 @@ _NUMERICS = _SEEDS | {"train.max_steps": 3000}
 # The sweeps of one study share a folder.
 STUDIES: dict[str, list[Sweep]] = {
     "grid": [("figure4:medium", _SEEDS)],
+    # Seed 0 has the whole grid, and two more seeds have its diagonal.
+    "pushdown_grid": [("figure4:pushdown", {})]
+    + [
+        ("figure4:pushdown", {"sweep.lengths": n + 3, "sweep.nestings": n, "sweep.seeds": (1, 2)})
+        for n in (1, 2, 3)
+    ],
     # Baseline and mix ignore the level, and baseline and naive the redraw.
     "controls": [
         _controls("mastery", True, "baseline,naive,mix,combined"),

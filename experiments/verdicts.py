@@ -1,6 +1,6 @@
 """Prints a verdict on each of the paper's comparisons, from the recorded runs."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from experiments.draw import recorded
@@ -32,30 +32,29 @@ def _at_the_milestone(run: Entry) -> float:
     return (run.milestone or {})["test"]["char_accuracy"]
 
 
-def _by_cell(runs: Sequence[Entry], strategy: str, other: str) -> dict[str, Gain]:
+def on_programs(runs: Sequence[Entry], score: Score) -> Iterator[Claim]:
+    """Yields the claims of Figures 4 and 5, for a grid of runs."""
     cells = {name: by_strategy(own) for name, own in group(runs, lambda run: run.setting).items()}
-    return {
-        f"{name}: {strategy} less {other}": gain(cell[strategy], cell[other], _at_the_end)
-        for name, cell in cells.items()
-    }
-
-
-def _on_average(runs: Sequence[Entry], strategy: str, other: str) -> dict[str, Gain]:
     grids = by_strategy(runs)
-    return {f"{strategy} less {other}": gain(grids[strategy], grids[other], _at_the_end)}
 
+    def by_cell(strategy: str, *others: str) -> dict[str, Gain]:
+        return {
+            f"{name}: {strategy} less {other}": gain(cell[strategy], cell[other], score)
+            for other in others
+            for name, cell in cells.items()
+        }
 
-def _programs(runs: Sequence[Entry]) -> Iterator[Claim]:
-    combined = _by_cell(runs, "combined", "baseline")
-    yield Claim("Combined beats baseline in every cell.", always_ahead, combined)
-    naive = _by_cell(runs, "naive", "baseline")
+    def on_average(strategy: str, *others: str) -> dict[str, Gain]:
+        return {f"{strategy} less {o}": gain(grids[strategy], grids[o], score) for o in others}
+
+    plain, curricula = ("combined", "baseline"), ("combined", "naive", "mix")
+    yield Claim("Combined beats baseline in every cell.", always_ahead, by_cell(*plain))
+    naive = by_cell("naive", "baseline")
     yield Claim("Naive is sometimes worse than baseline.", sometimes_behind, naive)
-    curricula = _by_cell(runs, "combined", "naive") | _by_cell(runs, "combined", "mix")
-    yield Claim("Combined beats the other curricula in every cell.", always_ahead, curricula)
-    average = _on_average(runs, "combined", "baseline")
-    yield Claim("Combined beats baseline on average.", always_ahead, average)
-    average = _on_average(runs, "combined", "naive") | _on_average(runs, "combined", "mix")
-    yield Claim("Combined beats the other curricula on average.", always_ahead, average)
+    text = "Combined beats the other curricula"
+    yield Claim(f"{text} in every cell.", always_ahead, by_cell(*curricula))
+    yield Claim("Combined beats baseline on average.", always_ahead, on_average(*plain))
+    yield Claim(f"{text} on average.", always_ahead, on_average(*curricula))
 
 
 def _schemes(runs: Sequence[Entry], score: Score) -> dict[str, Gain]:
@@ -89,13 +88,18 @@ def _scrambling(runs: Sequence[Entry]) -> Iterator[Claim]:
 
 
 def claims() -> Iterator[Claim]:
-    yield from _programs(recorded("grid"))
+    yield from on_programs(recorded("grid"), _at_the_end)
     yield from _scrambling(recorded("scramble"))
     yield from _memorization(recorded("paper_memorization"))
 
 
-if __name__ == "__main__":
-    header = ["comparison", "points of test characters, with 95% interval"]
-    for claim in claims():
+def show(judged: Iterable[Claim], score: str) -> None:
+    """Prints each claim's verdict, and the intervals behind it."""
+    header = ["comparison", f"points of {score}, with 95% interval"]
+    for claim in judged:
         title = f"{claim.text} Verdict: {claim.verdict}. Above zero: {claim.tally}."
         print(Table(title, header, list(claim.gains.items())).as_text(), end="\n\n")
+
+
+if __name__ == "__main__":
+    show(claims(), "test characters")

@@ -62,6 +62,8 @@ def define_flags() -> None:
 def main(argv: list[str]) -> None:
     typed, papers = [text for _, text in typed_programs.programs(EACH, 0)], _papers(CELLS)
     rows = [
+        count("pushdown", "typed", typed),
+        count("pushdown", "the paper's", papers),
         count("interpreter", "typed", typed),
         count("interpreter", "hard", list(hard_programs(CELL))),
         count("interpreter", "the paper's", papers),

@@ -1,6 +1,7 @@
 import csv
 import json
 import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -61,7 +62,26 @@ def test_links_lead_somewhere():
             assert not anchor or anchor in anchors(target), f"{page.name}: {link}#{anchor}"
 
 
+def commands_on(page):
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    return "".join(blocks).replace("\\\n", "").splitlines()
+
+
 def test_the_tutorial_runs(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    toy = "--config.train.max_steps=2 --config.train.optimizer=adam --config.model.hidden_size=4 "
+    toy += "--config.model.num_layers=1 --config.eval.test_examples=8"
+    grid = "--launcher=stack --width=1 --config.sweep.lengths=2 --config.sweep.nestings=1"
+    more = {"train": toy, "sweep": f"{toy} {grid}"}
+    for line in commands_on("tutorial.md"):
+        _, name, *words = shlex.split(line)
+        done = command(name, *words, *more.get(name, "").split())
+        assert done.status == 0, done.err
+    for name in ("first/learning_curve.png", "grid/report.html", "grid/figures/figure5.png"):
+        assert Path("runs", name).exists()
+
+
+def test_the_page_on_fine_tuning_runs(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     toy = {
         "generate": "--count=200",
@@ -69,9 +89,8 @@ def test_the_tutorial_runs(command, tmp_path, monkeypatch):
         "--config.train.batch_size=2 --config.train.optimizer=adam "
         "--config.eval.validation_examples=10",
     }
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
     said, sizes = "", []
-    for line in "".join(blocks).replace("\\\n", "").splitlines():
+    for line in commands_on("own-data.md"):
         line, _, output = line.partition(" > ")
         _, name, *words = line.split()
         done = command(name, *words, *toy.get(name, "").split())

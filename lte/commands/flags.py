@@ -82,7 +82,7 @@ def config_from_flags() -> ConfigDict:
 
 def define_model() -> None:
     """Defines --model and --best."""
-    text = "A run folder, an exported file, or a bundled model's name (default: interpreter)."
+    text = "A run folder, an exported file, or a bundled model's name (default: pushdown)."
     flags.DEFINE_string("model", None, text)
     flags.DEFINE_string("workdir", None, "The same as --model.")
     flags.DEFINE_bool("best", False, "Use the checkpoint that was best on validation data.")

@@ -47,7 +47,9 @@ def main(argv: list[str]) -> int:
         [answer] = answer_readings(model, [reading])
         fields = dataclasses.asdict(answer)
         if not model.codec.trace:
-            del fields["trace"], fields["steps"]
+            del fields["trace"]
+        if not (model.codec.trace or model.network.reads_whole):
+            del fields["steps"]
         print(json.dumps(fields) if FLAGS.json else answer, flush=True)
         for warning in answer.warnings:
             kind = "unlike the training examples: " if warning in reading.warnings else ""

@@ -31,6 +31,14 @@ def accelerator(config: ConfigDict, *, window: int, steps: int) -> None:
     config.train.update(learning_rate=0.002, refresh="jacobi")
 
 
+def pushdown(config: ConfigDict, *, cells: int, calls: int, digits: int, steps: int) -> None:
+    """`fast` for the `pushdown` network, whose rows have room for so many calls and digits."""
+    fast(config, cells=cells, rows=32, window=16 * calls - 1, steps=steps)
+    config.model.update(name="pushdown", num_layers=1, options={"calls": calls, "digits": digits})
+    config.curriculum.deadline = 0.3
+    config.train.update(learning_rate=0.012, cooldown=0.4, check_every=100, skip_long=True)
+
+
 def smoke(config: ConfigDict) -> None:
     """A run of seconds that uses every part of `fast`, and learns very little."""
     fast(config, cells=16, rows=8, window=76, steps=40)

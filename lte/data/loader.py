@@ -68,7 +68,8 @@ class DataSource:
             if self.layout == "streams":
                 return sequences
             if self.share_of_row:
-                room = np.ceil(self.share_of_row(drawn.program) * (self.window + 1) - 1e-6)
+                shares = self.share_of_row(drawn.program, drawn.target)
+                room = np.ceil(shares * (self.window + 1) - 1e-6)
                 sequences = sequences._replace(room=np.maximum(sequences.size, room.astype(int)))
             fits = sequences.room <= self.window + 1
             if not (self.skip_long or fits.all()):

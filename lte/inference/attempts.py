@@ -35,7 +35,8 @@ class Attempt(NamedTuple):
     free: list[bool]  # The same when running free.
     trace: str | None = None  # What it wrote before it answered.
     is_cut_off: bool = False  # Whether its trace ran out of room, so that it gave no answer.
-    trace_confidence: float = 1.0  # The least in any character of its trace.
+    trace_confidence: float = 1.0  # The least in any character of its trace, or of `made`.
+    made: dict[int, str] | None = None  # If it reads programs whole, its number at each position.
 
 
 def _bucket(size: int, least: int) -> int:
@@ -131,4 +132,7 @@ def _attempt_batch(
             trace = model.codec.decode_trace(answers.trace[: limits[row], row])
             least = float(answers.trace_confidence[: len(trace) + 1, row].min())
             attempt = attempt._replace(trace=trace, is_cut_off=is_cut_off, trace_confidence=least)
+        if network.reads_whole:
+            made, least = network.build().made(programs[row], *(x[row] for x in answers.results))
+            attempt = attempt._replace(made=made, trace_confidence=least)
         yield attempt

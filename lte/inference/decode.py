@@ -39,6 +39,7 @@ class Answers(NamedTuple):
     trace: Any = None  # What it wrote before it answered.
     trace_size: Any = None  # [row], with the end mark. Zero if it never wrote that.
     trace_confidence: Any = None
+    results: Any = None  # Of a network that reads programs whole, for its `made`. Rows come first.
 
 
 def pad_questions(sequences: Sequences, widths: Sizes, primer: Any = None) -> Questions:
@@ -182,6 +183,7 @@ def decode_greedily(
 
     twice = jax.tree.map(lambda x: jnp.concatenate([x, x]), (carry, first_BV))
     answers = Answers(*lax.scan(write, twice, targets_TB)[1])
+    answers = answers._replace(results=carry.summary() if network.reads_whole else None)
     return answers._replace(trace=trace_TB, trace_size=size_B, trace_confidence=confidence_TB)
 
 

@@ -24,7 +24,7 @@ _GRID_LENGTHS, _COUNT = 10, 500
 def _default_axes(model: Model) -> tuple[list[int], list[int]]:
     """Lists the lengths and the nestings up to a model's training range, and beyond it."""
     trained, limit = model.config.task.target, model.config.task.generator.limit
-    if model.reads_any_length:  # Its traces are long, so it gets few cells, far apart.
+    if model.reads_any_length:  # It is slow on long numbers, so it gets few cells, far apart.
         lengths = [math.ceil(trained.length / 2), trained.length, 2 * trained.length]
         nestings = sorted({1, math.ceil(trained.nesting / 2), trained.nesting, trained.nesting + 1})
     else:
@@ -56,10 +56,10 @@ def evaluate_grid(
       model: From `load_model`. Or a function from a list of programs to a list of answers, whose
         grid is by default Figure 4's, and whose summary is of all its cells together.
       lengths: By default, up to two steps past the model's training. For a model that reads any
-        length, such as `interpreter`: its training length, half of it and twice it.
+        length, such as `pushdown`: its training length, half of it and twice it.
       nestings: By default, up to two steps past its training; for such a model, four of those.
       count: Examples drawn for each cell: by default 500, or 50 for a model that reads any length,
-        whose traces are long. Rows of the model's training file are left out.
+        which is slower. Rows of the model's training file are left out.
 
     Returns:
       The `cells`, and beside them the full summary at the training target.

@@ -1,7 +1,6 @@
 """A model's answers to users' programs."""
 
 import dataclasses
-import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -10,18 +9,10 @@ from tabulate import tabulate
 from lte.errors import UserError
 from lte.inference import views
 from lte.inference.attempts import attempt_all
+from lte.inference.steps import ComparedStep, compare_steps
 from lte.inference.survey import warnings_for
 from lte.inference.trained import Model
 from lte.tasks import Reading
-
-
-@dataclasses.dataclass(frozen=True)
-class ComparedStep:
-    """A step of a trace. A field is None where the model wrote too many steps, or too few."""
-
-    step: str | None  # Such as `12 + 30`.
-    true: str | None
-    model: str | None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,7 +29,7 @@ class Prediction:
       wrong: The indices of those that differ from the target's digit of the same place value.
       warnings: How the program is unlike the training examples, and other reasons for doubt.
       trace: If the model writes a trace, what it wrote.
-      steps: That trace's values beside the true ones.
+      steps: That trace's values, or the numbers that it made on the way, beside the true ones.
     """
 
     program: str
@@ -64,7 +55,7 @@ class Prediction:
 
 
 def _steps_table(steps: list[ComparedStep]) -> list[str]:
-    """The model's trace beside the true one, with the first step that went wrong marked."""
+    """The model's steps beside the true ones, with the first step that went wrong marked."""
     rows = [[s.step or "(no such step)", s.true or "", s.model or "(nothing)", ""] for s in steps]
     for row, step in zip(rows, steps, strict=True):
         if step.model != step.true:
@@ -115,16 +106,6 @@ def _wrong(prediction: str, target: str | None) -> list[int]:
     return [i for i, char in enumerate(prediction) if aligned and char != aligned[i]]
 
 
-def _steps(model: Model, program: str, written: str | None) -> list[ComparedStep] | None:
-    if written is None or (trace := model.task.trace) is None or model.true_trace(program) is None:
-        return None
-    pairs = itertools.zip_longest(trace.steps(program), trace.values(written), fillvalue=None)
-    return [
-        ComparedStep(true[0] if true else None, true[1] if true else None, value)
-        for true, value in pairs
-    ]
-
-
 def answer_readings(model: Model, readings: Sequence[Reading]) -> list[Prediction]:
     """Answers programs that `Model.read` has prepared."""
     legible = [reading for reading in readings if not unreadable(model, reading.program)]
@@ -132,19 +113,19 @@ def answer_readings(model: Model, readings: Sequence[Reading]) -> list[Predictio
     attempts = iter(attempt_all(model, programs, targets))
     predictions = []
     for program, target, warnings in readings:
-        model_input, answer, confidence, trace = "", "", [], None
+        model_input, answer, confidence, trace, steps = "", "", [], None, None
         if problem := unreadable(model, program):
             warnings = [*warnings, f"{problem}, so it gives no answer"]
         else:
             attempt, model_input = next(attempts), model.codec.prompt(program)
             answer, confidence = attempt.prediction, attempt.confidence[: len(attempt.prediction)]
-            trace = attempt.trace
+            trace, steps = attempt.trace, compare_steps(model, program, attempt)
             warnings = [*warnings, *warnings_for(model, program, attempt)]
             if model.codec.reverse_answer:
                 confidence.reverse()
         correct, wrong = None if target is None else answer == target, _wrong(answer, target)
         fields = program, model_input, answer, target, correct, confidence, wrong, warnings
-        predictions.append(Prediction(*fields, trace, _steps(model, program, trace)))
+        predictions.append(Prediction(*fields, trace, steps))
     return predictions
 
 

@@ -3,6 +3,7 @@
 Nothing here looks at the true answer.
 """
 
+import dataclasses
 import functools
 import re
 
@@ -13,7 +14,8 @@ from lte.data import sampling
 from lte.inference.attempts import Attempt
 from lte.inference.breakdown import score_examples
 from lte.inference.experience import TRACE_STEP, excess
-from lte.inference.trained import Model
+from lte.inference.trained import BEYOND, RELIABLE, Model
+from lte.tasks import Difficulty
 
 WEAK = 0.9  # The share of exact answers below which a prediction gets a warning.
 UNSURE = 0.9  # The same for the probability of any one character that the model wrote.
@@ -26,18 +28,31 @@ def _region(model: Model, program: str) -> str:
     return region.partition(" on ")[0] if model.reads_any_length else region
 
 
+def _far_beyond(model: Model) -> dict[str, float]:
+    """Scores a good model that reads programs whole on far larger ones than it has trained on."""
+    is_good = model.notes.get("test", {}).get("exact_match", 0) >= RELIABLE
+    if not (is_good and model.network.reads_whole and model.task.with_options):
+        return {}
+    task = dataclasses.replace(model.config.task, shape="chain", max_multiplier=9999).generator
+    examples = sampling.held_out(task, Difficulty(12, 10), "validation", 256)
+    [totals] = score_examples(model, examples, lambda row: [BEYOND]).values()
+    return {BEYOND: round(totals.overall.scores()["exact_match"], 3)}
+
+
 def survey(model: Model) -> dict[str, float]:
     """Measures the share of exact answers in each region of the task, on validation examples."""
     task, target, rng = model.task, model.config.task.target, np.random.default_rng(0)
     if task.region is None:
         return {}
+    model = dataclasses.replace(model, survey=_far_beyond(model))
     draw = functools.partial(sampling.draw, task, rng, curriculum.mix(target, target, 1))
     halves = (draw(_EXAMPLES // 2, "validation", redraw) for redraw in (False, True))
     totals = score_examples(
         model, sampling.joined(halves), lambda row: [_region(model, row.program)]
     )
     judged = {region: own.overall for region, own in totals.items() if own.count >= _LEAST}
-    return {region: round(judged[region].scores()["exact_match"], 3) for region in sorted(judged)}
+    shares = {region: round(own.scores()["exact_match"], 3) for region, own in judged.items()}
+    return dict(sorted(shares.items())) | model.survey
 
 
 def _weakness(model: Model, program: str) -> list[str]:

@@ -18,9 +18,10 @@ from lte.inference.experience import RARE, excess, measure
 from lte.log import log
 from lte.model import Network
 from lte.tasks import TASKS, Reading, Task, stored_task
-from lte.tasks.language.spell import HAS_ZERO, LONG_NUMBER
+from lte.tasks.language.spell import HAS_ZERO, LARGE_FACTOR, LONG_NUMBER, MANY_OPERATIONS
 
 MAX_ATTENDED = 2100  # Characters of a program, for a network that looks back at them all.
+BEYOND, RELIABLE = "far beyond its training", 0.97  # A region of a survey, and a good score there.
 
 
 def primer_at(config: RunConfig, codec: Codec, level: int | None = None) -> Primer:
@@ -87,11 +88,16 @@ class Model:
         """Whether its state grows with the text, as a cache for attention does."""
         return self.network.grows()
 
+    @property
+    def reads_any_size(self) -> bool:
+        """Whether its survey found it reliable on far longer and deeper programs than its own."""
+        return self.survey.get(BEYOND, 0) >= RELIABLE
+
     @functools.cached_property
     def reads_any_length(self) -> bool:
-        """Whether its network and its trace are both blind to how long a number is."""
-        network = self.network.build()
-        return self.codec.answer_in_trace and getattr(network, "reads_any_length", False)
+        """Whether that holds, or its network and its trace are both blind to a number's length."""
+        is_blind = getattr(self.network.build(), "reads_any_length", False)
+        return self.reads_any_size or (self.codec.answer_in_trace and is_blind)
 
     @property
     def task(self) -> Task:
@@ -152,11 +158,18 @@ class Model:
             trained = self.task.max_chars(self.config.task.target)[0]
             if len(reading.program) > (limit := max(MAX_ATTENDED, trained)):
                 raise UserError(f"a model with attention takes up to {limit:,} characters")
-        self.network.fitted(np.array([reading.program.encode()]))  # It may be too large for that.
-        warnings = reading.warnings
-        if self.config.curriculum.variety:  # Then zero was part of its training.
-            warnings = [warning for warning in warnings if warning != HAS_ZERO]
-        if self.reads_any_length:
-            warnings = [warning for warning in warnings if not warning.startswith(LONG_NUMBER)]
-        warnings = warnings or excess(self.task.counts(reading.program), self.experience)
-        return reading._replace(warnings=warnings)
+        if self.network.reads_whole:
+            self.network.build().check_size(reading.program.encode())
+        return reading._replace(warnings=self._surprises(reading))
+
+    def _surprises(self, reading: Reading) -> list[str]:
+        """Says how a program is unlike the training examples, where that matters to this model."""
+        harmless = [HAS_ZERO] if self.config.curriculum.variety else []  # That draws zeros.
+        harmless += [LONG_NUMBER] if self.reads_any_length else []
+        harmless += [MANY_OPERATIONS, LARGE_FACTOR] if self.reads_any_size else []
+        if found := [own for own in reading.warnings if not any(text in own for text in harmless)]:
+            return found
+        counts = self.task.counts(reading.program)
+        if self.reads_any_size:  # Then only a kind of operation that it never met is new to it.
+            counts = {name: n for name, n in counts.items() if name not in self.experience}
+        return excess(counts, self.experience)

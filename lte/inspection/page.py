@@ -10,7 +10,7 @@ import numpy as np
 from lte.errors import UserError
 from lte.inference.views import render
 from lte.inspection.recording import Recording
-from lte.inspection.values import is_attention, most_varying, worth_seeing
+from lte.inspection.values import is_attention, most_varying, while_reading, worth_seeing
 from lte.reports.outputs import PAGE_START
 
 SIGNATURE = PAGE_START + b"Inside a model</title>"
@@ -37,9 +37,16 @@ def _largest(shares: np.ndarray, least: float, most: int | None = None) -> list[
     return [(int(i), round(float(shares[i]), 3)) for i in kept[np.argsort(-shares[kept])][:most]]
 
 
+def _reads(weights_QK: np.ndarray, start: int, of_prompt: bool) -> list[list[tuple[int, float]]]:
+    """Lists what a head read at each character of the prompt, or else to write each of the rest."""
+    if of_prompt:
+        return [_largest(row, _LEAST_WEIGHT) for row in weights_QK]
+    return [[]] * start + [_largest(row, _LEAST_WEIGHT) for row in weights_QK[start - 1 : -1]]
+
+
 def as_html(inspection: Recording, names: Sequence[str] = ()) -> str:
     """Returns the page. It has every array, and opens on the last of `names` that has units."""
-    arrays, before = inspection.arrays, slice(inspection.written_from - 1, -1)
+    arrays, start = inspection.arrays, inspection.written_from
     attention = {name: array for name, array in arrays.items() if is_attention(name, array)}
     units = {name: array for name, array in arrays.items() if name not in attention}
     if (count := sum(array.size for array in units.values())) > MAX_VALUES:
@@ -52,12 +59,11 @@ def as_html(inspection: Recording, names: Sequence[str] = ()) -> str:
         "firstWrong": inspection.first_wrong,
         "opening": opening[-1],
         "units": [[name, _units(array)] for name, array in units.items()],
-        # These two have an entry for each written character.
-        "candidates": [
-            _largest(row, 0.001, _CANDIDATES) for row in arrays["probabilities"][before]
+        "candidates": [  # For each written character.
+            _largest(row, 0.001, _CANDIDATES) for row in arrays["probabilities"][start - 1 : -1]
         ],
         "heads": [
-            [f"{name}, head {head}", [_largest(row, _LEAST_WEIGHT) for row in array[before, head]]]
+            [f"{name}, head {head}", _reads(array[:, head], start, while_reading(array, start))]
             for name, array in attention.items()
             for head in range(array.shape[1])
         ],

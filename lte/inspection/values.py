@@ -27,6 +27,11 @@ def is_attention(name: str, array: np.ndarray) -> bool:
     return "attention" in name.lower() and array.ndim == 3 and array.shape[2] >= len(array)
 
 
+def while_reading(weights_QNK: np.ndarray, written_from: int) -> bool:
+    """Tells whether attention belongs to characters of the prompt, and to none that is written."""
+    return not weights_QNK[written_from - 1 :].any()
+
+
 def most_varying(array_TU: np.ndarray, count: int) -> np.ndarray:
     """Returns the indices of the units that change most from one character to the next.
 

@@ -34,7 +34,7 @@ class Architecture(Protocol):
     """What a Flax module must offer. It may also have `init_params(seed, shapes)`.
 
     A module that reads each program whole, as `Pushdown` does, also has that class's `check`,
-    `share_of_row` and `options_for`.
+    `check_size`, `share_of_row`, `options_for` and `made`, and its carry has `summary`.
     """
 
     def zero_carry(self, rows: int, length: int) -> Carry:

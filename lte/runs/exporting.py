@@ -25,7 +25,7 @@ from lte.runs.status import stale_scores
 from lte.user_data.training_file import check_unchanged, training_task
 
 BUNDLED = Path(__file__).parents[1] / "pretrained"
-_DEFAULT = "interpreter"
+_DEFAULT = "pushdown"
 _EXPORTED_EXAMPLES = 20_000  # That a model's experience is measured on, once and for all.
 _SIGNATURE = rb'(?s).{8}\{"__metadata__":\{("\w+":"\d+",)*"lte":"\{'
 
@@ -111,7 +111,7 @@ def load_model(source: str | os.PathLike | None = None, best: bool = False) -> M
     """Loads a trained model.
 
     Args:
-      source: A run folder, an exported file, or a bundled name; by default `interpreter`.
+      source: A run folder, an exported file, or a bundled name; by default `pushdown`.
       best: From a run folder, take the checkpoint that was best on validation data, not the latest.
     """
     model = read_model(source, best)

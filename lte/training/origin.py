@@ -3,6 +3,7 @@
 from typing import Any
 
 from lte.config import RunConfig, flatten
+from lte.config.schema import OPTIONS
 from lte.errors import UserError
 from lte.inference.trained import Model
 from lte.runs import checkpoints
@@ -20,7 +21,8 @@ def starting_model(config: RunConfig) -> Model:
     except UserError as error:
         raise UserError(f"train.init_from: {error}") from error
     theirs, ours = flatten(model.config), flatten(config)
-    keys = (key for key in theirs | ours if key.startswith("model.") and key not in _FREE)
+    free = [*_FREE, *(OPTIONS + name for name in getattr(model.network.build(), "sizes", ()))]
+    keys = (key for key in theirs | ours if key.startswith("model.") and key not in free)
     lines = [
         f"  {key}: {theirs.get(key)!r} there, {ours.get(key)!r} here"
         for key in keys

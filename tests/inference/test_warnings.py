@@ -13,13 +13,13 @@ from lte.inference.attempts import Attempt
 from lte.inference.survey import warnings_for
 
 
-def test_shapes_that_the_default_model_gets_wrong_are_warned_of():
+def test_shapes_that_the_interpreter_gets_wrong_are_warned_of():
     typed = "price=414;qty=7;ship=51;off=33;a=price*qty;b=a+ship;c=b-off;d=c*5;e=d+84;print(e)"
     answers = lte.predict_programs("interpreter", [typed, *warned.hard_programs(3)])
     assert not answers[0].correct and all(answer.warnings for answer in answers)
 
 
-@pytest.mark.parametrize("name", ["interpreter", "executor"])
+@pytest.mark.parametrize("name", ["pushdown", "interpreter", "executor"])
 def test_the_papers_programs_get_no_warning(name):
     examples = lte.sample(lte.load_config("executor"), 1000, "validation")
     model = lte.load_model(name)
@@ -41,7 +41,7 @@ def test_the_papers_programs_get_no_warning(name):
     ],
 )
 def test_warnings_follow_what_the_model_wrote_and_never_the_truth(changes, warning):
-    model = lte.load_model()
+    model = lte.load_model("interpreter")
     for marks in ([True, True], [False, False]):
         attempt = Attempt("3", [1.0, 1.0], marks, marks, "+3,")._replace(**changes)
         found = warnings_for(model, "print((1+2))", attempt)

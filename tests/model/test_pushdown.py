@@ -1,3 +1,4 @@
+import dataclasses
 import functools
 import itertools
 import re
@@ -9,9 +10,10 @@ import pytest
 import lte
 from lte.config import resolve
 from lte.inference.attempts import attempt_all
-from lte.model.pushdown import spelling, stack, words
+from lte.model.pushdown import room, spelling, stack, words
 from lte.runs.folder import RunFolder
-from lte.training.step import StepConfig
+from lte.tasks.language.parse import parse
+from lte.training.step import StepConfig, loss_fn
 from tests.helpers import loaded_run
 
 CODEC = resolve(lte.load_config("pushdown")).task.codec
@@ -24,34 +26,57 @@ def tokens_of(*texts):
 @functools.cache
 def words_of(text):
     reset = np.array([[index == 0 or text[index - 1] == "." for index in range(len(text))]])
-    return jax.jit(words.find_words, static_argnums=(0, 3))(
-        CODEC.vocabulary, tokens_of(text), reset, 4
+    return jax.jit(words.find_words, static_argnums=(0, 3, 4))(
+        CODEC.vocabulary, tokens_of(text), reset, 24, 4
     )
+
+
+def spelled(counts_WV):
+    return ["".join(np.repeat([*CODEC.vocabulary], own.astype(int))) for own in np.array(counts_WV)]
 
 
 def test_it_is_told_of_words_digits_brackets_and_lines_and_of_no_answer():
     text = "a=(5--31);\nprint(max(a,7))@36.print(8)@8."
-    found = words_of(text)
-    pushed, calls = (np.flatnonzero(flags[0]) for flags in (found.is_pushed, found.is_call))
-    assert "".join(text[index] for index in pushed) == "a51txa7t8"
-    assert "".join(text[index] for index in calls) == ")\n))"
-    assert words.count_calls(np.array([text.partition("@")[0].encode()])) == 3
-    assert found.number_BTPD[0, pushed[2]].argmax(-1).tolist() == [1, 3, 0, 0, 1]  # With its sign.
-    signs = [
-        "".join(np.repeat([*CODEC.vocabulary], own.astype(int)))
-        for own in np.array(found.signs_BTV[0])[pushed]
+    found = jax.tree.map(lambda x: np.array(x[0]), words_of(text))
+    chars = np.array([*text])
+    assert ["".join(chars[found.word_BT == word]) for word in range(14)] == [
+        *("a", "5", "-31", ")", "\n", "print", "max", "a", "7", ")", "print", "8", ")", ""),
     ]
-    assert signs == ["", "=", "-", "", "", "", ",", "", ""]
+    assert np.flatnonzero(found.is_call).tolist() == [3, 4, 9, 12]
+    assert found.number_BWPD[2].argmax(-1).tolist() == [1, 3, 0, 0, 1]  # With its sign.
+    assert spelled(found.signs_BWV)[:10] == ["", "=", "-", ")", "\n;", "", "", "", ",", ")"]
+    other = words_of(text.replace("@36", "@-7"))
+    assert jax.tree.all(jax.tree.map(np.array_equal, words_of(text), other))
+
+
+def test_the_room_that_the_text_asks_for_holds_its_words_and_its_values():
+    examples = lte.sample(lte.load_config("pushdown"), 300)
+    programs = [example["program"].encode() for example in examples]
+    tokens = tokens_of(*(example["program"].ljust(400, "@") for example in examples))
+    reset = np.broadcast_to(np.arange(400) == 0, tokens.shape)
+    found = jax.jit(words.find_words, static_argnums=(0, 3, 4))(
+        CODEC.vocabulary, tokens, reset, 32, 1
+    )
+    for program, calls_T, word_T in zip(programs, *jax.device_get(found[-2:]), strict=True):
+        assert np.flatnonzero(np.diff(calls_T, prepend=0)).tolist() == room.calls_in(program)
+        assert word_T.max() < words.WORDS_PER_CALL * room.calls_needed(program)
+    for example in examples:
+        largest = re.sub(r"\d", "9", example["program"]).replace("-", "+")
+        value = max(abs(node.value) for node in parse(largest, True).nodes())
+        assert len(str(value)) <= room.places_needed(largest.encode())
+    assert room.places_needed(b"a=99;\n" + b"a=(a*a);\n" * 5 + b"print(a)") == 64
 
 
 def test_a_name_finds_the_latest_line_that_set_it_in_its_own_example():
     text = "b=9;\nprint(b)@9.a=1;\na=2;\n" + "c=3;\n" * 20 + "print((a+b))@2."
     found = words_of(text)
-    calls = np.flatnonzero(found.is_call[0])
-    named = np.array(found.name_BTV)[0, calls - 4][:, None]  # What each line starts with.
+    calls, word = np.flatnonzero(found.is_call[0]), np.array(found.word_BT[0])
+    named = np.array(found.name_BWV)[0, calls - 2][:, None]  # What each line starts with.
     source = np.array(stack._look_up(found, calls[None], named))[0]
-    assert source[text.rindex("a+")].tolist() == (calls == text.index("2;") + 2).tolist()
-    assert not source[text.rindex("b)")].any()
+    assert (
+        source[word[text.rindex("a+")]].tolist() == (calls == word[text.index("2;") + 2]).tolist()
+    )
+    assert not source[word[text.rindex("b)")]].any()
 
 
 def test_the_characters_probabilities_multiply_to_that_of_the_number():
@@ -60,40 +85,100 @@ def test_the_characters_probabilities_multiply_to_that_of_the_number():
     spell = jax.jit(spelling.spell, static_argnums=0)
     for value in (0, 7, 40, -305, 999):
         tokens = tokens_of(f"@{value}.".ljust(6, "."))[0]
-        numbers = np.tile(number, (len(tokens), 1, 1, 1))
-        blank = spelling.Writing(None, np.zeros((1, 4)), np.zeros(1, bool))
-        logits = spell(CODEC.vocabulary, blank, numbers, tokens[:, None])[1][:, 0]
+        blank = spelling.Writing(np.zeros((1, 4)), np.zeros(1, bool))
+        which = np.zeros((len(tokens), 1), int)
+        logits = spell(CODEC.vocabulary, blank, number[None, None], which, tokens[:, None])[1][:, 0]
         each = np.array(jax.nn.softmax(logits))[np.arange(5), tokens[1:]][: len(f"{value}.")]
         digits = [*map(int, f"{abs(value):03}"[::-1]), int(value < 0)]
         assert each.prod() == pytest.approx(number[range(4), digits].prod(), rel=1e-3)
 
 
+def test_it_is_tuned_on_a_file_in_a_stack_and_resumed(tmp_path):
+    (tmp_path / "f").write_text("".join(f"{n}*7+{n % 13}\n" for n in range(100, 400)))
+    settings = {"task.data": tmp_path / "f", "train.init_from": "pushdown", "task.length": 3}
+    settings |= {"model.options.calls": 2, "model.options.digits": 5, "train.batch_size": 2}
+    settings |= {"train.optimizer": "adam", "train.learning_rate": 1e-4, "train.check_every": 2}
+    settings |= {"train.window": 40, "sweep.seeds": "0,1", "eval.validation_examples": 8}
+    for steps in (2, 4):
+        config = lte.load_config("pushdown", settings | {"train.max_steps": steps})
+        done = lte.run_sweep(config, tmp_path / "sweep", lte.Launch("stack", 2)).done
+    for folder in map(RunFolder, done):
+        assert [line["step"] for line in folder.metrics()] == [2, 4]
+        assert folder.result()["test"]["exact_match"] == 1
+    before, after = (lte.load_model(source).params for source in ("pushdown", done[0]))
+    assert len(done) == 2 and (before["row_pairs"] != after["row_pairs"]).any()
+
+
+def test_the_loss_reaches_every_parameter_from_the_answers_alone():
+    run = loaded_run(
+        "pushdown:smoke", {"task.max_multiplier": 50, "curriculum.strategy": "baseline"}
+    )
+    network, batches = run.step_config.network, run.data.block.batches
+    rng = np.random.default_rng(0)
+    params = jax.tree.map(
+        lambda x: x + rng.normal(0, 0.1, x.shape).astype("f"), network.init_params(0)
+    )
+    batch = jax.tree.map(lambda x: np.concatenate(x[:4], axis=1), batches)
+    scored = "".join(np.array([*network.vocabulary])[batch.targets.T[batch.scored.T]])
+    assert re.fullmatch(r"(-?\d+\.)+", scored)
+    carry = network.zero_carry(batch.inputs.shape[1])
+    gradient = jax.jit(
+        lambda p: jax.grad(loss_fn, has_aux=True)(
+            p, network, carry, batch, None, jax.random.key(0)
+        ),
+        compiler_options={"xla_backend_optimization_level": 0},
+    )(params)[0]
+    assert not [name for name, own in gradient.items() if not 0 < abs(own).max() < np.inf]
+
+
 @pytest.fixture(scope="module")
-def swept(tmp_path_factory):
-    settings = {"sweep.strategies": "baseline,combined", "train.optimizer": "adam"}
-    config = lte.load_config("pushdown:smoke", settings | {"train.max_steps": 60})
-    return lte.run_sweep(config, tmp_path_factory.mktemp("pushdown"), lte.Launch("stack", 2)).done
+def model():
+    return lte.load_model("pushdown")
 
 
-def test_it_learns_in_a_stack_and_is_exported(swept, tmp_path):
-    assert len(swept) == 2
-    for folder in map(RunFolder, swept):
-        first, *_, last = folder.metrics()
-        assert last["train"]["loss"] < first["train"]["loss"]
-    lte.export_model(swept[0], tmp_path / "model")
-    [answer] = lte.predict_programs(tmp_path / "model", "print(57)")
-    assert answer.correct and lte.inspect_program(swept[0], "57").text == "print(57)@57."
-
-
-def test_nothing_of_the_true_answer_or_of_other_programs_reaches_it(swept):
-    model, program = lte.load_model(swept[0]), "print((12+30))"
-    attempts = [attempt_all(model, [program], [target])[0] for target in ("42", "-7", "9" * 5)]
-    attempts.append(attempt_all(model, [program, f"print(({'9' * 20}*3))"], ["42", ""])[0])
+def test_nothing_of_the_true_answer_or_of_other_programs_reaches_it(model):
+    untrained = dataclasses.replace(model, params=model.network.init_params(0))
+    program = "print((12+30))"
+    attempts = [attempt_all(untrained, [program], [target])[0] for target in ("42", "-7", "9" * 5)]
+    attempts.append(attempt_all(untrained, [program, f"print(({'9' * 20}*3))"], ["42", ""])[0])
     for one, other in itertools.pairwise(attempts):
-        assert one.prediction == other.prediction
+        assert (one.prediction, one.made) == (other.prediction, other.made)
         assert one.confidence == pytest.approx(other.confidence, abs=1e-3)
-    with pytest.raises(lte.UserError, match="up to 128 digits"):
-        model.read("1" * 129)
+
+
+def test_its_steps_stand_beside_the_true_values(model):
+    program = "n = abs(3 - 8)\nt = 7\nfor i in range(n + 1): t -= 12\nprint(t * n)"
+    [answer] = lte.predict_programs(model, program)
+    assert [(step.step, step.true) for step in answer.steps] == [
+        ("(3-8)", "-5"), ("abs((3-8))", "5"), ("a=abs((3-8));", "5"), ("b=7", "7"), ("(a+1)", "6"),
+        ("range((a+1))", "6"), ("for x in range((a+1)):b-=12", "-65"), ("(b*a)", "-325"),
+    ]  # fmt: skip
+    assert answer.correct and all(step.model == step.true for step in answer.steps)
+
+
+def test_an_inspection_has_its_stack_and_the_line_that_each_name_found(model):
+    inside = lte.inspect_program(model, "a = 5; b = 6; a = 7; print(b - a)")
+    text, names = inside.text, inside.arrays["attention_to_names"][:, 0]
+    assert text == "a=5;\nb=6;\na=7;\nprint((b-a))@-1."
+    assert names[text.rindex("a")].argmax() == text.index("7;") + 2
+    held = inside.arrays["attention_to_stack"][text.index(")"), 0]
+    assert "".join(itertools.compress(text, held)) == "printba"
+    rows = [
+        label.get_text()
+        for label in inside.figure(["attention_to_stack"]).axes[0].get_yticklabels()
+    ]
+    assert rows == [*"↵↵↵)"]
+
+
+def test_it_warns_of_what_it_cannot_do_and_not_of_size(model):
+    large = f"{'7' * 60} * 123456" + " + 1" * 30
+    assert not model.read(large).warnings
+    assert len(dataclasses.replace(model, survey={}).read(large).warnings) == 3
+    assert "negative" in model.read("a = 1\nfor i in range(-3): a += 2").warnings[0]
+    assert "no token for '%'" in lte.predict_programs(model, "7 % 4")[0].warnings[-1]
+    for text, limit in [("1" * 385, "384 digits"), ("x = 1 + 1\n" * 70, "128 closing")]:
+        with pytest.raises(lte.UserError, match=limit):
+            model.read(text)
 
 
 def test_a_row_never_has_more_calls_than_there_is_room_for():
@@ -101,10 +186,11 @@ def test_a_row_never_has_more_calls_than_there_is_room_for():
     chars = np.array([*run.source.codec.vocabulary])[run.data.block.batches.inputs]
     texts = ("".join(row).rpartition("@")[0] for step in chars for row in step.T)
     rows = (np.array(re.split(rb"@.*?\.\n*", text.encode())) for text in texts)
-    counts = [words.count_calls(programs).sum() for programs in rows]
+    counts = [sum(len(room.calls_in(program)) for program in programs) for programs in rows]
     assert max(counts) == 4
-    with pytest.raises(lte.UserError, match="train.skip_long"):
-        loaded_run("pushdown:smoke", {"task.nesting": 3})
+    for too_large in ({"task.nesting": 3}, {"task.max_multiplier": 999}):
+        with pytest.raises(lte.UserError, match="train.skip_long"):
+            loaded_run("pushdown:smoke", too_large)
 
 
 @pytest.mark.parametrize(
@@ -115,6 +201,7 @@ def test_a_row_never_has_more_calls_than_there_is_room_for():
         ("task.reverse_answer", True, "whole number"),
         ("train.layout", "streams", "packed"),
         ("task.name", "memorize", "closing brackets"),
+        ("model.num_layers", 2, "layers are fixed"),
         ("task.length", 4, "model.options.digits"),
     ],
 )

@@ -32,7 +32,7 @@ def test_a_damaged_or_newer_file_is_refused(command, tmp_path, change, message):
 
 
 def test_bundled_models_are_small_and_found_by_name():
-    for name in ("program", "addition", "executor", "interpreter"):
+    for name in ("program", "addition", "executor", "interpreter", "pushdown"):
         assert (BUNDLED / f"{name}.safetensors").stat().st_size < 2_000_000
         assert lte.load_model(name).survey
     with pytest.raises(lte.UserError, match="Did you mean 'addition'"):

@@ -107,10 +107,12 @@ def test_scores_are_of_the_answer_after_the_models_own_trace(text, expected, mon
 
 def test_predict_marks_the_first_wrong_step(command, monkeypatch):
     monkeypatch.setattr(lte, "load_model", lambda *_: scripted("24,871,5,@178."))
-    lines = command("predict", "-c", "print((12+30)*4)").out.splitlines()
+    lines = command("predict", "--model=interpreter", "-c", "print((12+30)*4)").out.splitlines()
     [marked] = [line.split() for line in lines if "first wrong step" in line]
     assert marked[:5] == ["42", "*", "4", "168", "178"]
-    answer = json.loads(command("predict", "--json", "-c", "print((12+30)*4)").out)
+    answer = json.loads(
+        command("predict", "--model=interpreter", "--json", "-c", "print((12+30)*4)").out
+    )
     assert (answer["trace"], answer["prediction"], answer["correct"]) == ("24,871,5,", "178", False)
 
 

@@ -206,7 +206,7 @@ def test_a_run_with_no_unseen_test_row_is_refused_before_it_trains(tuned, tmp_pa
 def test_a_score_names_its_model(command, smoke_run, tmp_path):
     (tmp_path / "f").write_text("1+2\n")
     words = "evaluate", f"--data={tmp_path}/f"
-    assert command(*words).out.startswith("Model: interpreter (bundled; --model chooses another)")
-    assert json.loads(command(*words, "--json").out)["model"] == "interpreter"
+    assert command(*words).out.startswith("Model: pushdown (bundled; --model chooses another)")
+    assert json.loads(command(*words, "--json").out)["model"] == "pushdown"
     assert command(*words, f"--model={smoke_run}").out.startswith(f"Model: {smoke_run}\n")
     assert lte.evaluate_grid(smoke_run, [1], [1], 1)["model"] == str(smoke_run)

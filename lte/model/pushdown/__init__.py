@@ -3,7 +3,6 @@
 `words.py` finds the words of a text. `stack.py` decides which numbers each step takes, `unit.py`
 computes with them, and `spelling.py` writes the last result out. `network.py` joins the four.
 
-A *call* is one use of the unit, at a closing bracket or a line's end. A *number* is an array
-[..., P + 1, D]: a distribution over the ten digits at each place, and then one over the sign.
-Besides the usual axes, S is a call, N an operand, P a place and D a digit.
+A *call* is one use of the unit, at a closing bracket or a line's end. Besides the usual axes, S is
+a call, W a word, N an operand, P a place and D a digit.
 """

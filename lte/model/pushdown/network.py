@@ -1,8 +1,6 @@
 """The Flax module: its parameters, and the way from a text to the logits of its answer."""
 
-import math
-import re
-from collections.abc import Sequence
+from typing import NamedTuple
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -13,19 +11,24 @@ from lte.config import RunConfig
 from lte.errors import UserError
 from lte.model import lstm
 from lte.model.base import BaseNetwork, select
-from lte.model.by_place import forgetful_cell
-from lte.model.initializers import Initializer, fan_in, zeros
-from lte.model.pushdown import unit
+from lte.model.pushdown import room, stack, unit
+from lte.model.pushdown.numbers import ZERO_D, as_text
 from lte.model.pushdown.spelling import Writing, spell
-from lte.model.pushdown.stack import OPERANDS, plan
-from lte.model.pushdown.words import at, count_calls, find_words
+from lte.model.pushdown.words import Words, find_words
 
-_TAG = 24  # Its width.
-MAX_CALLS, MAX_DIGITS = 64, 128  # Of a program, and of one of its literals.
+MAX_CALLS, MAX_PLACES = 128, 384  # Of a user's program.
 
 
-def _normal(scale: float) -> Initializer:
-    return lambda rng, shape: rng.normal(scale=scale, size=shape)
+class Worked(NamedTuple):
+    """The carry: what the network has worked out, and how far it has written the answer."""
+
+    results_BSPD: Array  # Of each call.
+    latest_B: Array  # The index of the last of them.
+    writing: Writing
+
+    def summary(self) -> tuple[Array, Array]:
+        """Returns each result's likeliest digits and sign, and the least sure one's probability."""
+        return self.results_BSPD.argmax(-1), self.results_BSPD.max(-1).min(-1)
 
 
 def _most_likely(scores: Array) -> Array:
@@ -37,18 +40,28 @@ class Pushdown(BaseNetwork):
 
     Attributes:
       calls: The most closing brackets and line ends in a row of a training batch.
-      digits: The places of a number in training. A longer result cannot be learned from.
-      forgetful: Whether the unit's forget gates are shut.
+      digits: The places of a number in training. An example with a longer answer does not fit.
+      multiplies: Whether the unit can take a product before its other work.
+      compares: Whether it can compare its operands' digits before it decides what to make.
+      copies: Whether it can return an operand in place of a new number.
+      latches: Whether a sum's carry travels in a latch, and not in an LSTM.
+      hard: Whether, outside training, each choice and each digit is the likeliest one.
     """
 
     calls: int = 12
     digits: int = 10
-    forgetful: bool = True
+    multiplies: bool = True
+    compares: bool = True
+    copies: bool = True
+    latches: bool = True
+    hard: bool = True
+    sizes = "calls", "digits"  # The options that make no difference to what its weights mean.
 
     @nn.nowrap
-    def zero_carry(self, rows: int, length: int) -> Writing:
-        shape = rows, self.digits + 1
-        return Writing(jnp.zeros((*shape, 10)), jnp.zeros(shape), jnp.zeros(rows, bool))
+    def zero_carry(self, rows: int, length: int) -> Worked:
+        writing = Writing(jnp.zeros((rows, self.digits + 1)), jnp.zeros(rows, bool))
+        results_BSPD = jnp.zeros((rows, self.calls, self.digits + 1, 10))
+        return Worked(results_BSPD, jnp.zeros(rows, jnp.int32), writing)
 
     @nn.nowrap
     def check(self, config: RunConfig) -> None:
@@ -65,82 +78,97 @@ class Pushdown(BaseNetwork):
                 ")" not in self.vocabulary,
             f"model.options.digits must be more than task.length, which is {task.length}":
                 self.digits <= task.length,
+            "its layers are fixed: set model.num_layers=1": config.model.num_layers != 1,
             "it has no layers to drop units between: set model.dropout=0": config.model.dropout,
         }  # fmt: skip
         for reason in filter(reasons.get, reasons):
             raise UserError(f"network {config.model.name!r} cannot be used: {reason}")
 
     @nn.nowrap
-    def share_of_row(self, programs: np.ndarray) -> np.ndarray:
-        """Returns the share of a training row's calls that each program takes."""
-        return count_calls(programs) / self.calls
+    def share_of_row(self, programs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Returns the share of a training row's calls that each example takes.
+
+        It is above one, so that the example fits in no row, if the answer has too many digits.
+        """
+        is_too_long = np.strings.str_len(np.strings.lstrip(targets, b"-")) > self.digits
+        return np.array([*map(room.calls_needed, programs)]) / self.calls + is_too_long
 
     @nn.nowrap
     def options_for(self, programs: np.ndarray) -> dict[str, int]:
         """Returns sizes that have room for any of these programs, from their text alone."""
-        calls = int(count_calls(programs).max())
-        longest = max(map(len, re.findall(rb"\d+", b" ".join(programs))), default=1)
-        if calls > MAX_CALLS or longest > MAX_DIGITS:
-            raise UserError(
-                f"this model takes up to {MAX_CALLS} closing brackets and line ends, and numbers "
-                f"of up to {MAX_DIGITS} digits"
-            )
-        needed = {"calls": max(calls, 1), "digits": longest + unit.GROWTH * calls}
-        return {name: 8 * math.ceil(size / 8) for name, size in needed.items()}
+        return {
+            "calls": room.rounded_up(max(map(room.calls_needed, programs))),
+            "digits": room.rounded_up(max(map(room.places_needed, programs))),
+        }
+
+    @nn.nowrap
+    def check_size(self, program: bytes) -> None:
+        """Refuses a user's program that would take too long."""
+        if room.calls_needed(program) > MAX_CALLS:
+            raise UserError(f"this model takes up to {MAX_CALLS} closing brackets and line ends")
+        if room.places_needed(program) > MAX_PLACES:
+            limit = f"this model takes numbers of up to {MAX_PLACES} digits"
+            raise UserError(f"{limit}, and this program's could be longer")
+
+    @nn.nowrap
+    def made(
+        self, program: bytes, likeliest_SP: np.ndarray, sureness_S: np.ndarray
+    ) -> tuple[dict[int, str], float]:
+        """Reads a row of `Worked.summary`: each call's number, and the least sure one's chance."""
+        numbers = dict(zip(room.calls_in(program), map(as_text, likeliest_SP), strict=False))
+        return numbers, float(sureness_S[: len(numbers)].min(initial=1))
 
     def declare(self) -> dict[str, Array]:
         """Declares all parameters, since none can be made inside a scan."""
-        V, H, N, usual = self.vocabulary_size, self.config.hidden_size, OPERANDS, fan_in(0.7)
-        inputs, G = 11 * N + 12, (3 if self.forgetful else 4) * H
-        table: dict[str, Sequence] = {
-            "signs": (_normal(0.7), V, _TAG), "functions": (_normal(0.5), V, _TAG),
-            "seen": (usual, (N + 1) * _TAG, H), "think": (usual, H, H), "thought": (usual, H, H),
-            "pops": (zeros, H, N), "names": (zeros, H, N), "command": (usual, H, H),
-            "factors": (zeros, H, 2 * N), "lean": (zeros, H, 2),
-            "operands": (_normal(0.5), inputs, H), "scaled": (_normal(0.5), inputs, H),
-            "scale": (usual, H, H), "multiplier": (_normal(0.5), 20, H),
-            "pair": (_normal(0.6), 20, H), "times": (_normal(0.6), 20, H),
-            "digit": (usual, H, 10), "sign": (usual, H, 2), "copy": (zeros, H, N + 1),
-        }  # fmt: skip
-        for layer in range(self.config.num_layers):
-            table |= {
-                f"input_{layer}": (usual, H, G), f"recurrent_{layer}": (usual, H, G),
-                f"bias_{layer}": (zeros, G), f"gates_{layer}": (usual, H, 2 * H),
-                f"mixed_{layer}": (usual, H, H), f"found_{layer}": (usual, H, H),
-            }  # fmt: skip
-        return {name: self.parameter(name, *own).astype(jnp.float32) for name, own in table.items()}
+        H, V = self.config.hidden_size, self.vocabulary_size
+        table = stack.parameter_table(H, V) | unit.parameter_table(H, self.latches)
+        return {
+            name: self.parameter(name, initializer, *shape).astype(jnp.float32)
+            for name, (initializer, shape) in table.items()
+        }
 
-    def execute(self, params: dict[str, Array], tokens_BT: Array, reset_BT: Array) -> Array:
-        """Returns, at each position, the latest result. Outside training, every choice is hard."""
-        is_soft = self.has_rng("dropout")
-        words = find_words(self.vocabulary, tokens_BT, reset_BT, self.digits)
-        call_BS = jnp.argsort(~words.is_call, axis=1)[:, : self.calls]
-        is_real_BS = at(words.is_call, call_BS)
-        call_BS = jnp.where(is_real_BS, call_BS, tokens_BT.shape[1])  # The others come last.
-        todo = plan(params, words, call_BS, nn.softmax if is_soft else _most_likely)
-        cell = forgetful_cell if self.forgetful else lstm.cell
+    def execute(self, params: dict[str, Array], words: Words) -> Array:
+        """Returns each call's result, as results_BSPD."""
+        is_training = self.has_rng("dropout")
+        is_hard = self.hard and not is_training
+        choose = _most_likely if is_hard else nn.softmax
+        plan = stack.plan(params, words, self.calls, choose)
+        if self.is_mutable_collection("intermediates"):
+            for name, weights_TBNT in stack.along_the_text(plan, words).items():
+                self.sow("intermediates", f"attention_to_{name}", weights_TBNT)
+
+        compute = unit.Unit(
+            params, self.matmul, self.fused.scan if self.fused else lstm.scan, choose,
+            unit.TRAINED_ROWS if is_training else None, self.multiplies, self.compares, self.copies,
+        )  # fmt: skip
 
         def step(results_BSPD: Array, now: tuple[Array, ...]) -> tuple[Array, Array]:
             index, command_BH, literals_BNPD, earlier_BNS = now
             operands_BNPD = literals_BNPD + jnp.einsum("bns,bspd->bnpd", earlier_BNS, results_BSPD)
-            result_BPD = unit.compute(params, command_BH, operands_BNPD, self, cell)
-            kept_BPD = result_BPD if is_soft else _most_likely(result_BPD)
+            operands_BNPD += (1 - operands_BNPD.sum(-1, keepdims=True)) * ZERO_D  # If not popped.
+            result_BPD = compute(command_BH, operands_BNPD)
+            kept_BPD = _most_likely(result_BPD) if is_hard else result_BPD
             return results_BSPD.at[:, index].set(kept_BPD), result_BPD
 
-        (B, S), shape = call_BS.shape, words.number_BTPD.shape[2:]
-        literals_SBNPD = jnp.einsum("sbnt,btpd->sbnpd", todo.top_SBNT, words.number_BTPD)
-        calls = jnp.arange(S), todo.command_SBH, literals_SBNPD, todo.top_SBNT @ todo.source_BTS
-        _, results_SBPD = lax.scan(step, jnp.zeros((B, S, *shape)), calls)
-        return at(results_SBPD.swapaxes(0, 1), jnp.cumsum(words.is_call, axis=1) - 1)
+        is_literal_BW11 = 1 - plan.source_BWS.sum(-1)[..., None, None]
+        literals_BWPD = words.number_BWPD * is_literal_BW11
+        literals_SBNPD = jnp.einsum("sbnw,bwpd->sbnpd", plan.popped_SBNW, literals_BWPD)
+        earlier_SBNS = plan.popped_SBNW @ plan.source_BWS
+        calls = jnp.arange(self.calls), plan.command_SBH, literals_SBNPD, earlier_SBNS
+        blank_BSPD = self.zero_carry(len(literals_BWPD), 0).results_BSPD
+        return lax.scan(step, blank_BSPD, calls)[1].swapaxes(0, 1)
 
     @nn.compact
     def __call__(
-        self, carry: Writing, tokens_TB: Array, reset_TB: Array, wanted_K: Array | None = None
-    ) -> tuple[Writing, Array]:
+        self, carry: Worked, tokens_TB: Array, reset_TB: Array, wanted_K: Array | None = None
+    ) -> tuple[Worked, Array]:
         params = self.declare()
         if len(tokens_TB) > 1:
-            numbers_TBPD = self.execute(params, tokens_TB.T, reset_TB.T).swapaxes(0, 1)
+            words = find_words(self.vocabulary, tokens_TB.T, reset_TB.T, self.calls, self.digits)
+            results_BSPD, latest_TB = self.execute(params, words), words.calls_BT.T - 1
         else:  # It is a character of an answer.
-            numbers_TBPD = carry.number_BPD[None]
-        carry, logits_TBV = spell(self.vocabulary, carry, numbers_TBPD, tokens_TB)
-        return carry, select(logits_TBV, wanted_K)
+            results_BSPD, latest_TB = carry.results_BSPD, carry.latest_B[None]
+        writing, logits_TBV = spell(
+            self.vocabulary, carry.writing, results_BSPD, latest_TB, tokens_TB
+        )
+        return Worked(results_BSPD, latest_TB[-1], writing), select(logits_TBV, wanted_K)

@@ -11,33 +11,36 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax, nn
 
-_NEVER = -50.0  # As a log-probability.
+_NEVER = -1e4  # As a log-probability.
+_FLOOR = 1e-6  # Under every digit's probability, which bounds the loss.
 
 
 class Writing(NamedTuple):
     """An answer that is being written."""
 
-    number_BPD: Array
     left_BP: Array  # For 0 to P digits that are still to come, the log-probability of so many.
     is_first_B: Array  # Whether no digit is written yet.
 
 
 def spell(
-    vocabulary: str, before: Writing, numbers_TBPD: Array, tokens_TB: Array
+    vocabulary: str, before: Writing, numbers_BSPD: Array, which_TB: Array, tokens_TB: Array
 ) -> tuple[Writing, Array]:
-    """Returns the state after these tokens, and logits_TBV. Each token comes with its number."""
+    """Returns the state after these tokens, and logits_TBV. `which_TB` picks a token's number."""
     char_TB = jnp.array([*map(ord, vocabulary)])[tokens_TB]
-    logs_TBPD = nn.log_softmax(jnp.log(numbers_TBPD + 1e-6))
-    digits_TBPD, sign_TBD = logs_TBPD[:, :, :-1], logs_TBPD[:, :, -1]
-    zeros_TBP = digits_TBPD[..., 0]
-    is_longer_P = np.arange(zeros_TBP.shape[-1]) > 0
-    # A number has so many digits if all places above are zero. Its first digit is then not a zero.
-    fresh_TBP = lax.cumsum(zeros_TBP, axis=2, reverse=True) - zeros_TBP
     is_first_TB = (char_TB == ord("@")) | (char_TB == ord("-"))
-    no_zero_PD = _NEVER * (is_longer_P[:, None] & (np.arange(10) == 0))
-    was_first_TB11 = jnp.concatenate([before.is_first_B[None], is_first_TB[:-1]])[..., None, None]
-    read_TB1D = nn.one_hot(char_TB - ord("0"), 10)[:, :, None]
-    read_TBP = jnp.sum((digits_TBPD + was_first_TB11 * no_zero_PD) * read_TB1D, axis=-1)
+    which_TBS = nn.one_hot(which_TB, numbers_BSPD.shape[1])
+    digits_BSPD, sign_BSD = numbers_BSPD[:, :, :-1] + _FLOOR, numbers_BSPD[:, :, -1] + _FLOOR
+
+    # A number has so many digits if all places above are zero. Its first digit is then not a zero.
+    zeros_BSP = jnp.log(digits_BSPD[..., 0])
+    fresh_BSP = lax.cumsum(zeros_BSP, axis=2, reverse=True) - zeros_BSP
+    fresh_TBP = jnp.einsum("tbs,bsp->tbp", which_TBS, fresh_BSP)
+    was_first_TB = jnp.concatenate([before.is_first_B[None], is_first_TB[:-1]])
+    is_above_units_P = np.arange(zeros_BSP.shape[-1]) > 0
+    is_leading_zero_TBP = (was_first_TB & (char_TB == ord("0")))[..., None] & is_above_units_P
+    read_TBSD = which_TBS[..., None] * nn.one_hot(char_TB - ord("0"), 10)[:, :, None]
+    read_TBP = jnp.einsum("tbsd,bspd->tbp", read_TBSD, jnp.log(digits_BSPD))
+    read_TBP = jnp.where(is_leading_zero_TBP, _NEVER, read_TBP)
 
     def step(left_BP: Array, now: tuple[Array, ...]) -> tuple[Array, Array]:
         is_first_B, fresh_BP, read_BP = now
@@ -47,9 +50,16 @@ def spell(
         return left_BP, left_BP
 
     left_BP, left_TBP = lax.scan(step, before.left_BP, (is_first_TB, fresh_TBP, read_TBP))
-    next_TBPD = left_TBP[..., 1:, None] + digits_TBPD + is_first_TB[..., None, None] * no_zero_PD
-    minus_TB = jnp.where(char_TB == ord("@"), sign_TBD[..., 1] - sign_TBD[..., 0], -1e4)
-    others = jnp.stack([left_TBP[..., 0], minus_TB, jnp.full_like(minus_TB, -1e4)], axis=-1)
-    logits = jnp.concatenate([nn.logsumexp(next_TBPD, axis=2), others], axis=-1)
+
+    place_TBP = nn.softmax(left_TBP[..., 1:])  # Of the next digit, if there is one.
+    next_TBSD = jnp.einsum("tbp,bspd->tbsd", place_TBP, digits_BSPD)
+    next_TBD = jnp.log(jnp.sum(which_TBS[..., None] * next_TBSD, axis=2) + 1e-20)
+    next_TBD += nn.logsumexp(left_TBP[..., 1:], axis=-1, keepdims=True)
+    only_zero_TB = jnp.einsum("tbs,bs->tb", which_TBS, zeros_BSP.sum(-1))
+    next_TBD = next_TBD.at[..., 0].set(jnp.where(is_first_TB, only_zero_TB, next_TBD[..., 0]))
+
+    minus_TB = jnp.einsum("tbs,bs->tb", which_TBS, jnp.log(sign_BSD[..., 1] / sign_BSD[..., 0]))
+    minus_TB = jnp.where(char_TB == ord("@"), minus_TB, _NEVER)
+    others = jnp.stack([left_TBP[..., 0], minus_TB, jnp.full_like(minus_TB, 100 * _NEVER)], -1)
     column_V = np.array(["0123456789.-".find(char) for char in vocabulary])
-    return Writing(numbers_TBPD[-1], left_BP, is_first_TB[-1]), logits[..., column_V]
+    return Writing(left_BP, is_first_TB[-1]), jnp.concatenate([next_TBD, others], -1)[..., column_V]

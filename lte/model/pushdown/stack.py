@@ -1,8 +1,9 @@
 """The soft stack of Grefenstette et al. (arXiv:1506.02516), and the look-up of names.
 
-Each pushed word and each result has a strength, which pops wear down. It also has a *tag*: the
-signs just before it. A call decides what to do from the top four tags alone, and its result takes
-over the tag of its first operand. So nothing here can tell how deep a call is, or how late.
+Each word is pushed with a strength, which pops wear down, and a call stands for its result. A word
+also has a *tag*, which embeds the signs just before it. A call decides what to do from the top four
+tags alone, and its result takes over the tag of its first operand. So nothing here can tell how
+deep a call is, or how late.
 """
 
 from collections.abc import Callable
@@ -13,6 +14,7 @@ import numpy as np
 from jax import Array, lax, nn
 
 from lte.model.base import rms_norm
+from lte.model.initializers import Initializer, Shape, fan_in, normal, zeros
 from lte.model.pushdown.words import Words, at
 
 OPERANDS = 4
@@ -23,41 +25,61 @@ class Plan(NamedTuple):
     """What each call is to do, and with what. It does not depend on any number."""
 
     command_SBH: Array
-    top_SBNT: Array  # Where in the text the popped operands stand, from the top of the stack down.
-    source_BTS: Array  # The call whose result a position stands for: its own, or a name's.
+    popped_SBNW: Array  # The words that are its operands, from the top of the stack down.
+    source_BWS: Array  # The call whose result a word stands for: its own, or a name's.
+    call_BS: Array  # The word that each call is.
+    held_SBW: Array  # Each word's strength on the stack, just before the call.
 
 
-def plan(params: dict[str, Array], words: Words, call_BS: Array, choose: Callable) -> Plan:
-    """Runs the stack through the calls at these positions. `choose` turns logits into weights."""
-    time_T = jnp.arange(words.line.shape[1])
-    signs_BTH = words.signs_BTV @ params["signs"]
-    functions_BTH = words.function_BTV @ params["functions"]
+def parameter_table(H: int, V: int) -> dict[str, tuple[Initializer, Shape]]:
+    """Lists each parameter's initializer and shape, for tags of width H and V kinds of sign."""
+    usual, N = fan_in(0.7), OPERANDS
+    return {
+        "signs": (normal, (V, H)), "functions": (normal, (V, H)),
+        "seen": (usual, (N * H, H)), "think": (usual, (H, H)), "thought": (usual, (H, H)),
+        "pops": (zeros, (H, N)), "command": (usual, ((N + 1) * H, H)), "names": (zeros, (H, N)),
+    }  # fmt: skip
+
+
+def plan(params: dict[str, Array], words: Words, calls: int, choose: Callable) -> Plan:
+    """Runs the stack through so many calls of each row. `choose` turns logits into weights."""
+    word_W = jnp.arange(words.line.shape[1])
+    # A row's spare calls stand behind its last word, and nothing reads their results.
+    is_done_BSW = jnp.cumsum(words.is_call, axis=1)[:, None] > jnp.arange(calls)[:, None]
+    call_BS = jnp.sum(~is_done_BSW, axis=-1)
+    signs_BWH = words.signs_BWV @ params["signs"]
+    functions_BWH = words.function_BWV @ params["functions"]
+    is_later_WW = np.tri(len(word_W), k=-1, dtype=np.float32)
 
     def step(stack: tuple[Array, Array], call_B: Array) -> tuple[tuple[Array, Array], tuple]:
-        strength_BT, tags_BTH = stack
+        strength_BW, tags_BWH = stack
         call_B1 = call_B[:, None]
-        held_BT = strength_BT * ((time_T < call_B1) & (words.line == at(words.line, call_B1)))
-        above_BT = lax.cumsum(held_BT, axis=1, reverse=True) - held_BT
-        low_BNT = jnp.maximum(above_BT[:, None], _RANK_N1)
-        top_BNT = nn.relu(jnp.minimum((above_BT + held_BT)[:, None], _RANK_N1 + 1) - low_BNT)
+        held_BW = strength_BW * ((word_W < call_B1) & (words.line == at(words.line, call_B1)))
+        above_B1W = (held_BW @ is_later_WW)[:, None]
+        high_BNW = jnp.minimum(above_B1W + held_BW[:, None], _RANK_N1 + 1)
+        top_BNW = nn.relu(high_BNW - jnp.maximum(above_B1W, _RANK_N1))
+        tags_BNH, functions_BNH = top_BNW @ tags_BWH, top_BNW @ functions_BWH
 
-        tags_BNH = top_BNT @ tags_BTH
-        seen = tags_BNH + top_BNT @ functions_BTH, at(signs_BTH, call_B1)
-        x_BH = jnp.concatenate(seen, axis=1).reshape(len(call_B), -1) @ params["seen"]
+        x_BH = (tags_BNH + functions_BNH).reshape(len(call_B), -1) @ params["seen"]
         x_BH = rms_norm(x_BH + nn.silu(x_BH @ params["think"]) @ params["thought"])
+        pops_BN = choose(x_BH @ params["pops"])  # Of one operand, two, three or four.
+        taken_BN1 = lax.cumsum(pops_BN, axis=1, reverse=True)[..., None]
+        popped_BNW = top_BNW * taken_BN1
 
-        pops_BN = choose(x_BH @ params["pops"])
-        # An operand is seen only as far as it is popped, so what lies deeper cannot matter.
-        popped_BNT = top_BNT * lax.cumsum(pops_BN, axis=1, reverse=True)[..., None]
-        strength_BT -= popped_BNT.sum(axis=1)
-        tags_BTH = jnp.where((time_T == call_B1)[..., None], pops_BN[:, None] @ tags_BNH, tags_BTH)
-        named_BV = (choose(x_BH @ params["names"])[:, None] @ popped_BNT @ words.name_BTV)[:, 0]
-        return (strength_BT, tags_BTH), (x_BH @ params["command"], popped_BNT, named_BV)
+        # The command follows from what is between the operands, and never from what is around them.
+        inner_BNH = tags_BNH * (taken_BN1 - pops_BN[..., None]) + functions_BNH * taken_BN1
+        seen_BNH = jnp.concatenate([inner_BNH, at(signs_BWH, call_B1)], axis=1)
+        command_BH = rms_norm(seen_BNH.reshape(len(call_B), -1) @ params["command"])
 
-    first = (words.is_pushed | words.is_call).astype(jnp.float32), signs_BTH
-    command_SBH, top_SBNT, named_SBV = lax.scan(step, first, call_BS.T)[1]
-    is_own_BTS = time_T[:, None] == call_BS[:, None]
-    return Plan(command_SBH, top_SBNT, is_own_BTS + _look_up(words, call_BS, named_SBV))
+        tags_BWH = jnp.where((word_W == call_B1)[..., None], pops_BN[:, None] @ tags_BNH, tags_BWH)
+        return (strength_BW - popped_BNW.sum(axis=1), tags_BWH), (command_BH, popped_BNW, held_BW)
+
+    first = jnp.ones(words.line.shape), signs_BWH
+    command_SBH, popped_SBNW, held_SBW = lax.scan(step, first, call_BS.T)[1]
+    sets_SBN = choose(command_SBH @ params["names"])  # Which operand is the name that a line sets.
+    named_SBV = jnp.einsum("sbn,sbnw,bwv->sbv", sets_SBN, popped_SBNW, words.name_BWV)
+    source_BWS = (word_W[:, None] == call_BS[:, None]) + _look_up(words, call_BS, named_SBV)
+    return Plan(command_SBH, popped_SBNW, source_BWS, call_BS, held_SBW)
 
 
 def _look_up(words: Words, call_BS: Array, named_SBV: Array) -> Array:
@@ -65,12 +87,31 @@ def _look_up(words: Words, call_BS: Array, named_SBV: Array) -> Array:
 
     A line takes its share of what the lines after it have left.
     """
-    is_earlier_BTS = call_BS[:, None] < jnp.arange(words.line.shape[1])[:, None]
-    is_beside_BTS = words.example[..., None] == at(words.example, call_BS)[:, None]
-    may_set_BTS = is_earlier_BTS & is_beside_BTS & at(words.ends_line, call_BS)[:, None]
-    sets_SBT = jnp.einsum("btv,sbv,bts->sbt", words.name_BTV, named_SBV, may_set_BTS * 1.0)
+    is_earlier_BWS = call_BS[:, None] < jnp.arange(words.line.shape[1])[:, None]
+    is_beside_BWS = words.example[..., None] == at(words.example, call_BS)[:, None]
+    may_set_BWS = is_earlier_BWS & is_beside_BWS & at(words.ends_line, call_BS)[:, None]
+    sets_SBW = jnp.einsum("bwv,sbv,bws->sbw", words.name_BWV, named_SBV, may_set_BWS * 1.0)
 
-    def take(left_BT: Array, sets_BT: Array) -> tuple[Array, Array]:
-        return left_BT * (1 - sets_BT), left_BT * sets_BT
+    def take(left_BW: Array, sets_BW: Array) -> tuple[Array, Array]:
+        return left_BW * (1 - sets_BW), left_BW * sets_BW
 
-    return jnp.moveaxis(lax.scan(take, jnp.ones_like(sets_SBT[0]), sets_SBT, reverse=True)[1], 0, 2)
+    return jnp.moveaxis(lax.scan(take, jnp.ones_like(sets_SBW[0]), sets_SBW, reverse=True)[1], 0, 2)
+
+
+def along_the_text(plan: Plan, words: Words) -> dict[str, Array]:
+    """Returns the stack, the operands and the names' look-ups as attention between characters.
+
+    Each is [query, row, head, key]. The queries are the calls, or else the names.
+    """
+    word_BTW = nn.one_hot(words.word_BT, words.line.shape[1])
+    call_BTS = (words.word_BT[..., None] == plan.call_BS[:, None]) * 1.0
+    source_BTS = word_BTW @ plan.source_BWS - call_BTS
+
+    def of_calls(weights_SBNW: Array) -> Array:
+        return jnp.einsum("bqs,sbnw,bkw->qbnk", call_BTS, weights_SBNW, word_BTW)
+
+    return {
+        "stack": of_calls(plan.held_SBW[:, :, None]),
+        "operands": of_calls(plan.popped_SBNW),
+        "names": jnp.einsum("bqs,bks->qbk", source_BTS, call_BTS)[:, :, None],
+    }

@@ -1,75 +1,200 @@
-"""The one learned unit that does all arithmetic. It runs up the digits' places."""
+"""The learned unit that does all arithmetic, in layers that run up the digits' places.
 
+A call may first multiply its top operand by another. It then compares neighbouring operands, and
+either copies one of them or makes a new number of the top two. Only these routes are built in.
+Every table, carry and sign along them is learned, and so is the route that each call takes.
+"""
+
+import dataclasses
 from collections.abc import Callable
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax, nn
 
-from lte.model import lstm
-from lte.model.base import BaseNetwork, rms_norm
+from lte.model.base import rms_norm
+from lte.model.by_place import forgetful_cell
+from lte.model.initializers import Initializer, Shape, fan_in, zeros
+from lte.model.pushdown.numbers import (
+    ZERO_D,
+    cut,
+    digits_of,
+    number_from,
+    shifted,
+    sign_of,
+    size_of,
+)
 from lte.model.pushdown.stack import OPERANDS
 
-GROWTH = 2  # The places that a result may have beyond its longest operand.
-_PREFER_NEW = np.array([0] * OPERANDS + [2], np.float32)
+TRAINED_ROWS = 2  # Training's products have so many rows: one for each digit of the multiplier.
+_DIGIT_PAIRS, _SIGN_PAIRS = 11 * 11, 3 * 3  # The widths of what `_pairs` returns.
+_LATCH = 8  # The width of what a latch holds.
+_SHARPNESS = 3  # Scales a latch's logits, so that they soon become decisive.
+_PREFER_NEW = np.array([0] * OPERANDS + [1], np.float32)
 
 
-def _sizes(numbers_BNPD: Array) -> Array:
-    """Counts each number's digits, as an expectation."""
-    all_zero_BNP = jnp.cumprod(1 - numbers_BNPD[:, :, -2::-1, 1:].sum(-1), axis=-1)
-    return lax.stop_gradient((1 - all_zero_BNP).sum(-1))
+def parameter_table(H: int, latches: bool) -> dict[str, tuple[Initializer, Shape]]:
+    """Lists each parameter's initializer and shape, for layers of about H units."""
+    widths = {"row": 2 * H, "join": H, "compare": H // 2, "decide": H, "new": H}
+    C = widths["compare"]
+    drawn: dict[str, Shape] = {
+        "row_pairs": (_DIGIT_PAIRS, 2 * H), "join_pairs": (_DIGIT_PAIRS, H),
+        "compare_pairs": (_DIGIT_PAIRS, 2 + C), "compare_signs": (_SIGN_PAIRS, C),
+        "found": ((OPERANDS - 1) * C, H), "asked": (H, H),
+        "new_pairs": (_DIGIT_PAIRS, 2 * H), "new_decision": (H, 2 * H),
+    }  # fmt: skip
+    blank: dict[str, Shape] = {
+        "factor": (H, OPERANDS - 1), "scales": (H, 2), "product_sign": (_SIGN_PAIRS, 2),
+        "new_sign": (H, 2), "copy": (H, OPERANDS + 1),
+    }  # fmt: skip
+    for part, W in widths.items():
+        drawn |= {f"{part}_gates": (W, 2 * W), f"{part}_mixed": (W, W)}
+    for part in ("row", "join", "new"):  # Those that write digits.
+        drawn[f"{part}_digit"] = (W := widths[part]), 10
+        if latches and part != "row":  # A row's carry is too varied for a latch.
+            drawn |= {f"{part}_latch": (W, 2 + _LATCH), f"{part}_held": (_LATCH, W)}
+        else:
+            drawn |= {f"{part}_input": (W, 3 * W), f"{part}_recurrent": (W, 3 * W)}
+            blank[f"{part}_bias"] = (3 * W,)
+    table = {name: (fan_in(0.7), shape) for name, shape in drawn.items()}
+    return table | {name: (zeros, shape) for name, shape in blank.items()}
 
 
-def _inputs(params: dict[str, Array], command_BH: Array, operands_BNPD: Array) -> Array:
-    """Embeds the operands' digits at each place, and their products with a multiplier's."""
-    digits_BNPD, signs_BN = operands_BNPD[:, :, :-1], operands_BNPD[:, :, -1, 1]
-    B, _, P, _ = digits_BNPD.shape
-    # Any two operands may be the factors, and the shorter one may be preferred as the multiplier.
-    sizes_B1N = _sizes(operands_BNPD).clip(max=4)[:, None]
-    lean_B2N = (0.3 * command_BH @ params["lean"])[..., None] * sizes_B1N
-    factors_B2N = nn.softmax((command_BH @ params["factors"]).reshape(B, 2, OPERANDS) + lean_B2N)
-    long_PBD, short_PBD = jnp.einsum("bcn,bnpd->cpbd", factors_B2N, digits_BNPD)
-    multiplier_BF = jnp.concatenate([short_PBD[0], short_PBD[1]], axis=-1)
-    pair_PBF = jnp.concatenate([long_PBD, jnp.pad(long_PBD, ((1, 0), (0, 0), (0, 0)))[:-1]], -1)
-
-    signs_BF = jnp.concatenate([signs_BN, (factors_B2N @ signs_BN[..., None])[..., 0]], axis=-1)
-    digits_PBF = digits_BNPD.transpose(2, 0, 1, 3).reshape(P, B, -1)
-    x_PBF = jnp.concatenate([digits_PBF, long_PBD, jnp.tile(signs_BF, (P, 1, 1))], axis=-1)
-    x_PBH = x_PBF @ params["operands"] + command_BH + multiplier_BF @ params["multiplier"]
-    x_PBH += (x_PBF @ params["scaled"]) * (rms_norm(command_BH) @ params["scale"])
-    return x_PBH + (pair_PBF @ params["pair"]) * (multiplier_BF @ params["times"])
+def _pairs(one_D: Array, other_D: Array) -> Array:
+    """Returns the chance of each pair of digits, and of each digit by itself. Signs work alike."""
+    one_D, other_D = (jnp.concatenate([x, jnp.ones_like(x[..., :1])], -1) for x in (one_D, other_D))
+    pairs_DD = one_D[..., :, None] * other_D[..., None, :]
+    return pairs_DD.reshape(*pairs_DD.shape[:-2], -1)
 
 
-def compute(
-    params: dict[str, Array],
-    command_BH: Array,
-    operands_BNPD: Array,
-    network: BaseNetwork,
-    cell: Callable,
-) -> Array:
-    """Makes a new number of the operands, or copies one of them. `network` lends its products."""
-    x_PBH, matmul = _inputs(params, command_BH, operands_BNPD), network.matmul
-    (P, B, H), scan = x_PBH.shape, network.fused.scan if network.fused else lstm.scan
-    # It works on as many places as its own operands call for, however many there is room for.
-    last_B1 = (_sizes(operands_BNPD).max(1, keepdims=True).round() + GROWTH).clip(max=P) - 1
-    place_P11, never_PB = jnp.arange(P)[:, None, None], jnp.zeros((P, B), bool)
+def _mix(weights_BN: Array, numbers_BNPD: Array) -> Array:
+    return jnp.einsum("bn,bnpd->bpd", weights_BN, numbers_BNPD)
 
-    def at_last(x_PBH: Array) -> Array:
-        return rms_norm(jnp.sum(x_PBH * (place_P11 == last_B1), axis=0))
 
-    zero = jnp.zeros((B, H)), jnp.zeros((B, H))
-    for layer in range(network.config.num_layers):
-        gates_PBG = matmul(rms_norm(x_PBH), params[f"input_{layer}"]) + params[f"bias_{layer}"]
-        _, values = scan(cell, params[f"recurrent_{layer}"], gates_PBG, never_PB, zero)
-        x_PBH += rms_norm(values["hidden"])
-        value, gate = jnp.split(matmul(rms_norm(x_PBH), params[f"gates_{layer}"]), 2, axis=-1)
-        x_PBH += matmul(value * nn.silu(gate), params[f"mixed_{layer}"])
-        # Every place hears what the last one found, such as which number is larger.
-        x_PBH += at_last(x_PBH) @ params[f"found_{layer}"]
+@dataclasses.dataclass(frozen=True)
+class Unit:
+    """The unit's parameters, and the ways in which it is to use them.
 
-    digits_PBD = nn.softmax(rms_norm(x_PBH) @ params["digit"])
-    digits_PBD = jnp.where(place_P11 <= last_B1, digits_PBD, nn.one_hot(0, 10))
-    sign_BD = jnp.pad(nn.softmax(at_last(x_PBH) @ params["sign"]), ((0, 0), (0, 8)))
-    new_B1PD = jnp.concatenate([digits_PBD, sign_BD[None]]).swapaxes(0, 1)[:, None]
-    source_BN = nn.softmax(at_last(x_PBH) @ params["copy"] + _PREFER_NEW)
-    return jnp.einsum("bn,bnpd->bpd", source_BN, jnp.concatenate([operands_BNPD, new_B1PD], 1))
+    Attributes:
+      params: By the names of `parameter_table`.
+      matmul: Multiplies an array by a matrix.
+      scan: `lstm.scan`, or its faster form.
+      choose: Turns the logits of a route into weights, which are soft or hard.
+      rows: Of every product. With None, there are as many as its factors call for.
+      multiplies: With the next two, whether it has each of its routes.
+    """
+
+    params: dict[str, Array]
+    matmul: Callable
+    scan: Callable
+    choose: Callable
+    rows: int | None
+    multiplies: bool
+    compares: bool
+    copies: bool
+
+    def dense(self, name: str, x: Array) -> Array:
+        return self.matmul(x, self.params[name])
+
+    def think(self, part: str, x_H: Array) -> Array:
+        """Applies a gated feed-forward layer."""
+        value, gate = jnp.split(self.dense(f"{part}_gates", rms_norm(x_H)), 2, axis=-1)
+        return rms_norm(x_H + self.dense(f"{part}_mixed", value * nn.silu(gate)))
+
+    def latch(self, offers_PBF: Array, is_open_PB: Array | bool = True) -> tuple[Array, Array]:
+        """Runs up the places, and at each one either keeps its state or takes the one on offer.
+
+        An offer is two logits for that choice, and then a state. Once the choices are hard, a state
+        crosses any number of places unchanged. This returns the last state, and then the one that
+        reached each place.
+        """
+        logits_PB2, offered_PBH = jnp.split(offers_PBF, [2], axis=-1)
+        takes_PB = self.choose(_SHARPNESS * logits_PB2)[..., 0] * is_open_PB
+
+        def step(held_BH: Array, now: tuple[Array, Array]) -> tuple[Array, Array]:
+            takes_B, offered_BH = now
+            return held_BH + takes_B[:, None] * (offered_BH - held_BH), held_BH
+
+        return lax.scan(step, jnp.zeros_like(offered_PBH[0]), (takes_PB, offered_PBH))
+
+    def carried(self, part: str, x_PBH: Array) -> Array:
+        """Returns what reaches each place from those below it, through a latch or an LSTM."""
+        if f"{part}_latch" in self.params:
+            return self.dense(f"{part}_held", self.latch(self.dense(f"{part}_latch", x_PBH))[1])
+        P, B, H = x_PBH.shape
+        gates_PBG = self.dense(f"{part}_input", x_PBH) + self.params[f"{part}_bias"]
+        zero, never_PB = (jnp.zeros((B, H)), jnp.zeros((B, H))), jnp.zeros((P, B), bool)
+        weights_HG = self.params[f"{part}_recurrent"]
+        return self.scan(forgetful_cell, weights_HG, gates_PBG, never_PB, zero)[1]["hidden"]
+
+    def write(self, part: str, x_PBH: Array) -> Array:
+        """Returns a distribution over the digits at each place."""
+        x_PBH = self.think(part, x_PBH + self.carried(part, x_PBH))
+        return nn.softmax(self.dense(f"{part}_digit", x_PBH))
+
+    def multiply(self, one_BPD: Array, other_BPD: Array) -> Array:
+        """Makes a row of the longer factor and each digit of the shorter, and joins the rows."""
+        is_longer_B11 = (size_of(one_BPD) >= size_of(other_BPD))[:, None, None]
+        long_BPD = jnp.where(is_longer_B11, one_BPD, other_BPD)
+        short_BPD = jnp.where(is_longer_B11, other_BPD, one_BPD)
+        size_B, rows_B = size_of(long_BPD), size_of(short_BPD)
+
+        def row(place: Array | int) -> Array:
+            pairs_PBF = _pairs(digits_of(long_BPD), short_BPD[:, place])
+            return cut(self.write("row", self.dense("row_pairs", pairs_PBF)), size_B + 1)
+
+        def join(place: Array, total_PBD: Array) -> Array:
+            pairs_PBF = _pairs(total_PBD, shifted(row(place), place))
+            joined_PBD = self.write("join", self.dense("join_pairs", pairs_PBF))
+            joined_PBD = cut(joined_PBD, size_B + place + 1)
+            return jnp.where(place < rows_B[:, None], joined_PBD, total_PBD)
+
+        rows = self.rows or rows_B.max()
+        total_PBD = lax.fori_loop(1, rows, join, row(0), unroll=bool(self.rows))
+        signs_BF = _pairs(sign_of(one_BPD), sign_of(other_BPD))
+        return number_from(total_PBD, nn.softmax(self.dense("product_sign", signs_BF)))
+
+    def scale(self, command_BH: Array, operands_BNPD: Array) -> Array:
+        """Returns the operands, with the top one multiplied by another if the command says so."""
+        top_BPD, others_BNPD = operands_BNPD[:, 0], operands_BNPD[:, 1:]
+        factor_BPD = _mix(self.choose(self.dense("factor", command_BH)), others_BNPD)
+        scales_B11 = self.choose(self.dense("scales", command_BH))[:, 1:, None]
+        # A product that is not wanted gets a factor of zero, which takes only one row.
+        product_BPD = self.multiply(top_BPD, jnp.where(scales_B11 > 0, factor_BPD, ZERO_D))
+        top_BPD += scales_B11 * (product_BPD - top_BPD)
+        return jnp.concatenate([top_BPD[:, None], others_BNPD], axis=1)
+
+    def compare(self, operands_BNPD: Array) -> Array:
+        """Runs a latch up each two neighbouring operands, and returns what it ends with."""
+        B, _, *shape = operands_BNPD.shape
+        upper, lower = (
+            x.reshape(-1, *shape) for x in (operands_BNPD[:, :-1], operands_BNPD[:, 1:])
+        )
+        x_BH = self.dense("compare_signs", _pairs(sign_of(upper), sign_of(lower)))
+        if self.compares:
+            pairs_PBF = _pairs(digits_of(upper), digits_of(lower))
+            size_B = jnp.maximum(size_of(upper), size_of(lower))
+            is_open_PB = jnp.arange(len(pairs_PBF))[:, None] < size_B
+            x_BH += self.latch(self.dense("compare_pairs", pairs_PBF), is_open_PB)[0]
+        return self.dense("found", self.think("compare", x_BH).reshape(B, -1))
+
+    def make(self, decision_BH: Array, one_BPD: Array, other_BPD: Array) -> Array:
+        """Makes a new number of two others, in the way that was decided."""
+        pairs_PBF = _pairs(digits_of(one_BPD), digits_of(other_BPD))
+        plain_PBH, scaled_PBH = jnp.split(self.dense("new_pairs", pairs_PBF), 2, axis=-1)
+        shift_BH, scale_BH = jnp.split(self.dense("new_decision", decision_BH), 2, axis=-1)
+        digits_PBD = self.write("new", plain_PBH + shift_BH + scale_BH * scaled_PBH)
+        digits_PBD = cut(digits_PBD, jnp.maximum(size_of(one_BPD), size_of(other_BPD)) + 1)
+        return number_from(digits_PBD, nn.softmax(self.dense("new_sign", decision_BH)))
+
+    def __call__(self, command_BH: Array, operands_BNPD: Array) -> Array:
+        """Returns one call's result. Its operands come from the top of the stack down."""
+        if self.multiplies:
+            operands_BNPD = self.scale(command_BH, operands_BNPD)
+        found_BH = self.compare(operands_BNPD) * (1 + self.dense("asked", command_BH))
+        decision_BH = self.think("decide", command_BH + found_BH)
+        new_BPD = self.make(decision_BH, operands_BNPD[:, 0], operands_BNPD[:, 1])
+        if not self.copies:
+            return new_BPD
+        source_BN = self.choose(self.dense("copy", decision_BH) + _PREFER_NEW)
+        return _mix(source_BN, jnp.concatenate([operands_BNPD, new_BPD[:, None]], axis=1))

@@ -90,7 +90,7 @@ def _draw(axes: Any, panel: Panel, grid: Sequence[list[int]], colours: Any, sign
 
 def _colours(panels: Mapping[str, Panel], signed: bool) -> Any:
     """Fits a colour scale to the scores. A floor that is below them all is grey."""
-    scored = (panel for name, panel in panels.items() if name not in (GUESS, LITERALS))
+    scored = (panel for name, panel in panels.items() if not name.endswith((GUESS, LITERALS)))
     means = [cell.mean for panel in scored for cell in panel.values() if cell.values] or [0, 100]
     if signed:
         reach = max([1.0, *map(abs, means)])
@@ -102,11 +102,13 @@ def _colours(panels: Mapping[str, Panel], signed: bool) -> Any:
 
 
 @style.styled
-def heatmaps(panels: Mapping[str, Panel], title: str, caption: str, signed: bool = False) -> Figure:
+def heatmaps(
+    panels: Mapping[str, Panel], title: str, caption: str, signed: bool = False, rows: int = 0
+) -> Figure:
     """Draws panels on one colour scale, which spans their scores. If `signed`, it centres on 0."""
     grid = [sorted({key[axis] for panel in panels.values() for key in panel}) for axis in (0, 1)]
     size = min(10.0, 0.56 * len(grid[0]) + 0.35), min(6.0, 0.56 * len(grid[1]) + 0.55)
-    rows = math.ceil(len(panels) / max(1, int(13 / size[0])))
+    rows = rows or math.ceil(len(panels) / max(1, int(13 / size[0])))
     columns = math.ceil(len(panels) / rows)
     figure, grid_axes = style.new_figure(title, caption, len(panels), size, columns, sharey=True)
     colours = _colours(panels, signed)

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from lte.config import RunConfig
 from lte.reports.figures import style
-from lte.reports.figures.heatmaps import GUESS, LITERALS, Cell, heatmaps
+from lte.reports.figures.heatmaps import GUESS, LITERALS, Cell, Panel, heatmaps
 from lte.reports.figures.lines import lines
 from lte.reports.results import (
     SCHEMES,
@@ -66,17 +66,22 @@ def _floor(entries: Sequence[Entry], key: Callable[[Entry], _K]) -> dict[_K, Cel
     return {key(e): Cell([100 * constant_guess(e.result)]) for e in entries if e.result}
 
 
+def score_panels(entries: Sequence[Entry], metric: str) -> dict[str, Panel]:
+    """Returns Figure 4's panels: one for each strategy, and then the floor."""
+    score = functools.partial(_score, metric)
+    panels = {name: _cells(runs, _target, score) for name, runs in by_strategy(entries).items()}
+    if metric == "char_accuracy":
+        return {**panels, GUESS: _floor(entries, _target)}
+    shares = {_target(entry): literal_answers(entry) for entry in entries if entry.result}
+    floor = {at: Cell([100 * own]) for at, own in shares.items() if own is not None}
+    return {**panels, LITERALS: floor}
+
+
 def _figures_4_and_5(
     entries: Sequence[Entry], metric: str, caption: str, reference: str
 ) -> Figures:
     strategies, name = by_strategy(entries), style.METRICS[metric]
-    score = functools.partial(_score, metric)
-    panels = {strategy: _cells(runs, _target, score) for strategy, runs in strategies.items()}
-    if metric == "char_accuracy":
-        panels[GUESS] = _floor(entries, _target)
-    else:
-        shares = {_target(entry): literal_answers(entry) for entry in entries if entry.result}
-        panels[LITERALS] = {at: Cell([100 * own]) for at, own in shares.items() if own is not None}
+    panels = score_panels(entries, metric)
     task = entries[0].config.task.name
     yield "figure4", heatmaps(panels, f"Task: {task}. Test {name}", caption)
     if strategies.pop(reference, None) and strategies:

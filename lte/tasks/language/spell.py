@@ -9,6 +9,8 @@ from lte.tasks.language.tree import Apply, Loop, Node, Number, Program, Variable
 
 VARIABLES = "abcdefghij"
 LONG_NUMBER = "it has a number of "
+MANY_OPERATIONS = "operations; training went up to nesting"
+LARGE_FACTOR = "it multiplies, divides or loops by"
 HAS_ZERO = "it has a zero or a negative number; literals in training start at 1"
 
 
@@ -115,9 +117,9 @@ class Spelling:
         found = {
             f"{LONG_NUMBER}{len(str(max(numbers)))} digits; training went up to length {length}":
                 max(numbers) > max(10**length, most),
-            f"it has {len(steps)} operations; training went up to nesting {nesting}":
+            f"it has {len(steps)} {MANY_OPERATIONS} {nesting}":
                 len(steps) > nesting,
-            f"it multiplies, divides or loops by {largest}; training went up to {most}":
+            f"{LARGE_FACTOR} {largest}; training went up to {most}":
                 largest > most,
             "a loop's count is negative; in training it never is": min(small, default=0) < 0,
         }  # fmt: skip
