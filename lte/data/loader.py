@@ -76,7 +76,8 @@ class DataSource:
                 advice = "raise its limit in model.options, or set train.skip_long"
                 raise UserError(f"an example is more than the network takes in a row: {advice}")
             if 2 * fits.sum() < count >= 64:
-                raise UserError("most examples are longer than a row: raise train.window")
+                more = ", or the sizes in model.options" if self.share_of_row else ""
+                raise UserError(f"most examples are longer than a row: raise train.window{more}")
             return Sequences(*(column[fits] for column in sequences))
 
         block = batching.LAYOUTS[self.layout](supply, self.steps, self.window, leftover)

@@ -33,10 +33,13 @@ def _far_beyond(model: Model) -> dict[str, float]:
     is_good = model.notes.get("test", {}).get("exact_match", 0) >= RELIABLE
     if not (is_good and model.network.reads_whole and model.task.with_options):
         return {}
-    task = dataclasses.replace(model.config.task, shape="chain", max_multiplier=9999).generator
-    examples = sampling.held_out(task, Difficulty(12, 10), "validation", 256)
-    [totals] = score_examples(model, examples, lambda row: [BEYOND]).values()
-    return {BEYOND: round(totals.overall.scores()["exact_match"], 3)}
+    shares = []
+    for shape in {"chain", model.config.task.shape}:
+        task = dataclasses.replace(model.config.task, shape=shape, max_multiplier=999_999).generator
+        examples = sampling.held_out(task, Difficulty(12, task.limit.nesting), "validation", 128)
+        [totals] = score_examples(model, examples, lambda row: [BEYOND]).values()
+        shares.append(totals.overall.scores()["exact_match"])
+    return {BEYOND: round(min(shares), 3)}
 
 
 def survey(model: Model) -> dict[str, float]:

@@ -181,6 +181,13 @@ def test_it_warns_of_what_it_cannot_do_and_not_of_size(model):
             model.read(text)
 
 
+def test_an_example_whose_numbers_training_would_cut_fits_in_no_row(model):
+    examples = {"print((99*456))": "45144", "print((123*-456))": "-56088"}
+    examples |= {f"print(({'9' * 11}*0))": "0", f"print(({'9' * 10}+1))": "1" + "0" * 10}
+    columns = (np.array([*column], bytes) for column in (examples, examples.values()))
+    assert (model.network.build().share_of_row(*columns) > 1).tolist() == [False, True, True, True]
+
+
 def test_a_row_never_has_more_calls_than_there_is_room_for():
     run = loaded_run("pushdown:smoke", {"train.window": 200})
     chars = np.array([*run.source.codec.vocabulary])[run.data.block.batches.inputs]
@@ -188,7 +195,7 @@ def test_a_row_never_has_more_calls_than_there_is_room_for():
     rows = (np.array(re.split(rb"@.*?\.\n*", text.encode())) for text in texts)
     counts = [sum(len(room.calls_in(program)) for program in programs) for programs in rows]
     assert max(counts) == 4
-    for too_large in ({"task.nesting": 3}, {"task.max_multiplier": 999}):
+    for too_large in ({"task.nesting": 3}, {"model.options.digits": 3, "task.max_multiplier": 99}):
         with pytest.raises(lte.UserError, match="train.skip_long"):
             loaded_run("pushdown:smoke", too_large)
 
@@ -202,6 +209,7 @@ def test_a_row_never_has_more_calls_than_there_is_room_for():
         ("train.layout", "streams", "packed"),
         ("task.name", "memorize", "closing brackets"),
         ("model.num_layers", 2, "layers are fixed"),
+        ("task.max_multiplier", 100, "multiplier_digits"),
         ("task.length", 4, "model.options.digits"),
     ],
 )

@@ -41,6 +41,7 @@ class Pushdown(BaseNetwork):
     Attributes:
       calls: The most closing brackets and line ends in a row of a training batch.
       digits: The places of a number in training. An example with a longer answer does not fit.
+      multiplier_digits: The most digits of a product's shorter factor, in training.
       multiplies: Whether the unit can take a product before its other work.
       compares: Whether it can compare its operands' digits before it decides what to make.
       copies: Whether it can return an operand in place of a new number.
@@ -50,12 +51,13 @@ class Pushdown(BaseNetwork):
 
     calls: int = 12
     digits: int = 10
+    multiplier_digits: int = 2
     multiplies: bool = True
     compares: bool = True
     copies: bool = True
     latches: bool = True
     hard: bool = True
-    sizes = "calls", "digits"  # The options that make no difference to what its weights mean.
+    sizes = "calls", "digits", "multiplier_digits"  # These do not change what its weights mean.
 
     @nn.nowrap
     def zero_carry(self, rows: int, length: int) -> Worked:
@@ -67,6 +69,7 @@ class Pushdown(BaseNetwork):
     def check(self, config: RunConfig) -> None:
         """Refuses the settings that make no sense for it."""
         task = config.task
+        multiplier = 0 if task.data else task.max_multiplier or 4 * task.length
         reasons = {
             "it learns from answers alone: turn task.trace off": task.trace,
             "it reads a program once, forwards: turn task.reverse and task.double off":
@@ -78,6 +81,8 @@ class Pushdown(BaseNetwork):
                 ")" not in self.vocabulary,
             f"model.options.digits must be more than task.length, which is {task.length}":
                 self.digits <= task.length,
+            f"multipliers go up to {multiplier}: raise model.options.multiplier_digits":
+                multiplier >= 10**self.multiplier_digits,
             "its layers are fixed: set model.num_layers=1": config.model.num_layers != 1,
             "it has no layers to drop units between: set model.dropout=0": config.model.dropout,
         }  # fmt: skip
@@ -88,9 +93,11 @@ class Pushdown(BaseNetwork):
     def share_of_row(self, programs: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Returns the share of a training row's calls that each example takes.
 
-        It is above one, so that the example fits in no row, if the answer has too many digits.
+        It is above one, so that the example fits in no row, if a literal or the answer is too long.
         """
-        is_too_long = np.strings.str_len(np.strings.lstrip(targets, b"-")) > self.digits
+        literal, multiplier = np.array([*map(room.longest_literals, programs)]).T
+        longest = np.maximum(literal, np.strings.str_len(np.strings.lstrip(targets, b"-")))
+        is_too_long = (longest > self.digits) | (multiplier > self.multiplier_digits)
         return np.array([*map(room.calls_needed, programs)]) / self.calls + is_too_long
 
     @nn.nowrap
@@ -139,7 +146,8 @@ class Pushdown(BaseNetwork):
 
         compute = unit.Unit(
             params, self.matmul, self.fused.scan if self.fused else lstm.scan, choose,
-            unit.TRAINED_ROWS if is_training else None, self.multiplies, self.compares, self.copies,
+            self.multiplier_digits if is_training else None,
+            self.multiplies, self.compares, self.copies,
         )  # fmt: skip
 
         def step(results_BSPD: Array, now: tuple[Array, ...]) -> tuple[Array, Array]:

@@ -35,6 +35,13 @@ def places_needed(program: bytes) -> int:
     return most
 
 
+def longest_literals(program: bytes) -> tuple[int, int]:
+    """Counts the digits of the longest literal, and of the longest that multiplies a longer one."""
+    factors = re.findall(rb"(\d+)\*-?(\d+)", program)
+    multiplier = max((min(map(len, pair)) for pair in factors), default=0)
+    return max(map(len, re.findall(rb"\d+", program)), default=0), multiplier
+
+
 def rounded_up(size: float) -> int:
     """Returns the next of 8, 12, 16, 24, 32, 48 and so on, so that few shapes are compiled."""
     power = 2 ** math.ceil(math.log2(max(size, 8)))

@@ -26,7 +26,6 @@ from lte.model.pushdown.numbers import (
 )
 from lte.model.pushdown.stack import OPERANDS
 
-TRAINED_ROWS = 2  # Training's products have so many rows: one for each digit of the multiplier.
 _DIGIT_PAIRS, _SIGN_PAIRS = 11 * 11, 3 * 3  # The widths of what `_pairs` returns.
 _LATCH = 8  # The width of what a latch holds.
 _SHARPNESS = 3  # Scales a latch's logits, so that they soon become decisive.
@@ -196,5 +195,6 @@ class Unit:
         new_BPD = self.make(decision_BH, operands_BNPD[:, 0], operands_BNPD[:, 1])
         if not self.copies:
             return new_BPD
-        source_BN = self.choose(self.dense("copy", decision_BH) + _PREFER_NEW)
+        # This choice stays soft, so that any doubt of it shows in the result's digits.
+        source_BN = nn.softmax(self.dense("copy", decision_BH) + _PREFER_NEW)
         return _mix(source_BN, jnp.concatenate([operands_BNPD, new_BPD[:, None]], axis=1))
