@@ -14,7 +14,7 @@ quick: install
 	$(BIN)/python -m lte.main --config=configs/addition.py:quick
 
 test: install
-	$(BIN)/python -m pytest -q -n 2 --dist=loadfile
+	$(BIN)/python -m pytest -q -n 2 --dist=loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

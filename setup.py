@@ -54,7 +54,7 @@ setup(
             "mypy",
             "nbclient",
             "pytest",
-            "pytest-xdist",
+            "pytest-xdist>=3.8.0",
             "ruff",
             "selenium",
             "submitit>=1.5.4",

@@ -14,7 +14,7 @@ def full(config: ConfigDict) -> None:
     recipes.pushdown(config, cells=32, calls=12, digits=10, steps=14_000)
     config.task.update(length=6, nesting=5, shape="typed", max_multiplier=99, operations=OPERATIONS)
     config.curriculum.update(deadline=0.15, mix_fraction=0.5, variety=0.15)
-    config.train.update(learning_rate=0.006, cooldown=0.7)
+    config.train.update(learning_rate=0.006, cooldown=0.7, check_every=200)
 
 
 def quick(config: ConfigDict) -> None:

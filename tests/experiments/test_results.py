@@ -15,6 +15,7 @@ from experiments import (
     gains,
     grid_curves,
     interpreter_ablation,
+    pushdown_ablation,
     pushdown_grid,
     record,
     reproduce,
@@ -279,3 +280,14 @@ def test_the_docs_give_the_language_models_grid_as_it_is_recorded():
     assert not any(own["exact_match"] for own in computed)
     assert f"none of the {sum(own['examples'] for own in computed)} that" in page
     assert stored["prompt"].partition("\n")[0] in page
+
+
+def test_the_docs_give_every_seed_of_the_pushdowns_ablation():
+    page = (helpers.ROOT / "docs/executor.md").read_text()
+    cells = {}
+    for row in recorded_table("pushdown_ablation.csv"):
+        share = f"{100 * int(row['right']) / int(row['examples']):g}"
+        cells.setdefault(row["variant"], {}).setdefault(row["programs"], []).append(share)
+    assert cells.keys() == {*pushdown_ablation.VARIANTS, "soft_choices"}
+    for own in cells.values():
+        assert f" | {' | '.join(map(', '.join, own.values()))} |" in page

@@ -13,6 +13,7 @@ from experiments import (
     executor,
     interpreter,
     interpreter_ablation,
+    pushdown,
     warned,
 )
 from experiments.benchmark import __main__ as benchmark
@@ -53,6 +54,15 @@ def test_the_interpreters_scores_are_written_and_drawn(command, tmp_path, monkey
     command(interpreter, f"--output={tmp_path}/table.csv")
     [row] = csv.DictReader((tmp_path / "table.csv").read_text().splitlines())
     assert int(row["right"]) >= int(row["examples"]) - 2 > 20
+
+
+def test_the_pushdowns_scores_and_steps_are_written(command, tmp_path, monkeypatch):
+    tree, updates = next(pushdown.trees(15)), next(pushdown.updates(20))
+    assert len(re.findall("[-+*]", tree)) == 15 and updates.count("=") == 23
+    question = interpreter.Question("pushdown", "trees", 1, 3, 2, pushdown.trees(3))
+    monkeypatch.setattr(pushdown, "questions", lambda: [question])
+    command(pushdown, f"--output={tmp_path}/table.csv")
+    assert (tmp_path / "table.csv").read_text().splitlines()[1:] == ["pushdown,trees,1,3,2,2,4,4"]
 
 
 def test_the_interpreters_ablation_writes_a_row_for_each_run(command, tmp_path, monkeypatch):
