@@ -4,6 +4,7 @@ lte predict [FILE...]: each file holds one program, and - is stdin.
 """
 
 import dataclasses
+import gc
 import json
 import sys
 
@@ -33,6 +34,7 @@ def text_of(name: str) -> str:
 
 
 def main(argv: list[str]) -> int:
+    gc.set_threshold(200_000)  # Importing and tracing make many objects, and little garbage.
     model, names = model_from_flags(), argv[1:]
 
     def show(name: str, text: str | None = None) -> bool:

@@ -291,3 +291,19 @@ def test_the_docs_give_every_seed_of_the_pushdowns_ablation():
     assert cells.keys() == {*pushdown_ablation.VARIANTS, "soft_choices"}
     for own in cells.values():
         assert f" | {' | '.join(map(', '.join, own.values()))} |" in page
+
+
+def test_the_docs_give_the_pushdowns_scores_as_they_are_recorded():
+    page = (helpers.ROOT / "docs/executor.md").read_text()
+    rows = [row for row in recorded_table("pushdown.csv") if row["model"] == "pushdown"]
+    steps, true = (sum(int(row[key]) for row in rows) for key in ("steps", "true_steps"))
+    assert f"{true:,} of the {steps:,}" in page
+    short = [
+        (row["programs"], int(row["length"]), int(row["right"]) / int(row["examples"]))
+        for row in rows
+        if row["right"] != row["examples"]
+    ]
+    assert short == [  # The table says 100% of everything else.
+        ("chain", 15, 0.99), ("chain", 17, 0.99), ("chain", 6, 0.995),
+        ("products by 1 digits", 100, 0.995), ("products by 2 digits", 100, 0.99),
+    ]  # fmt: skip

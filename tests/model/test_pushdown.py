@@ -176,7 +176,7 @@ def test_it_warns_of_what_it_cannot_do_and_not_of_size(model):
     assert len(dataclasses.replace(model, survey={}).read(large).warnings) == 3
     assert "negative" in model.read("a = 1\nfor i in range(-3): a += 2").warnings[0]
     assert "no token for '%'" in lte.predict_programs(model, "7 % 4")[0].warnings[-1]
-    for text, limit in [("1" * 385, "384 digits"), ("x = 1 + 1\n" * 70, "128 closing")]:
+    for text, limit in [("1" * 384 + "*7", "384 digits"), ("x = 1 + 1\n" * 70, "128 closing")]:
         with pytest.raises(lte.UserError, match=limit):
             model.read(text)
 

@@ -16,7 +16,7 @@ from lte.model.pushdown.numbers import ZERO_D, as_text
 from lte.model.pushdown.spelling import Writing, spell
 from lte.model.pushdown.words import Words, find_words
 
-MAX_CALLS, MAX_PLACES = 128, 384  # Of a user's program.
+MAX_CALLS, MAX_PLACES = 128, 384  # Of a user's program. The second is for products, which are slow.
 
 
 class Worked(NamedTuple):
@@ -113,8 +113,8 @@ class Pushdown(BaseNetwork):
         """Refuses a user's program that would take too long."""
         if room.calls_needed(program) > MAX_CALLS:
             raise UserError(f"this model takes up to {MAX_CALLS} closing brackets and line ends")
-        if room.places_needed(program) > MAX_PLACES:
-            limit = f"this model takes numbers of up to {MAX_PLACES} digits"
+        if room.count_products(program) and room.places_needed(program) > MAX_PLACES:
+            limit = f"with products or loops, this model takes numbers of up to {MAX_PLACES} digits"
             raise UserError(f"{limit}, and this program's could be longer")
 
     @nn.nowrap

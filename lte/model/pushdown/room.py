@@ -23,12 +23,17 @@ def calls_needed(program: bytes) -> float:
     return max(calls, words / WORDS_PER_CALL, 1)
 
 
+def count_products(text: bytes) -> int:
+    """Counts the products and the loops."""
+    return text.count(b"*") + text.count(b"range")
+
+
 def places_needed(program: bytes) -> int:
     """Bounds the digits of any number in a program, whatever digits its literals have."""
     most, sizes = 1, dict[bytes, int]()
     for line in program.split(b"\n"):
         operands = sorted(sizes.get(word, len(word)) for word in _OPERAND.findall(line))
-        factors = 1 + line.count(b"*") + line.count(b"range")
+        factors = 1 + count_products(line)
         size = sum(operands[-factors:]) + line.count(b"+") + line.count(b"-")
         sizes |= dict.fromkeys(_SET_NAME.findall(line), size)
         most = max(most, size)

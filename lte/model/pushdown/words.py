@@ -67,24 +67,29 @@ def find_words(
     ends_word = is_call | is_pushed & ends_run
     word_BT = jnp.cumsum(ends_word, axis=1) - ends_word
 
-    def collect(values_BT: Array, column_BT: Array | int = 0, columns: int = 1) -> Array:
+    W = WORDS_PER_CALL * calls
+
+    def collect(values_BT: Array, column_BT: Array, columns: int) -> Array:
         """Adds each character's value to a column of its word."""
-        totals = jnp.zeros((B, WORDS_PER_CALL * calls, columns))
+        totals = jnp.zeros((B, W, columns))
         where = jnp.arange(B)[:, None], word_BT, column_BT
         return totals.at[where].add(values_BT.astype(jnp.float32), mode="drop")
 
     digits_BWP = collect(is_digit * (char - ord("0")), end_BT - jnp.arange(T), places)
-    number_BWP = jnp.concatenate([digits_BWP, collect(is_minus)], axis=-1).astype(jnp.int32)
+    flags = is_call, ends_line, is_minus, reset_BT | _before(ends_line), reset_BT
+    totals = jnp.einsum("fbt,btw->fbw", jnp.stack(flags) * 1.0, nn.one_hot(word_BT, W))
+    calls_BW, ends_BW, minus_BW, lines_BW, examples_BW = totals
+    number_BWP = jnp.concatenate([digits_BWP, minus_BW[..., None]], axis=-1).astype(jnp.int32)
     V = len(vocabulary)
     return Words(
-        is_call=collect(is_call)[..., 0] > 0,
-        ends_line=collect(ends_line)[..., 0] > 0,
+        is_call=calls_BW > 0,
+        ends_line=ends_BW > 0,
         name_BWV=collect(is_name, tokens_BT, V),
         function_BWV=collect(in_function, tokens_BT, V),
         signs_BWV=collect(is_sign, tokens_BT, V),
         number_BWPD=nn.one_hot(number_BWP, 10),
-        line=jnp.cumsum(collect(reset_BT | _before(ends_line))[..., 0], axis=1),
-        example=jnp.cumsum(collect(reset_BT)[..., 0], axis=1),
+        line=jnp.cumsum(lines_BW, axis=1),
+        example=jnp.cumsum(examples_BW, axis=1),
         calls_BT=jnp.cumsum(is_call, axis=1),
         word_BT=jnp.where(is_call | is_pushed | is_minus, word_BT, -1),
     )
