@@ -306,4 +306,5 @@ def test_the_docs_give_the_pushdowns_scores_as_they_are_recorded():
     assert short == [  # The table says 100% of everything else.
         ("chain", 15, 0.99), ("chain", 17, 0.99), ("chain", 6, 0.995),
         ("products by 1 digits", 100, 0.995), ("products by 2 digits", 100, 0.99),
+        ("carried products", 20, 0.76),
     ]  # fmt: skip

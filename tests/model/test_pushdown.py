@@ -181,6 +181,11 @@ def test_it_warns_of_what_it_cannot_do_and_not_of_size(model):
             model.read(text)
 
 
+def test_a_product_whose_carry_runs_far_is_right_or_warned_of(model):
+    answers = lte.predict_programs(model, ["3333*6", "5556*9"])
+    assert all(answer.correct or answer.warnings for answer in answers)
+
+
 def test_an_example_whose_numbers_training_would_cut_fits_in_no_row(model):
     examples = {"print((99*456))": "45144", "print((123*-456))": "-56088"}
     examples |= {f"print(({'9' * 11}*0))": "0", f"print(({'9' * 10}+1))": "1" + "0" * 10}
