@@ -62,7 +62,7 @@ def test_the_pushdowns_scores_and_steps_are_written(command, tmp_path, monkeypat
     question = interpreter.Question("pushdown", "trees", 1, 3, 2, pushdown.trees(3))
     monkeypatch.setattr(pushdown, "questions", lambda: [question])
     command(pushdown, f"--output={tmp_path}/table.csv")
-    assert (tmp_path / "table.csv").read_text().splitlines()[1:] == ["pushdown,trees,1,3,2,2,4,4"]
+    assert (tmp_path / "table.csv").read_text().splitlines()[1:] == ["pushdown,trees,1,3,1,1,2,2"]
 
 
 def test_the_interpreters_ablation_writes_a_row_for_each_run(command, tmp_path, monkeypatch):

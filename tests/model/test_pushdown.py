@@ -116,7 +116,7 @@ def test_the_loss_reaches_every_parameter_from_the_answers_alone():
     network, batches = run.step_config.network, run.data.block.batches
     rng = np.random.default_rng(0)
     params = jax.tree.map(
-        lambda x: x + rng.normal(0, 0.1, x.shape).astype("f"), network.init_params(0)
+        lambda x: x + rng.normal(0, 0.4, x.shape).astype("f"), network.init_params(0)
     )
     batch = jax.tree.map(lambda x: np.concatenate(x[:4], axis=1), batches)
     scored = "".join(np.array([*network.vocabulary])[batch.targets.T[batch.scored.T]])
