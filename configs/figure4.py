@@ -38,10 +38,13 @@ def medium(config: ConfigDict) -> None:
 
 
 def pushdown(config: ConfigDict) -> None:
-    """The same grid with a network that can learn these programs from their answers."""
+    """The same grid with a network that can learn these programs from their answers.
+
+    The sampling is the paper's. The level rule is ours, since the paper's climbs too slowly here.
+    """
     recipes.pushdown(config, cells=32, calls=10, digits=10, steps=4000)
-    use_the_papers_curricula(config, check_every=20)
-    config.train.learning_rate = 0.008
+    config.curriculum.redraw = False
+    config.train.update(learning_rate=0.008, check_every=50)
 
 
 def smoke(config: ConfigDict) -> None:

@@ -170,7 +170,9 @@ class Stack:
         ]
         self._steps = self._to_devices(steps, _STEPS, self._mesh)
         self._active = np.asarray(self._steps.active)
-        self._max_scored = scored_bound(steps, self._shards)
+        # A network that reads programs whole would save nothing by a bound, and compile for each.
+        reads_whole = self._config.network.reads_whole
+        self._max_scored = None if reads_whole else scored_bound(steps, self._shards)
 
     def train(self, start: int, stop: int) -> None:
         """Takes the steps [start, stop) of the block, and waits for them.
