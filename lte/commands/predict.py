@@ -50,7 +50,7 @@ def main(argv: list[str]) -> int:
         fields = dataclasses.asdict(answer)
         if not model.codec.trace:
             del fields["trace"]
-        if not (model.codec.trace or model.network.reads_whole):
+        if not (model.codec.trace or model.network.whole_reader):
             del fields["steps"]
         print(json.dumps(fields) if FLAGS.json else answer, flush=True)
         for warning in answer.warnings:

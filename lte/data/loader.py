@@ -65,20 +65,7 @@ class DataSource:
             )
             traces = sampling.traces(task, drawn, target) if self.codec.trace else None
             sequences = self.codec.encode(drawn.program, drawn.target, traces)
-            if self.layout == "streams":
-                return sequences
-            if self.share_of_row:
-                shares = self.share_of_row(drawn.program, drawn.target)
-                room = np.ceil(shares * (self.window + 1) - 1e-6)
-                sequences = sequences._replace(room=np.maximum(sequences.size, room.astype(int)))
-            fits = sequences.room <= self.window + 1
-            if not (self.skip_long or fits.all()):
-                advice = "raise its limit in model.options, or set train.skip_long"
-                raise UserError(f"an example is more than the network takes in a row: {advice}")
-            if 2 * fits.sum() < count >= 64:
-                more = ", or the sizes in model.options" if self.share_of_row else ""
-                raise UserError(f"most examples are longer than a row: raise train.window{more}")
-            return Sequences(*(column[fits] for column in sequences))
+            return sequences if self.layout == "streams" else self._fitting(drawn, sequences)
 
         block = batching.LAYOUTS[self.layout](supply, self.steps, self.window, leftover)
         rng = np.random.default_rng([self.seed, _LEVEL, (index + 1) * self.steps])
@@ -87,6 +74,21 @@ class DataSource:
         )
         primer = draw_primer(task, self.codec, probabilities) if self.layout == "streams" else ()
         return BlockData(block, at_level, primer)
+
+    def _fitting(self, drawn: sampling.Examples, sequences: Sequences) -> Sequences:
+        """Keeps the examples that fit in a packed row, or refuses to leave the others out."""
+        if self.share_of_row:
+            shares = self.share_of_row(drawn.program, drawn.target)
+            room = np.ceil(shares * (self.window + 1) - 1e-6)
+            sequences = sequences._replace(room=np.maximum(sequences.size, room.astype(int)))
+        fits = sequences.room <= self.window + 1
+        if not (self.skip_long or fits.all()):
+            advice = "raise its limit in model.options, or set train.skip_long"
+            raise UserError(f"an example is more than the network takes in a row: {advice}")
+        if len(fits) >= 64 and fits.mean() < 0.5:
+            more = ", or the sizes in model.options" if self.share_of_row else ""
+            raise UserError(f"most examples are longer than a row: raise train.window{more}")
+        return Sequences(*(column[fits] for column in sequences))
 
     def probes(self, target: Difficulty, each: int) -> list[sampling.Examples]:
         """Draws about `each` training examples of every difficulty, in sets of a check's size."""

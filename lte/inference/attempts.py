@@ -96,12 +96,13 @@ def _attempt_batch(
 ) -> Iterator[Attempt]:
     """Answers a batch of examples with one call to the network."""
     sequences, network = model.codec.encode(programs, targets), model.network.fitted(programs)
+    reader = network.whole_reader
     prompt_size, target_size = sequences.prompt_size, sequences.size - sequences.prompt_size
     # There is room for an answer that is too long, and for any answer to an unknown target.
     answer_room = np.where(target_size > 1, target_size + 2, np.maximum(2 * prompt_size, 64))
     widths = Sizes(
         # A state that grows is read whole at every token, so its prompts are padded less.
-        prompt=_bucket(prompt_size.max(), 64 if model.grows or network.reads_whole else 256),
+        prompt=_bucket(prompt_size.max(), 64 if model.grows or reader else 256),
         target=math.ceil(answer_room.max() / 8) * 8,
         trace=trace_room,
     )
@@ -132,7 +133,7 @@ def _attempt_batch(
             trace = model.codec.decode_trace(answers.trace[: limits[row], row])
             least = float(answers.trace_confidence[: len(trace) + 1, row].min())
             attempt = attempt._replace(trace=trace, is_cut_off=is_cut_off, trace_confidence=least)
-        if network.reads_whole:
-            made, least = network.build().made(programs[row], *(x[row] for x in answers.results))
+        if reader:
+            made, least = reader.made(programs[row], *(x[row] for x in answers.results))
             attempt = attempt._replace(made=made, trace_confidence=least)
         yield attempt

@@ -84,7 +84,7 @@ def _read_padded(
     text has room for this many more tokens.
     """
     chunk, rows = _CHUNK if start is None else 1, len(padding_B)
-    chunk = len(tokens_TB) if network.reads_whole else chunk
+    chunk = len(tokens_TB) if network.whole_reader else chunk
     first_TB = jnp.arange(len(tokens_TB))[:, None] == padding_B
 
     def read_chunk(index: Array, before: tuple[Carry, Array]) -> tuple[Carry, Array]:
@@ -183,7 +183,7 @@ def decode_greedily(
 
     twice = jax.tree.map(lambda x: jnp.concatenate([x, x]), (carry, first_BV))
     answers = Answers(*lax.scan(write, twice, targets_TB)[1])
-    answers = answers._replace(results=carry.summary() if network.reads_whole else None)
+    answers = answers._replace(results=carry.summary() if network.whole_reader else None)
     return answers._replace(trace=trace_TB, trace_size=size_B, trace_confidence=confidence_TB)
 
 

@@ -31,7 +31,7 @@ def _region(model: Model, program: str) -> str:
 def _far_beyond(model: Model) -> dict[str, float]:
     """Scores a good model that reads programs whole on far larger ones than it has trained on."""
     is_good = model.notes.get("test", {}).get("exact_match", 0) >= RELIABLE
-    if not (is_good and model.network.reads_whole and model.task.with_options):
+    if not (is_good and model.network.whole_reader and model.task.with_options):
         return {}
     shares = []
     for shape in {"chain", model.config.task.shape}:

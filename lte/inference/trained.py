@@ -158,8 +158,8 @@ class Model:
             trained = self.task.max_chars(self.config.task.target)[0]
             if len(reading.program) > (limit := max(MAX_ATTENDED, trained)):
                 raise UserError(f"a model with attention takes up to {limit:,} characters")
-        if self.network.reads_whole:
-            self.network.build().check_size(reading.program.encode())
+        if reader := self.network.whole_reader:
+            reader.check_size(reading.program.encode())
         return reading._replace(warnings=self._surprises(reading))
 
     def _surprises(self, reading: Reading) -> list[str]:

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import flax.linen as nn
 import jax
@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from lte.config.schema import ModelConfig, Options
+from lte.config.schema import ModelConfig, Options, RunConfig
 from lte.config.values import converted
 from lte.errors import UserError, unknown
 from lte.model.base import select
@@ -31,11 +31,7 @@ Params = dict[str, Any]
 
 
 class Architecture(Protocol):
-    """What a Flax module must offer. It may also have `init_params(seed, shapes)`.
-
-    A module that reads each program whole, as `Pushdown` does, also has that class's `check`,
-    `check_size`, `share_of_row`, `options_for` and `made`, and its carry has `summary`.
-    """
+    """What a Flax module must offer. It may also have `init_params(seed, shapes)`."""
 
     def zero_carry(self, rows: int, length: int) -> Carry:
         """The state before any token, with room for `length` of them if it grows with the text."""
@@ -47,6 +43,31 @@ class Architecture(Protocol):
         also take an argument with the axis K, such as `wanted_K`: indices into the flattened
         [T, B]. It then returns logits_KV for those.
         """
+
+
+@runtime_checkable
+class WholeReader(Protocol):
+    """What a module also offers if it must be given each program in one piece, as `Pushdown` is.
+
+    Its carry has a method `summary`, which returns arrays whose rows go to `made`.
+    """
+
+    sizes: tuple[str, ...]  # The options that set its room, and not what its weights mean.
+
+    def check(self, config: RunConfig) -> None:
+        """Refuses the settings that make no sense for it."""
+
+    def check_size(self, program: bytes) -> None:
+        """Refuses a user's program that would take too long."""
+
+    def share_of_row(self, programs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Returns the share of a training row that each example takes."""
+
+    def options_for(self, programs: np.ndarray) -> dict[str, int]:
+        """Returns sizes that have room for any of these programs."""
+
+    def made(self, program: bytes, *summary: Any) -> tuple[dict[int, str], float]:
+        """Returns the value that it made at each position, and the least sure one's chance."""
 
 
 # (config, vocabulary_size, **options) -> a module. A module's class will do.
@@ -159,16 +180,16 @@ class Network(nn.Module):
         return self.build().zero_carry(rows, length)
 
     @property
-    def reads_whole(self) -> bool:
-        """Whether it must be given each program in one piece."""
-        return hasattr(getattr(self.builder, "func", self.builder), "options_for")
+    def whole_reader(self) -> WholeReader | None:
+        """The named module, if it must be given each program in one piece."""
+        return _whole_reader(self)
 
     @nn.nowrap
     def fitted(self, programs: np.ndarray) -> "Network":
         """Returns the same network with room for these programs, if it needs to be told."""
-        if not self.reads_whole:
+        if not (reader := self.whole_reader):
             return self
-        options = self.config.options | self.build().options_for(programs)
+        options = self.config.options | reader.options_for(programs)
         return self.clone(config=dataclasses.replace(self.config, options=Options(options)))
 
     @nn.nowrap
@@ -207,3 +228,9 @@ class Network(nn.Module):
 @functools.cache
 def _shapes(network: Network) -> Params:
     return jax.eval_shape(lambda: network._flax_init(0))
+
+
+@functools.cache
+def _whole_reader(network: Network) -> WholeReader | None:
+    module = network.build()
+    return module if isinstance(module, WholeReader) else None

@@ -21,7 +21,8 @@ def starting_model(config: RunConfig) -> Model:
     except UserError as error:
         raise UserError(f"train.init_from: {error}") from error
     theirs, ours = flatten(model.config), flatten(config)
-    free = [*_FREE, *(OPTIONS + name for name in getattr(model.network.build(), "sizes", ()))]
+    sizes = reader.sizes if (reader := model.network.whole_reader) else ()
+    free = [*_FREE, *(OPTIONS + name for name in sizes)]
     keys = (key for key in theirs | ours if key.startswith("model.") and key not in free)
     lines = [
         f"  {key}: {theirs.get(key)!r} there, {ours.get(key)!r} here"

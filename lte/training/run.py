@@ -45,13 +45,14 @@ class Run:
         self.config, self.step_config = config, StepConfig.of(config)
         self.task = training_task(config.task)
         self.sizes = config.task.max_sizes(self.task)
+        reader = self.step_config.network.whole_reader
         # `mastery` judges on the training split: the first levels have too few programs to
         # generalize from, and at later ones a fresh example is as good as unseen.
         self.source = DataSource(
             self.task, config.task.codec, config.seed, rule.redraw, rule.variety, train.layout,
             train.check_every, self.step_config.window,
             "train" if rule.rule == "mastery" else "validation", config.eval.validation_examples,
-            train.skip_long, getattr(self.step_config.network.build(), "share_of_row", None),
+            train.skip_long, reader.share_of_row if reader else None,
         )  # fmt: skip
         self.folder = RunFolder(workdir)
         self.checkpointer = Checkpointer(self.folder, train.save_seconds)

@@ -171,7 +171,7 @@ class Stack:
         self._steps = self._to_devices(steps, _STEPS, self._mesh)
         self._active = np.asarray(self._steps.active)
         # A network that reads programs whole would save nothing by a bound, and compile for each.
-        reads_whole = self._config.network.reads_whole
+        reads_whole = self._config.network.whole_reader
         self._max_scored = None if reads_whole else scored_bound(steps, self._shards)
 
     def train(self, start: int, stop: int) -> None:
