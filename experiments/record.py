@@ -27,7 +27,7 @@ from lte.runs import files
 from lte.runs.folder import RunFolder
 
 RESULTS = Path(__file__).parent / "results"
-GAPS, SWEEP_GAPS = 200, 25
+GAPS, SWEEP_GAPS = 200, 80
 _SWEEP_DETAILS = ("constant_guess", "literal_answers", "computed", "by_operation", "samples")
 
 

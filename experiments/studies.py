@@ -44,6 +44,24 @@ STUDIES: dict[str, list[Sweep]] = {
         ("figure4:pushdown", {"sweep.lengths": n + 3, "sweep.nestings": n, "sweep.seeds": (1, 2)})
         for n in (1, 2, 3)
     ],
+    # The hardest cell again, under the paper's level rule, with the checks of `figure4:medium`.
+    "pushdown_rule": [
+        (
+            "figure4:pushdown",
+            _SEEDS
+            | {
+                "sweep.lengths": 6,
+                "sweep.nestings": 3,
+                "sweep.strategies": "naive,combined",
+                "curriculum.rule": "paper",
+                "curriculum.threshold": 0.95,
+                "curriculum.deadline": 0.0,
+                "train.rate_decay": 1.0,
+                "train.check_every": 20,
+                "eval.validation_examples": 64,
+            },
+        )
+    ],
     # Baseline and mix ignore the level, and baseline and naive the redraw.
     "controls": [
         _controls("mastery", True, "baseline,naive,mix,combined"),
