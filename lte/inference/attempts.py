@@ -35,7 +35,7 @@ class Attempt(NamedTuple):
     free: list[bool]  # The same when running free.
     trace: str | None = None  # What it wrote before it answered.
     is_cut_off: bool = False  # Whether its trace ran out of room, so that it gave no answer.
-    trace_confidence: float = 1.0  # The least in any character of its trace, or of `made`.
+    step_confidence: float = 1.0  # The least in any character of its trace, or of `made`.
     made: dict[int, str] | None = None  # If it reads programs whole, its number at each position.
 
 
@@ -47,15 +47,27 @@ def _bucket(size: int, least: int) -> int:
 def attempt_all(model: Model, programs: Sequence[str], targets: Sequence[str]) -> list[Attempt]:
     """Answers programs exactly as they are spelled. Use "" for a target that is not known.
 
-    No answer depends on the other programs: the room that each gets follows from itself.
+    No answer depends on the other programs.
     """
     attempts, pending = dict[int, Attempt](), list(range(len(programs)))
+    classes = [_size_class(model, program) for program in programs]
     for growth in _TRACE_GROWTH:  # Room costs time, so only a trace that was cut off gets more.
-        pending.sort(key=lambda i: -len(programs[i]))
-        asked = [programs[i] for i in pending], [targets[i] for i in pending]
-        attempts.update(zip(pending, _attempt_in_batches(model, *asked, growth), strict=True))
+        pending.sort(key=lambda i: (classes[i], -len(programs[i])))
+        for alike in (list(own) for _, own in itertools.groupby(pending, classes.__getitem__)):
+            asked = [programs[i] for i in alike], [targets[i] for i in alike]
+            attempts.update(zip(alike, _attempt_in_batches(model, *asked, growth), strict=True))
         pending = [i for i in pending if _needs_more_room(model, programs[i], attempts[i])]
     return [attempts[i] for i in range(len(programs))]
+
+
+def _size_class(model: Model, program: str) -> list[int]:
+    """Rounds the sizes that a program needs of a whole reader up to 64, 256, 1,024 and so on.
+
+    A batch gets the largest of each size, so one of long numbers and deep programs would crawl.
+    """
+    reader = model.network.whole_reader
+    sizes = reader.options_for(np.array([program], bytes)).values() if reader else ()
+    return [_bucket(size, 64).bit_length() // 2 for size in sizes]
 
 
 def _needs_more_room(model: Model, program: str, attempt: Attempt) -> bool:
@@ -132,8 +144,8 @@ def _attempt_batch(
         if model.codec.trace:
             trace = model.codec.decode_trace(answers.trace[: limits[row], row])
             least = float(answers.trace_confidence[: len(trace) + 1, row].min())
-            attempt = attempt._replace(trace=trace, is_cut_off=is_cut_off, trace_confidence=least)
+            attempt = attempt._replace(trace=trace, is_cut_off=is_cut_off, step_confidence=least)
         if reader:
             made, least = reader.made(programs[row], *(x[row] for x in answers.results))
-            attempt = attempt._replace(made=made, trace_confidence=least)
+            attempt = attempt._replace(made=made, step_confidence=least)
         yield attempt

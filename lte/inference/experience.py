@@ -8,6 +8,7 @@ import numpy as np
 from lte import curriculum
 from lte.config import RunConfig
 from lte.data import sampling
+from lte.model import Network
 from lte.tasks import Task
 from lte.wording import counted
 
@@ -22,9 +23,12 @@ def measure(config: RunConfig, task: Task, count: int = RARE) -> dict[str, int]:
     drawn = sampling.draw(task, rng, odds, count, "train", rule.redraw, rule.variety)
     traces = sampling.traces(task, drawn, target) if codec.trace else None
     sizes = np.strings.str_len(codec.texts(drawn.program, drawn.target, traces))
+    fits = sizes <= config.train.window + 1
+    if reader := Network.of(config.model, codec.vocabulary).whole_reader:
+        fits &= reader.share_of_row(drawn.program, drawn.target) <= 1
     skips = config.train.skip_long and config.train.layout == "packed"
     counts = collections.defaultdict(list)
-    for row in np.flatnonzero((sizes <= config.train.window + 1) | (not skips)):
+    for row in np.flatnonzero(fits | (not skips)):
         steps = {} if traces is None else {TRACE_STEP: traces[row].count(b",")}
         for name, number in (task.counts(drawn.program[row].decode()) | steps).items():
             counts[name].append(number)

@@ -56,7 +56,7 @@ def evaluate_grid(
       model: From `load_model`. Or a function from a list of programs to a list of answers, whose
         grid is by default Figure 4's, and whose summary is of all its cells together.
       lengths: By default, up to two steps past the model's training. For a model that reads any
-        length, such as `pushdown`: its training length, half of it and twice it.
+        length, as the bundled `pushdown` does: its training length, half of it and twice it.
       nestings: By default, up to two steps past its training; for such a model, four of those.
       count: Examples drawn for each cell: by default 500, or 50 for a model that reads any length,
         which is slower. Rows of the model's training file are left out.
@@ -64,6 +64,7 @@ def evaluate_grid(
     Returns:
       The `cells`, and beside them the full summary at the training target.
     """
+    lengths, nestings = ([] if axis is None else [*map(int, axis)] for axis in (lengths, nestings))
     if isinstance(model, Outsider):
         return _evaluate_outsider(model, lengths or (4, 5, 6), nestings or (1, 2, 3), count)
     task, trained = model.config.task.generator, model.config.task.target

@@ -23,7 +23,7 @@ def attempt_at(answer: Any, target: str) -> Attempt:
     if hasattr(answer, "tolist"):  # An entry of NumPy's, JAX's or PyTorch's arrays.
         answer = np.squeeze(answer.tolist())
     text = "" if answer is None else str(answer).translate(PLAIN_SIGNS).strip()
-    text = re.sub(r"^(-?\d+)\.0+$", r"\1", text)
+    text = re.sub(r"^(?:-(0)|(-?\d+))\.0+$", r"\1\2", text)
     pairs = itertools.zip_longest([*text, "end"][: len(target) + 1], [*target, "end"])
     free = [written == true for written, true in pairs]
     return Attempt(text, [], free, free)

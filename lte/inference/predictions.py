@@ -23,7 +23,7 @@ class Prediction:
       program: The program in the generator's spelling.
       model_input: What the model read: that text after reversing and doubling.
       prediction: Its answer; empty if the program has characters that it has no token for.
-      target: What the program prints; None for a user's own task.
+      target: What the program prints; None if that cannot be worked out.
       correct: Whether the two are equal.
       confidence: The probability that the model gave each character of its answer.
       wrong: The indices of those that differ from the target's digit of the same place value.

@@ -12,7 +12,7 @@ import numpy as np
 from lte import curriculum
 from lte.data import sampling
 from lte.inference.attempts import Attempt
-from lte.inference.breakdown import score_examples
+from lte.inference.breakdown import evaluate_examples, score_examples
 from lte.inference.experience import TRACE_STEP, excess
 from lte.inference.trained import BEYOND, RELIABLE, Model
 from lte.tasks import Difficulty
@@ -37,8 +37,7 @@ def _far_beyond(model: Model) -> dict[str, float]:
     for shape in {"chain", model.config.task.shape}:
         task = dataclasses.replace(model.config.task, shape=shape, max_multiplier=999_999).generator
         examples = sampling.held_out(task, Difficulty(12, task.limit.nesting), "validation", 128)
-        [totals] = score_examples(model, examples, lambda row: [BEYOND]).values()
-        shares.append(totals.overall.scores()["exact_match"])
+        shares.append(evaluate_examples(model, examples)["exact_match"])
     return {BEYOND: round(min(shares), 3)}
 
 
@@ -78,8 +77,9 @@ def _doubts(model: Model, attempt: Attempt) -> list[str]:
             return ["its trace is malformed"]
         if longer := excess({TRACE_STEP: len(steps)}, model.experience):
             return longer
-    least = min(attempt.trace_confidence, *attempt.confidence)
-    return [f"it was only {least:.0%} sure of a character that it wrote"] * (least < UNSURE)
+    least = min(attempt.step_confidence, *attempt.confidence)
+    doubt = f"it was only {int(100 * least)}% sure of a character of its steps or its answer"
+    return [doubt] * (least < UNSURE)
 
 
 def warnings_for(model: Model, program: str, attempt: Attempt) -> list[str]:

@@ -29,7 +29,9 @@ def primer_at(config: RunConfig, codec: Codec, level: int | None = None) -> Prim
     if config.train.layout != "streams":
         return ()
     task, rule = config.task, config.curriculum
-    if task.name not in TASKS:
+    try:
+        generator = task.generator
+    except UserError:  # It names something that is not registered.
         log.warning(
             "warning: this model starts best from examples of its task, %s: add --task_file",
             task.name,
@@ -38,7 +40,7 @@ def primer_at(config: RunConfig, codec: Codec, level: int | None = None) -> Prim
     strategy = rule.strategy if rule.strategy in curriculum.STRATEGIES else "naive"
     now = task.target if level is None else curriculum.difficulty_at(level, task.target, rule.order)
     probabilities = curriculum.probabilities(strategy, now, task.target, rule.mix_fraction)
-    return draw_primer(TASKS[task.name], codec, probabilities)
+    return draw_primer(generator, codec, probabilities)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -55,7 +57,7 @@ class Model:
       trained_on: The sorted hashes of the rows of `task.data` that it, or a model that it started
         from, trained on. None if there are none, or if they are not known.
       max_trace: The most tokens in a trace that it trained on.
-      shown: What `experience` is, if that was stored.
+      shown: The stored value of `experience`. If it is empty, that is measured on first use.
       name: The bundled name, the file or the run folder that it came from.
     """
 

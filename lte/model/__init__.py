@@ -1,4 +1,4 @@
-"""Networks. They see tokens, and know nothing of tasks. `lstm.py` is the paper's.
+"""Networks. `lstm.py` is the paper's. Only `pushdown/` knows how programs are spelled.
 
 Array names end in their axes: T time, B row, H cell, G gate (a multiple of H), V vocabulary,
 K position whose logits are wanted.

@@ -97,11 +97,11 @@ class _Writer:
     def operands(self, operation: Operation, count: int) -> tuple[Operation, list[Expression]]:
         """Draws a form of an operation, and operands for it that have `count` operations in all."""
         rng, forms = self.rng, operation.forms
-        if operation.symbol == "*":
+        if operation.template == THE_PAPERS["multiply"].template:
             first = rng.randrange(count + 1)
             fewer, more = sorted([first, count - first], reverse=rng.random() < 0.2)
             return operation, rng.sample([self.small(fewer, -self.most), self.expression(more)], 2)
-        if operation.symbol == "+":
+        if operation.template == THE_PAPERS["add"].template:
             first = rng.randrange(count + 1)
             terms = [self.expression(first), self.expression(count - first)]
             return forms[0] if rng.random() < 0.5 else forms[-1], terms

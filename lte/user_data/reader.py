@@ -258,3 +258,14 @@ def read_rows(file: TextIO, name: str, columns: Columns = Columns()) -> Iterator
             where = f"{name}, line {splits[False]}"
             raise UserError(f"{where}: the split is blank (a merged cell?): fill it in")
         yield row
+
+
+def given_rows(items: Iterable[Any], columns: Columns) -> Iterator[Row]:
+    """Reads programs, or mappings that have one, as it would read the rows of a file."""
+    for line, item in enumerate(items, 1):
+        record = {columns.program[0]: item} if isinstance(item, str) else item
+        if isinstance(record, Mapping):
+            cells = ((str(key), str(cell)) for key, cell in record.items() if cell is not None)
+            yield _as_row(line, _flat(cells), "data", columns)
+        else:
+            yield Row(line, problem="not a program, or a mapping that has one")

@@ -17,7 +17,8 @@ from lte.inference.breakdown import cell_summaries, score_rows
 from lte.inference.outsider import Outsider
 from lte.inference.trained import Model
 from lte.log import log
-from lte.user_data.reader import Columns, Row, read_rows
+from lte.tasks import Difficulty
+from lte.user_data.reader import Columns, given_rows, read_rows
 from lte.user_data.splits import hold_out
 from lte.user_data.text_files import open_text
 from lte.user_data.truth import CheckedRow, RowChecker
@@ -46,14 +47,16 @@ def _score(
         if is_scored and may_be_generated:
             hashed = sampling.split_of(np.array([row.program], bytes))[0]
             counts["in_training_split"] += SPLITS[hashed] == "train"
+        cell = Difficulty(0, 0)
+        with contextlib.suppress(UserError):  # A row with odd sizes is scored, but in no cell.
+            cell = row.difficulty()
         if on_row:
             shown = {"line": row.line, "program": row.program, "target": row.target}
-            sizes = ((name, row.source.more.get(name, "")) for name in ("length", "nesting"))
-            shown |= {name: int(size) for name, size in sizes if size.isdecimal()}
+            shown |= {name: size for name, size in cell._asdict().items() if size}
             shown |= {"prediction": attempt.prediction, "correct": attempt.prediction == row.target}
             on_row(shown | {"split": row.split, "scored": is_scored})
         if not config:
-            return ["all", split, *([cell] if all(cell := row.difficulty()) else [])]
+            return ["all", split, *([cell] if all(cell) else [])]
         # A trained row is never held out.
         return ["all"] * is_scored + [split] * (not is_trained or split == "train")
 
@@ -62,13 +65,6 @@ def _score(
     summary = totals["all"].summary() if "all" in totals else {}
     summary |= {"cells": cells} if (cells := cell_summaries(totals)) else {}
     return summary | counts | ({"by_split": by_split} if any(splits) else {})
-
-
-def _as_row(line: int, item: str | Mapping[str, Any]) -> Row:
-    record = {"program": item} if isinstance(item, str) else item
-    target = None if record.get("target") is None else str(record["target"])
-    more = {key: str(record[key]) for key in ("split", "length", "nesting") if record.get(key)}
-    return Row(line, record["program"], target, more=more)
 
 
 def evaluate_data(
@@ -84,7 +80,7 @@ def evaluate_data(
     Args:
       model: From `load_model`; or a function from a list of programs to a list of answers.
       data: A file; or programs; or mappings with `program`, and optionally `target` and `split`.
-      program_column: The name of a file's column of programs, if it is not a usual one.
+      program_column: The name of the column or key with the programs, if it is not a usual one.
       target_column: The same for the targets.
       split: `train`, `validation`, `test` or `all`. By default, the rows not trained on.
       on_row: Gets each row's prediction.
@@ -105,12 +101,13 @@ def evaluate_data(
             "its training rows are unknown: restore that file, or choose rows with --split"
         )
     with contextlib.ExitStack() as stack:
+        in_column = model.name if isinstance(model, Outsider) and not model.function else None
+        columns = Columns.named(program_column, target_column, in_column)
         if isinstance(data, str | os.PathLike):
-            in_file = model.name if isinstance(model, Outsider) and not model.function else None
-            name, columns = os.fspath(data), Columns.named(program_column, target_column, in_file)
+            name = os.fspath(data)
             rows = read_rows(stack.enter_context(open_text(name)), name, columns)
         else:
-            name, rows = "data", itertools.starmap(_as_row, enumerate(data, 1))
+            name, rows = "data", given_rows(data, columns)
         alphabet = model.codec.alphabet if isinstance(model, Model) else ""
         checker = RowChecker(name, model.read, alphabet, log.warning)
         checked = checker.check(

@@ -36,7 +36,7 @@ def test_the_papers_programs_get_no_warning(name):
         ({"trace": "+,+3,"}, "malformed"),
         ({"trace": "+3,+3"}, "malformed"),
         ({"trace": "+3," * 50}, "50 trace steps"),
-        ({"trace_confidence": 0.6}, "only 60% sure"),
+        ({"step_confidence": 0.897}, "only 89% sure"),
         ({"confidence": [0.7, 1.0]}, "only 70% sure"),
     ],
 )

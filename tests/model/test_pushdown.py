@@ -9,6 +9,7 @@ import pytest
 
 import lte
 from lte.config import resolve
+from lte.inference import attempts, experience
 from lte.inference.attempts import attempt_all
 from lte.model.pushdown import room, spelling, stack, words
 from lte.runs.folder import RunFolder
@@ -221,3 +222,37 @@ def test_a_row_never_has_more_calls_than_there_is_room_for():
 def test_what_makes_no_sense_for_it_is_refused(key, value, reason):
     with pytest.raises(lte.UserError, match=reason):
         StepConfig.of(resolve(lte.load_config("pushdown:smoke", {key: value})))
+
+
+def test_a_sign_beyond_the_letters_still_parts_two_numbers():
+    vocabulary = "()|1234"
+    tokens = np.array([[*map(vocabulary.index, "(12|34)")]])
+    found = words.find_words(vocabulary, tokens, np.arange(7)[None] == 0, 2, 4)
+    assert found.number_BWPD[0, :2, :2].argmax(-1).tolist() == [[2, 1], [4, 3]]
+
+
+def test_only_a_task_with_products_needs_room_for_multipliers():
+    sizes = {"task.length": 30, "task.shape": "free", "model.options.digits": 33}
+    sums = resolve(lte.load_config("pushdown:quick", sizes | {"task.operations": "add"}))
+    assert StepConfig.of(sums).network.whole_reader.multiplier_digits == 2
+    with pytest.raises(lte.UserError, match="multipliers go up to 120"):
+        StepConfig.of(resolve(lte.load_config("pushdown:quick", sizes)))
+
+
+def test_its_experience_leaves_out_what_had_too_many_calls_to_train_on():
+    settings = {"task.nesting": 5, "model.options.calls": 4, "train.window": 400}
+    config = resolve(lte.load_config("pushdown:quick", settings))
+    assert experience.measure(config, config.task.generator)["line"] <= 4
+
+
+def test_long_numbers_and_deep_programs_never_share_a_batch(monkeypatch):
+    def note(model, programs, targets, room):
+        rooms.append(tuple(model.network.whole_reader.options_for(programs).values()))
+        return [attempts.Attempt(program.decode(), [], [], []) for program in programs]
+
+    rooms = []
+    monkeypatch.setattr(attempts, "_attempt_batch", note)
+    programs = [f"print({'7' * 900})", "a=1;\n" * 90 + "print(a)", "print((2*3))", "print(4)"]
+    answers = attempt_all(lte.load_model("pushdown"), programs, [""] * 4)
+    assert [own.prediction for own in answers] == programs
+    assert sorted(rooms) == [(8, 8), (8, 1024), (96, 8)]

@@ -7,6 +7,7 @@ import lte
 from lte.config import resolve
 from lte.curriculum import only
 from lte.data import sampling
+from lte.inference.trained import primer_at
 from lte.sweeps import plugins
 from lte.sweeps.plan import make_plan
 from lte.tasks.language.operations import OPERATIONS
@@ -126,3 +127,41 @@ def test_a_model_says_what_it_lacks_beside_the_true_value():
     assert size.target == "3" and "`abs` operation; training went up to 0" in size.warnings[0]
     assert equal.target == "1" and "`equal`" in equal.warnings[0] and equal.steps is None
     assert lte.evaluate_data("interpreter", ["abs(-3)"])["trace_match"] == 0
+
+
+@pytest.mark.parametrize(
+    "fields, cause",
+    [
+        ({"twin": lte.Operation("({A}|{B})", lambda A, B: A | B)}, "the same operands"),
+        ({"ties": True}, "for ties"),
+        ({"order": "AB"}, "each operand once"),
+    ],
+)
+def test_an_operation_whose_parts_do_not_match_is_refused(fields, cause):
+    with pytest.raises(lte.UserError, match=cause):
+        lte.Operation("({A}%{k})", lambda A, k: A % k, **fields)
+
+
+def test_a_users_conditional_works_out_only_the_branch_that_it_takes():
+    at_least = lte.Operation("({C} if {A}>={B} else {D})", lambda A, B, C, D: C if A >= B else D)
+    lte.register_operation("at_least", at_least)
+    task = resolve(config("at_least,floor_divide")).task.generator
+    assert task.read("a=0; print(1 if a>=0 else 5//a)", (4, 3)).target == "1"
+
+
+def test_a_users_sum_keeps_its_small_operand_in_free_programs():
+    lte.register_operation("nudge", lte.Operation("({A}+{k})", lambda A, k: A + k))
+    free = lte.config.override(config("nudge"), {"task.shape": "free", "task.length": 6})
+    programs = "".join(example["program"] for example in lte.sample(free, 300))
+    assert 20 < max(map(int, re.findall(r"\+(\d+)\)", programs))) <= 24
+
+
+@pytest.mark.parametrize("text", ["(3#4)", "print((a#b))"])
+def test_any_text_with_an_operation_that_cannot_be_parsed_has_a_region(text):
+    lte.register_operation("hash", lte.Operation("({A}#{k})", lambda A, k: A % k))
+    assert resolve(config("hash")).task.generator.region(text) == "other programs"
+
+
+def test_a_primer_has_only_the_operations_of_its_run():
+    run = resolve(config("max"))
+    assert all("max(" in row and "if" not in row for row in primer_at(run, run.task.codec))

@@ -151,3 +151,25 @@ def test_memorized_digits_keep_their_zeros(command, tmp_path):
 @pytest.mark.parametrize("text, share", [("print(-5)", 1), ("s=0\nfor i in range(2,9): s+=1", 0)])
 def test_the_floor_is_of_the_text_that_was_seen(text, share):
     assert lte.evaluate_data(lambda _: [0], [text])["literal_answers"] == share
+
+
+def test_rows_in_memory_are_read_as_a_files_are():
+    rows = [{"code": "2+3", "truth": 6}, {"code": float("nan")}, ("1+1", 2), {"code": "1+4"}]
+    scores = lte.evaluate_data(lambda programs: [5] * len(programs), rows, "code", "truth")
+    counts = [scores[key] for key in ("examples", "bad_rows", "target_mismatches", "exact_match")]
+    assert counts == [2, 2, 1, 1]
+
+
+def test_a_row_with_odd_sizes_is_scored_in_no_cell():
+    rows, shown = [{"program": "1+4", "length": n, "nesting": 1} for n in ("n/a", 4.0)], []
+    scores = lte.evaluate_data(lambda programs: [5] * len(programs), rows, on_row=shown.append)
+    assert scores["examples"] == 2 and [cell["examples"] for cell in scores["cells"]] == [1]
+    assert [row.get("length") for row in shown] == [None, 4]
+
+
+def test_numpys_axes_and_its_negative_zero_are_understood():
+    def zeros(programs):
+        return np.round(np.full(len(programs), -0.2))
+
+    assert len(lte.evaluate_grid(zeros, np.arange(1, 3), np.arange(1, 3), 4)["cells"]) == 4
+    assert lte.evaluate_data(zeros, ["3-3"])["exact_match"] == 1

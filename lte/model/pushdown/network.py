@@ -69,7 +69,9 @@ class Pushdown(BaseNetwork):
     def check(self, config: RunConfig) -> None:
         """Refuses the settings that make no sense for it."""
         task = config.task
-        multiplier = 0 if task.data else task.max_multiplier or 4 * task.length
+        drawn = set(task.operation_names or ["multiply"]) if task.name == "program" else set()
+        has_products = drawn & {"multiply", "loop"} and not task.data
+        multiplier = (task.max_multiplier or 4 * task.length) if has_products else 0
         reasons = {
             "it learns from answers alone: turn task.trace off": task.trace,
             "it reads a program once, forwards: turn task.reverse and task.double off":

@@ -51,7 +51,7 @@ def find_words(
     """Finds the words of the programs in some rows. Whatever follows an `@` is left out."""
     char = jnp.array([*map(ord, vocabulary)])[tokens_BT]
     char = jnp.where(_latest(reset_BT) > _latest(char == ord("@")), char, 0)
-    is_digit, is_letter = (char >= ord("0")) & (char <= ord("9")), char >= ord("a")
+    is_digit, is_letter = ((char >= ord(low)) & (char <= ord(high)) for low, high in ("09", "az"))
     ends_line, opens, closes = (char == ord(sign) for sign in "\n()")
     in_run = is_digit | is_letter  # A run is a number, a name or a keyword.
     (B, T), ends_run = char.shape, in_run & ~_after(in_run)

@@ -86,7 +86,7 @@ class Expressions:
 
     def _needed(self, node: Node) -> Sequence[Node]:
         """Lists the operands that Python works out: of a conditional's branches, only one."""
-        if not (isinstance(node, Apply) and node.operation.label in ("conditional", "equal")):
+        if not (isinstance(node, Apply) and node.operation.is_choice):
             return node.operands
         then, left, right, otherwise = node.operands
         return (

@@ -46,6 +46,12 @@ class Operation:
             raise UserError(f"{self.template!r} may use each of its names only once")
         if not self.fixed_text.isascii() or set(self.fixed_text) & set("@.\0"):
             raise UserError(f"{self.template!r} must be ASCII, without '@' and '.'")
+        if self.twin and set(self.twin.slots) != set(self.slots):
+            raise UserError(f"the twin of {self.template!r} must have the same operands")
+        if self.ties and not {"A", "B"} <= set(self.slots):
+            raise UserError(f"{self.template!r} needs {{A}} and {{B}} for ties")
+        if self.order and sorted(self.order) != sorted(set(self.slots) - {"k"}):
+            raise UserError(f"the order of {self.template!r} must name each operand once")
 
     @functools.cached_property
     def parts(self) -> list[tuple[str, str | None]]:
@@ -81,6 +87,11 @@ class Operation:
             return None
         inner = whole.body.value if isinstance(whole.body, ast.Attribute) else None
         return None if isinstance(inner, ast.Name) else inner
+
+    @property
+    def is_choice(self) -> bool:
+        """Whether it is a conditional, which picks `C` or `D` by a test of `A` and `B`."""
+        return isinstance(self.pattern, ast.IfExp) and self.slots == [*"CABD"]
 
     def spell(self, operands: Sequence[str]) -> str:
         """Writes the operation around its operands' texts."""

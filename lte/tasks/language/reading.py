@@ -92,10 +92,10 @@ class Language:
 
     def region(self, text: str) -> str:
         """Names the programs that are about as hard as this one."""
-        if (counts := self._labels(text)) is None:
+        sizes = [len(number) for number in re.findall(r"\d+", re.sub(r"range\(\d+\)", "", text))]
+        if not (sizes and self.operations(text)) or (counts := self._labels(text)) is None:
             return "other programs"
         count = counts.total() - counts["assign"]
-        sizes = [len(number) for number in re.findall(r"\d+", re.sub(r"range\(\d+\)", "", text))]
         kind = f"{count} operations" if count > 1 else self.operations(text)[-1]
         is_uneven = max(sizes) - min(sizes) > 1 and "*" not in text
         return f"{kind} on {max(sizes)}-digit numbers{' and much shorter ones' * is_uneven}"
