@@ -66,7 +66,7 @@ def overall(summary: Mapping[str, Any]) -> Table:
     table = _scores("Accuracy, with 95% intervals", "", groups)
     floors = [(f"always {summary['constant_guess']['character']!r}", {table.header[2]: guess})]
     floors += (
-        [("the answer is a literal", {_HEADINGS["exact_match"]: literals})] if literals else []
+        [("copying the right literal", {_HEADINGS["exact_match"]: literals})] if literals else []
     )
     rows = [[name, *(own.get(column, "") for column in table.header[1:])] for name, own in floors]
     return table._replace(rows=[*table.rows, *rows])
