@@ -7,22 +7,31 @@ from collections.abc import Iterator, Sequence
 
 from matplotlib.figure import Figure
 
+import lte
 from experiments import draw, verdicts
 from experiments.gains import Score
+from experiments.studies import STUDIES
 from lte.commands import launcher
+from lte.errors import UserError
 from lte.reports.figures import style
 from lte.reports.figures.heatmaps import heatmaps
 from lte.reports.figures.paper import score_panels
 from lte.reports.results import Entry, group
+from lte.sweeps.plan import make_plan
 
 SOLVED = 0.9  # Of whole answers, on validation data at the target.
 
 
+def solved_at(run: Entry) -> int | None:
+    """Returns the step at which a run first solved its cell, if it ever did."""
+    checks = run.folder.metrics()
+    return next((c["step"] for c in checks if c["validation"]["exact_match"] >= SOLVED), None)
+
+
 def budget_left(run: Entry) -> float:
     """Returns the share of its steps that a run had left when it first solved its cell."""
-    checks, budget = run.folder.metrics(), run.config.train.max_steps
-    solved = (check["step"] for check in checks if check["validation"]["exact_match"] >= SOLVED)
-    return 1 - next(solved, budget) / budget
+    budget = run.config.train.max_steps
+    return 1 - (solved_at(run) or budget) / budget
 
 
 # The last still tells the strategies apart if all of them reach the ceiling.
@@ -56,6 +65,9 @@ def figures(lstm: Sequence[Entry], pushdown: Sequence[Entry]) -> Iterator[tuple[
 
 def main(argv: list[str]) -> None:
     runs = draw.recorded("pushdown_grid")
+    plans = (make_plan(lte.load_config(*sweep)) for sweep in STUDIES["pushdown_grid"])
+    if missing := sum(len(plan.jobs) for plan in plans) - len(runs):
+        raise UserError(f"{missing} runs to go: python -m experiments.reproduce pushdown_grid")
     for name, own in claims(runs).items():
         verdicts.show(own, name)
     for stem, figure in figures(draw.recorded("grid"), runs):

@@ -32,13 +32,14 @@ PAGE = (helpers.ROOT / "docs/results.md").read_text().replace("−", "-")
 README = (helpers.ROOT / "README.md").read_text()
 
 
-@pytest.mark.parametrize("name", sorted(STUDIES.keys() - {"pushdown_grid"}))  # It has yet to end.
+@pytest.mark.parametrize("name", STUDIES)
 def test_the_recorded_runs_are_those_that_the_study_describes(name):
     plans = (make_plan(lte.load_config(*sweep), "unused") for sweep in STUDIES[name])
     entries = draw.recorded(name)
     planned = {job.config for plan in plans for job in plan.jobs}
-    assert {entry.config for entry in entries} == planned
-    assert f"| `{name}` | {len(entries)} |" in PAGE
+    assert {entry.config for entry in entries} <= planned
+    count = len(entries) if len(entries) == len(planned) else f"{len(entries)} of {len(planned)}"
+    assert f"| `{name}` | {count} |" in PAGE
     assert all(entry.result for entry in entries)
     table = record.RESULTS / name / "results.csv"
     assert table.read_text() == results_csv(entries, entries[0].folder.path.parent)
@@ -160,6 +161,18 @@ def test_the_pushdown_grid_is_judged_where_it_has_seeds_and_drawn_beside_the_lst
     figure = dict(pushdown_grid.figures(lstm, runs))["both_grids_exact"]
     assert figure.axes[5].get_title() == "pushdown: baseline"
     assert len({axes.collections[0].get_clim() for axes in figure.axes[:10]}) == 1
+
+
+@pytest.mark.parametrize("study", ["pushdown_grid", "pushdown_rule"])
+def test_the_docs_give_every_seed_of_pushdown_in_the_hardest_cell(study):
+    hardest = [run for run in draw.recorded(study) if run.config.task.target == (6, 3)]
+    for runs in results.by_strategy(hardest).values():
+        columns = (
+            [str(run.config.seed) for run in runs],
+            [f"{100 * run.test['exact_match']:.1f}" for run in runs],
+            [f"{step:,}" if step else "never" for step in map(pushdown_grid.solved_at, runs)],
+        )
+        assert f"| {' | '.join(map(', '.join, columns))} |" in PAGE
 
 
 def test_a_lead_compares_runs_at_the_same_steps():
