@@ -15,6 +15,7 @@ from lte.model.pushdown import room, stack, unit
 from lte.model.pushdown.numbers import ZERO_D, as_text
 from lte.model.pushdown.spelling import Writing, spell
 from lte.model.pushdown.words import Words, find_words
+from lte.tasks.language.operations import THE_PAPERS
 
 MAX_CALLS, MAX_PLACES = 128, 384  # Of a user's program. The second is for products, which are slow.
 
@@ -69,8 +70,9 @@ class Pushdown(BaseNetwork):
     def check(self, config: RunConfig) -> None:
         """Refuses the settings that make no sense for it."""
         task = config.task
-        drawn = set(task.operation_names or ["multiply"]) if task.name == "program" else set()
-        has_products = drawn & {"multiply", "loop"} and not task.data
+        is_program = task.generator.with_options and not task.data
+        operations = set(task.operation_names or THE_PAPERS)
+        has_products = is_program and operations & {"multiply", "loop"}
         multiplier = (task.max_multiplier or 4 * task.length) if has_products else 0
         reasons = {
             "it learns from answers alone: turn task.trace off": task.trace,
