@@ -175,6 +175,12 @@ def test_the_docs_give_every_seed_of_pushdown_in_the_hardest_cell(study):
         assert f"| {' | '.join(map(', '.join, columns))} |" in PAGE
 
 
+def test_the_docs_give_combineds_gain_for_pushdown_in_the_hardest_cell():
+    claims = pushdown_grid.claims(draw.recorded("pushdown_grid"))
+    for score in ("characters", "whole answers"):
+        assert str([*claims[score][0].gains.values()][-1]) in PAGE
+
+
 def test_a_lead_compares_runs_at_the_same_steps():
     def run(scores):
         checks = [{"step": s, "validation": {"char_accuracy": a}} for s, a in scores.items()]
