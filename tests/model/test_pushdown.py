@@ -11,7 +11,7 @@ import lte
 from lte.config import resolve
 from lte.inference import attempts, experience
 from lte.inference.attempts import attempt_all
-from lte.model.pushdown import room, spelling, stack, words
+from lte.model.pushdown import room, spelling, stack, unit, words
 from lte.runs.folder import RunFolder
 from lte.tasks.language.parse import parse
 from lte.training.step import StepConfig, loss_fn
@@ -92,6 +92,19 @@ def test_the_characters_probabilities_multiply_to_that_of_the_number():
         each = np.array(jax.nn.softmax(logits))[np.arange(5), tokens[1:]][: len(f"{value}.")]
         digits = [*map(int, f"{abs(value):03}"[::-1]), int(value < 0)]
         assert each.prod() == pytest.approx(number[range(4), digits].prod(), rel=1e-3)
+
+
+def test_a_pair_of_digits_finds_the_rows_that_stored_models_have_for_it():
+    table = np.random.default_rng(0).normal(size=(11, 11, 3)).astype(np.float32)
+    digit = np.eye(10, dtype=np.float32)
+
+    def rows(one, other):
+        return table[one, other] + table[one, 10] + table[10, other] + table[10, 10]
+
+    places = np.array([[digit[2], digit[7]], [digit[0], 0.25 * digit[3] + 0.75 * digit[9]]])
+    found = jax.jit(unit.look_up_pair)(table.reshape(-1, 3), places, digit[[5, 1]])
+    expected = [[rows(2, 5), rows(7, 1)], [rows(0, 5), 0.25 * rows(3, 1) + 0.75 * rows(9, 1)]]
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_it_is_tuned_on_a_file_in_a_stack_and_resumed(tmp_path):

@@ -6,14 +6,17 @@ Every table, carry and sign along them is learned, and so is the route that each
 """
 
 import dataclasses
+import functools
 from collections.abc import Callable
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax, nn
 
 from lte.model.base import rms_norm
 from lte.model.by_place import forgetful_cell
+from lte.model.fused import barrier_on_cpu
 from lte.model.initializers import Initializer, Shape, fan_in, zeros
 from lte.model.pushdown.numbers import (
     ZERO_D,
@@ -26,7 +29,7 @@ from lte.model.pushdown.numbers import (
 )
 from lte.model.pushdown.stack import OPERANDS
 
-_DIGIT_PAIRS, _SIGN_PAIRS = 11 * 11, 3 * 3  # The widths of what `_pairs` returns.
+_DIGIT_PAIRS, _SIGN_PAIRS = 11 * 11, 3 * 3  # The rows of the tables for `look_up_pair`.
 _LATCH = 8  # The width of what a latch holds.
 _SHARPNESS = 3  # Scales a latch's logits, so that they soon become decisive.
 _PREFER_NEW = np.array([0] * OPERANDS + [1], np.float32)
@@ -59,11 +62,20 @@ def parameter_table(H: int, latches: bool) -> dict[str, tuple[Initializer, Shape
     return table | {name: (zeros, shape) for name, shape in blank.items()}
 
 
-def _pairs(one_D: Array, other_D: Array) -> Array:
-    """Returns the chance of each pair of digits, and of each digit by itself. Signs work alike."""
-    one_D, other_D = (jnp.concatenate([x, jnp.ones_like(x[..., :1])], -1) for x in (one_D, other_D))
-    pairs_DD = one_D[..., :, None] * other_D[..., None, :]
-    return pairs_DD.reshape(*pairs_DD.shape[:-2], -1)
+@functools.partial(jax.checkpoint, prevent_cse=False)
+def look_up_pair(table_FH: Array, one_D: Array, other_D: Array) -> Array:
+    """Looks two uncertain digits up in a table, and weights each row by its chance.
+
+    The table has a row for each pair of digits, for each digit by itself, and for a bias. Signs
+    work alike. For speed, the pairs' axis comes first, and the gradient makes the pairs again.
+    """
+    one_DN, other_DN = barrier_on_cpu([
+        jnp.pad(x.reshape(-1, x.shape[-1]).T, ((0, 1), (0, 0)), constant_values=1)
+        for x in jnp.broadcast_arrays(one_D, other_D)
+    ])  # fmt: skip
+    pairs_FN = (one_DN[:, None] * other_DN).reshape(len(table_FH), -1)
+    found_HN = barrier_on_cpu(barrier_on_cpu(table_FH.T) @ pairs_FN)
+    return found_HN.T.reshape(*one_D.shape[:-1], -1)
 
 
 def _mix(weights_BN: Array, numbers_BNPD: Array) -> Array:
@@ -94,6 +106,9 @@ class Unit:
 
     def dense(self, name: str, x: Array) -> Array:
         return self.matmul(x, self.params[name])
+
+    def pair(self, name: str, one_D: Array, other_D: Array) -> Array:
+        return look_up_pair(self.params[name], one_D, other_D)
 
     def think(self, part: str, x_H: Array) -> Array:
         """Applies a gated feed-forward layer."""
@@ -139,19 +154,18 @@ class Unit:
         size_B, rows_B = size_of(long_BPD), size_of(short_BPD)
 
         def row(place: Array | int) -> Array:
-            pairs_PBF = _pairs(digits_of(long_BPD), short_BPD[:, place])
-            return cut(self.write("row", self.dense("row_pairs", pairs_PBF)), size_B + 1)
+            x_PBH = self.pair("row_pairs", digits_of(long_BPD), short_BPD[:, place])
+            return cut(self.write("row", x_PBH), size_B + 1)
 
         def join(place: Array, total_PBD: Array) -> Array:
-            pairs_PBF = _pairs(total_PBD, shifted(row(place), place))
-            joined_PBD = self.write("join", self.dense("join_pairs", pairs_PBF))
-            joined_PBD = cut(joined_PBD, size_B + place + 1)
+            x_PBH = self.pair("join_pairs", total_PBD, shifted(row(place), place))
+            joined_PBD = cut(self.write("join", x_PBH), size_B + place + 1)
             return jnp.where(place < rows_B[:, None], joined_PBD, total_PBD)
 
         rows = self.rows or rows_B.max()
         total_PBD = lax.fori_loop(1, rows, join, row(0), unroll=bool(self.rows))
-        signs_BF = _pairs(sign_of(one_BPD), sign_of(other_BPD))
-        return number_from(total_PBD, nn.softmax(self.dense("product_sign", signs_BF)))
+        sign_B2 = nn.softmax(self.pair("product_sign", sign_of(one_BPD), sign_of(other_BPD)))
+        return number_from(total_PBD, sign_B2)
 
     def scale(self, command_BH: Array, operands_BNPD: Array) -> Array:
         """Returns the operands, with the top one multiplied by another if the command says so."""
@@ -169,18 +183,18 @@ class Unit:
         upper, lower = (
             x.reshape(-1, *shape) for x in (operands_BNPD[:, :-1], operands_BNPD[:, 1:])
         )
-        x_BH = self.dense("compare_signs", _pairs(sign_of(upper), sign_of(lower)))
+        x_BH = self.pair("compare_signs", sign_of(upper), sign_of(lower))
         if self.compares:
-            pairs_PBF = _pairs(digits_of(upper), digits_of(lower))
+            offers_PBF = self.pair("compare_pairs", digits_of(upper), digits_of(lower))
             size_B = jnp.maximum(size_of(upper), size_of(lower))
-            is_open_PB = jnp.arange(len(pairs_PBF))[:, None] < size_B
-            x_BH += self.latch(self.dense("compare_pairs", pairs_PBF), is_open_PB)[0]
+            is_open_PB = jnp.arange(len(offers_PBF))[:, None] < size_B
+            x_BH += self.latch(offers_PBF, is_open_PB)[0]
         return self.dense("found", self.think("compare", x_BH).reshape(B, -1))
 
     def make(self, decision_BH: Array, one_BPD: Array, other_BPD: Array) -> Array:
         """Makes a new number of two others, in the way that was decided."""
-        pairs_PBF = _pairs(digits_of(one_BPD), digits_of(other_BPD))
-        plain_PBH, scaled_PBH = jnp.split(self.dense("new_pairs", pairs_PBF), 2, axis=-1)
+        x_PBF = self.pair("new_pairs", digits_of(one_BPD), digits_of(other_BPD))
+        plain_PBH, scaled_PBH = jnp.split(x_PBF, 2, axis=-1)
         shift_BH, scale_BH = jnp.split(self.dense("new_decision", decision_BH), 2, axis=-1)
         digits_PBD = self.write("new", plain_PBH + shift_BH + scale_BH * scaled_PBH)
         digits_PBD = cut(digits_PBD, jnp.maximum(size_of(one_BPD), size_of(other_BPD)) + 1)
