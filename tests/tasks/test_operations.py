@@ -118,6 +118,13 @@ def test_an_operation_that_cannot_be_parsed_says_so_and_keeps_its_label(capsys, 
     assert task.operations(example["program"]) == ["odd"]
 
 
+def test_an_operation_with_a_variable_has_a_true_value_if_the_parser_knows_its_parts(capsys):
+    lte.register_operation("odd", lte.Operation("{v}={A};\n({v}+{v})", lambda A: 2 * A))
+    assert "only if it is made of operations that the parser knows" in capsys.readouterr().err
+    task, [example] = resolve(config("odd")).task.generator, lte.sample(config("odd"), 1)
+    assert task.read(example["program"], (4, 1))[1] == example["target"]
+
+
 def test_a_model_says_what_it_lacks_beside_the_true_value():
     remainder, size, equal = lte.predict_programs(
         "interpreter", ["7%4", "abs(-3)", "1 if 2==2 else 3"]

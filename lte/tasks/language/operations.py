@@ -170,5 +170,6 @@ def register_operation(name: str, operation: Operation) -> None:
     if not all(form.pattern for form in operation.forms):
         log.warning(
             "warning: operation %r is not a call or a bracketed expression in Python, so the "
-            "parser has no rule for it, and predict and evaluate have no true value for it.", name,
+            "parser has no rule for it. Predict and evaluate have a true value for it only if it "
+            "is made of operations that the parser knows.", name,
         )  # fmt: skip
