@@ -10,7 +10,15 @@ from pathlib import Path
 from absl import flags
 from matplotlib.figure import Figure
 
-from experiments import carry, executor, grid_curves, interpreter, paper_config, pushdown
+from experiments import (
+    carry,
+    executor,
+    grid_curves,
+    interpreter,
+    paper_config,
+    pushdown,
+    pushdown_grid,
+)
 from experiments.allocation import figure as allocation
 from experiments.record import RESULTS, unpack
 from lte.commands import launcher
@@ -113,6 +121,7 @@ def accelerator(root: Path = RESULTS) -> Figures:
 DRAWINGS: dict[str, Callable[[], Figures]] = {
     "figure4": lambda: _of_the_paper(recorded("grid")),
     "grid_curves": lambda: [("grid_curves", grid_curves.draw(recorded("grid")))],
+    "both_grids": lambda: pushdown_grid.draw(recorded("grid"), recorded("pushdown_grid")),
     "accelerator": accelerator,
     "figure6": lambda: _of_the_paper(recorded("figure6")),
     "figure7": lambda: _of_the_paper(recorded("figure7")),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from experiments import pushdown_grid
 from experiments.draw import recorded
 from experiments.gains import Gain, Score, always_ahead, gain, no_difference, sometimes_behind
 from lte.reports.results import SCHEMES, Entry, by_strategy, group, scheme
@@ -93,6 +94,21 @@ def claims() -> Iterator[Claim]:
     yield from _memorization(recorded("paper_memorization"))
 
 
+def pushdown_claims() -> dict[str, list[Claim]]:
+    """Judges Figures 4 and 5 again for `pushdown`, by three scores, in the cells that have seeds.
+
+    The last score still tells the strategies apart if all of them reach the ceiling.
+    """
+    scores: dict[str, Score] = {
+        "test characters": _at_the_end,
+        "whole answers": lambda run: run.test["exact_match"],
+        "budget left once solved": pushdown_grid.budget_left,
+    }
+    cells = group(recorded("pushdown_grid"), lambda run: run.config.task.target).values()
+    seeded = [run for own in cells if len({run.config.seed for run in own}) > 1 for run in own]
+    return {name: list(on_programs(seeded, score)) for name, score in scores.items()}
+
+
 def show(judged: Iterable[Claim], score: str) -> None:
     """Prints each claim's verdict, and the intervals behind it."""
     header = ["comparison", f"points of {score}, with 95% interval"]
@@ -103,3 +119,5 @@ def show(judged: Iterable[Claim], score: str) -> None:
 
 if __name__ == "__main__":
     show(claims(), "test characters")
+    for name, judged in pushdown_claims().items():
+        show(judged, f"pushdown's {name}")

@@ -102,7 +102,7 @@ def test_the_docs_give_the_verdicts_that_the_recorded_runs_support():
     claims = list(verdicts.claims())
     assert len(claims) == 9
     for claim in claims:
-        assert f"| {claim.text} | {claim.verdict} |" in PAGE
+        assert f"| {claim.text} | {claim.verdict} |" in PAGE.partition("## Figures 4 and 5")[0]
     ours = {claim.text: claim.verdict for claim in claims}
     ours["Combined adds 9-digit numbers at 99%."] = "reproduced"
     stated = dict(re.findall(r"(?m)^\| (.*?) \| \*\*(.*?)\*\* \|", README))
@@ -135,50 +135,52 @@ def test_the_docs_give_every_seed_of_every_grid_cell():
     assert written == recorded
 
 
-def test_the_pushdown_grid_is_judged_where_it_has_seeds_and_drawn_beside_the_lstms():
-    plans = (make_plan(lte.load_config(*sweep), "unused") for sweep in STUDIES["pushdown_grid"])
-    planned = {
-        (c.task.target, c.curriculum.strategy, c.seed)
-        for c in (job.config for plan in plans for job in plan.jobs)
-    }
-    lstm = draw.recorded("grid")  # Its runs in the same places stand in for the study's.
-    runs = [
-        run
-        for run in lstm
-        if (run.config.task.target, run.config.curriculum.strategy, run.config.seed) in planned
-    ]
-    assert len(planned) == len(runs) == 60
-    claims = pushdown_grid.claims(runs)
-    cells = [*map(str, claims["characters"][0].gains.values())]
-    assert cells == ["-0.5 (-1.9 to +0.9)", "+2.3 (-2.0 to +6.6)", "+1.4 (-3.4 to +6.1)"]
-    assert claims["whole answers"][0].gains != claims["characters"][0].gains
-
+def test_a_run_has_budget_left_from_the_first_check_that_solves_its_cell():
     checks = [{"step": s, "validation": {"exact_match": s / 3000}} for s in range(0, 4001, 1000)]
     for kept, left in [(checks, 0.25), (checks[:3], 0)]:
         config = SimpleNamespace(train=SimpleNamespace(max_steps=4000))
         folder = SimpleNamespace(metrics=kept.copy)
         assert pushdown_grid.budget_left(SimpleNamespace(folder=folder, config=config)) == left
-    figure = dict(pushdown_grid.figures(lstm, runs))["both_grids_exact"]
-    assert figure.axes[5].get_title() == "pushdown: baseline"
-    assert len({axes.collections[0].get_clim() for axes in figure.axes[:10]}) == 1
+
+
+def test_both_networks_grids_are_drawn_on_one_scale_with_their_floors():
+    figure = dict(draw.DRAWINGS["both_grids"]())["both_grids_exact"]
+    assert " ".join(figure.get_supxlabel().split()).count("gated read-out") == 1  # The LSTM's.
+    panels = figure.axes[:10]
+    titles = ["LSTM: answer is a literal", "pushdown: baseline"]
+    assert [axes.get_title() for axes in panels[4:6]] == titles
+    assert len({axes.collections[0].get_clim() for axes in panels}) == 1
 
 
 @pytest.mark.parametrize("study", ["pushdown_grid", "pushdown_rule"])
-def test_the_docs_give_every_seed_of_pushdown_in_the_hardest_cell(study):
-    hardest = [run for run in draw.recorded(study) if run.config.task.target == (6, 3)]
-    for runs in results.by_strategy(hardest).values():
-        columns = (
-            [str(run.config.seed) for run in runs],
-            [f"{100 * run.test['exact_match']:.1f}" for run in runs],
-            [f"{step:,}" if step else "never" for step in map(pushdown_grid.solved_at, runs)],
-        )
-        assert f"| {' | '.join(map(', '.join, columns))} |" in PAGE
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda run: f"{100 * run.test['exact_match']:.1f}",
+        lambda run: f"{step:,}" if (step := pushdown_grid.solved_at(run)) else "never",
+    ],
+    ids=["score", "step"],
+)
+def test_the_docs_give_every_seed_of_pushdown_where_it_has_several(study, write):
+    cells = results.group(draw.recorded(study), lambda run: run.config.task.target)
+    seeded = {cell: results.by_strategy(runs) for cell, runs in cells.items() if len(runs) > 4}
+    assert (6, 3) in seeded
+    for (length, nesting), runs in seeded.items():
+        place = f"{length}, {nesting}" + ", the paper's rule" * (study == "pushdown_rule")
+        names = "baseline", "naive", "mix", "combined"
+        columns = [", ".join(map(write, runs.get(name, []))) for name in names]
+        assert f"| {place} | {' | '.join(columns)} |".replace("  ", " ") in PAGE
 
 
-def test_the_docs_give_combineds_gain_for_pushdown_in_the_hardest_cell():
-    claims = pushdown_grid.claims(draw.recorded("pushdown_grid"))
-    for score in ("characters", "whole answers"):
-        assert str([*claims[score][0].gains.values()][-1]) in PAGE
+def test_the_docs_give_pushdowns_verdicts_apart_from_the_lstms():
+    section = PAGE.partition("### Verdicts for pushdown")[2].partition("\n## ")[0]
+    by_score = verdicts.pushdown_claims()
+    assert len(by_score) == 3
+    for claims in by_score.values():
+        assert all(f"| {claim.text} | {claim.verdict} |" in section for claim in claims)
+        assert len(claims[0].gains) == 3
+        assert str(claims[3].gains["combined less baseline"]) in section
+    assert all(str(gain) in section for gain in by_score["whole answers"][4].gains.values())
 
 
 def test_a_lead_compares_runs_at_the_same_steps():

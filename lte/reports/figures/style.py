@@ -54,7 +54,7 @@ def describe(config: RunConfig) -> str:
     network = _SPELLINGS.get(model.name, model.name)
     parts = [f"{network}, {model.num_layers} × {model.hidden_size} cells"]
     parts += [f"{name} {value}" for name, value in model.options.items()]
-    if model.readout == "gated":
+    if model.readout == "gated" and model.name != "pushdown":  # That has no read-out.
         parts.append("gated read-out")
     redrawn = ", lengths redrawn" if config.curriculum.redraw else ""
     text = (
