@@ -172,6 +172,13 @@ def test_the_docs_give_every_seed_of_pushdown_where_it_has_several(study, write)
         assert f"| {place} | {' | '.join(columns)} |".replace("  ", " ") in PAGE
 
 
+def test_the_docs_count_the_failed_runs_of_pushdown_in_every_cell():
+    for name, runs in results.by_strategy(draw.recorded("pushdown_grid")).items():
+        failed = sum(run.test["exact_match"] < pushdown_grid.SOLVED for run in runs)
+        sentence = rf"each strategy's {len(runs)} runs, [^.]* {failed} for {name}\b"
+        assert re.search(sentence, PAGE)
+
+
 def test_the_docs_give_pushdowns_verdicts_apart_from_the_lstms():
     section = PAGE.partition("### Verdicts for pushdown")[2].partition("\n## ")[0]
     by_score = verdicts.pushdown_claims()
