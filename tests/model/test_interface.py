@@ -8,7 +8,9 @@ import pytest
 
 import lte
 from lte.config import resolve
+from lte.model import NETWORKS, Network
 from lte.optimizers.soap import scale_by_soap
+from lte.reports.figures import style
 from lte.sweeps.plan import make_plan
 from lte.training import cost
 
@@ -116,3 +118,10 @@ def test_soap_keeps_every_parameter_in_its_place():
     soap = scale_by_soap(4)
     direction, _ = soap.update(gradient, soap.init(gradient), position=1)
     jax.tree.map(lambda a, b: np.testing.assert_equal(np.sign(a), np.sign(b)), direction, gradient)
+
+
+@pytest.mark.parametrize("name", [*NETWORKS, "tape"])
+def test_a_caption_names_a_gated_read_out_only_if_the_network_has_one(name):
+    config = resolve(lte.load_config("program:fast", {"model.name": name}))
+    parameters = Network.of(config.model, config.task.codec.vocabulary).shapes()
+    assert ("gated read-out" in style.describe(config)) == ("readout_gates" in parameters)

@@ -26,6 +26,8 @@ MARKERS = "s^Dov<>"
 _SPELLINGS = {"adam": "Adam", "muon": "Muon", "lstm": "LSTM", "gru": "GRU"}
 _SPELLINGS |= {"lstm_attention": "LSTM with attention", "transformer": "Transformer"}
 _SPELLINGS |= {"by_place": "LSTMs with attention by place", "pushdown": "Pushdown network"}
+# The networks that are known to follow `model.readout`. A user's own may ignore it.
+_FOLLOW_READOUT = ("lstm", "gru", "lstm_attention", "transformer", "by_place")
 
 # A decorator for functions that draw or save. Users' names stay text, whatever `$` they hold.
 styled = matplotlib.rc_context({
@@ -54,7 +56,7 @@ def describe(config: RunConfig) -> str:
     network = _SPELLINGS.get(model.name, model.name)
     parts = [f"{network}, {model.num_layers} × {model.hidden_size} cells"]
     parts += [f"{name} {value}" for name, value in model.options.items()]
-    if model.readout == "gated" and model.name != "pushdown":  # That has no read-out.
+    if model.readout == "gated" and model.name in _FOLLOW_READOUT:
         parts.append("gated read-out")
     redrawn = ", lengths redrawn" if config.curriculum.redraw else ""
     text = (
