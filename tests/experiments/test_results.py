@@ -173,10 +173,13 @@ def test_the_docs_give_every_seed_of_pushdown_where_it_has_several(study, write)
 
 
 def test_the_docs_count_the_failed_runs_of_pushdown_in_every_cell():
+    failed = {}
     for name, runs in results.by_strategy(draw.recorded("pushdown_grid")).items():
-        failed = sum(run.test["exact_match"] < pushdown_grid.SOLVED for run in runs)
-        sentence = rf"each strategy's {len(runs)} runs, [^.]* {failed} for {name}\b"
+        failed[name] = sum(run.test["exact_match"] < pushdown_grid.SOLVED for run in runs)
+        sentence = rf"each strategy's {len(runs)} runs, [^.]* {failed[name]} for {name}\b"
         assert re.search(sentence, PAGE)
+    assert f"{sum(failed.values())} of the 60 fail" in README
+    assert all(failed.values()) == ("at least one under every strategy" in README)
 
 
 def test_the_docs_give_pushdowns_verdicts_apart_from_the_lstms():
