@@ -126,7 +126,7 @@ DRAWINGS: dict[str, Callable[[], Figures]] = {
     "figure6": lambda: _of_the_paper(recorded("figure6")),
     "figure7": lambda: _of_the_paper(recorded("figure7")),
     "paper_memorization": _paper_memorization,
-    "paper_config": lambda: [("paper_config", paper_config.draw(recorded("paper_config")))],
+    "paper_config": lambda: paper_config.draw(recorded("paper_config")),
     "scramble": _scramble,
     "adaptive": _adaptive,
     "executor": lambda: [("executor", executor.draw(RESULTS / "executor"))],

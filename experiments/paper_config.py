@@ -1,7 +1,7 @@
-"""Shows the paper's config on its way to its stopping rule, and its time beside `:fast`'s."""
+"""Shows the paper's config on its way to its stopping rule, beside `:fast` and beside baseline."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -47,10 +47,8 @@ def _by_time(axes: Axes, paper: Entry, fast: Entry) -> None:
 
 
 @style.styled
-def draw(runs: Sequence[Entry]) -> Figure:
+def _beside_fast(paper: Entry, fast: Entry) -> Figure:
     """Draws the paper's config by step, and then beside `:fast` by the time that each took."""
-    by_optimizer = {run.config.train.optimizer: run for run in runs}
-    paper, fast = by_optimizer["sgd"], by_optimizer["soap"]
     caption = f"{style.describe(paper.config)} Seed 0. It has two cores, and :fast has one."
     title = "Programs of length 4, nesting 1: the paper's config beside :fast"
     figure, (left, right) = style.new_figure(title, caption, 2, (4.6, 3))
@@ -61,3 +59,37 @@ def draw(runs: Sequence[Entry]) -> Figure:
         axes.grid(axis="y", color="#eeeeee")
         axes.legend(loc="lower right")
     return figure
+
+
+@style.styled
+def _strategies(*runs: Entry) -> Figure:
+    """Draws each run's validation scores at the target, and its learning rate, by step."""
+    caption = f"{style.describe(runs[0].config)} Seed 0."
+    title = "Programs of length 4, nesting 1: combined and baseline at the paper's size"
+    figure, panels = style.new_figure(title, caption, 3, (3.1, 2.6), sharex=True)
+    characters, answers, rate = panels
+    for run in runs:
+        checks, strategy = run.folder.metrics(), run.config.curriculum.strategy
+        steps = [check["step"] for check in checks]
+        line = {"color": style.STRATEGY_COLOURS[strategy], "linewidth": 1}
+        label = strategy if run.result else f"{strategy}, unfinished"
+        characters.plot(steps, curves.series(checks, "validation")[1], label=label, **line)
+        answers.plot(steps, curves.series(checks, "validation", "exact_match")[1], **line)
+        rate.semilogy(steps, [check["learning_rate"] for check in checks], **line)
+    characters.set(title="validation characters right (%)", ylim=(0, 102))
+    characters.legend(loc="lower right")
+    answers.set(title="validation answers right (%)", ylim=(0, 102))
+    rate.set(title="learning rate")
+    rate.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    for axes in panels:
+        axes.set(xlabel="step", xlim=(0, None))
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.grid(axis="y", color="#eeeeee")
+    return figure
+
+
+def draw(runs: Sequence[Entry]) -> Iterator[tuple[str, Figure]]:
+    """Draws both figures of the `paper_config` study."""
+    named = {run.folder.path.name: run for run in runs}
+    yield "paper_config", _beside_fast(named["program"], named["program-fast"])
+    yield "paper_strategies", _strategies(named["baseline"], named["program"])

@@ -98,6 +98,23 @@ def test_the_docs_give_the_scores_of_the_papers_config_by_operation(paper_and_fa
         assert f"| {name} | {both_scores(paper[name])} | {both_scores(fast[name])} |" in PAGE
 
 
+def test_the_docs_compare_baseline_with_combined_at_the_papers_size():
+    runs = {run.folder.path.name: run for run in draw.recorded("paper_config")}
+    baseline, combined = runs["baseline"], runs["program"]
+    differ = {key for key, value in baseline.settings.items() if value != combined.settings[key]}
+    assert differ - {"train.devices"} == {"curriculum.strategy"}
+    assert ("has not reached its stopping rule" in PAGE) == (baseline.result is None)
+    ours, theirs = (
+        {check["step"]: check["validation"]["char_accuracy"] for check in run.folder.metrics()}
+        for run in (baseline, combined)
+    )
+    step = max(ours.keys() & theirs.keys())
+    assert (
+        f"At step {step:,}, baseline gets {ours[step]:.1%} of validation characters, "
+        f"and combined gets {theirs[step]:.1%}."
+    ) in PAGE
+
+
 def test_the_docs_give_the_verdicts_that_the_recorded_runs_support():
     claims = list(verdicts.claims())
     assert len(claims) == 9
