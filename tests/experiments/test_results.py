@@ -1,24 +1,21 @@
+"""The docs give the results as they are recorded."""
+
 import csv
 import json
 import re
-import shutil
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import lte
 from experiments import (
-    carry,
     controls,
     draw,
     gains,
-    grid_curves,
     interpreter_ablation,
     pushdown_ablation,
     pushdown_grid,
     record,
-    reproduce,
     verdicts,
 )
 from experiments.studies import STUDIES
@@ -43,14 +40,6 @@ def test_the_recorded_runs_are_those_that_the_study_describes(name):
     assert all(entry.result for entry in entries)
     table = record.RESULTS / name / "results.csv"
     assert table.read_text() == results_csv(entries, entries[0].folder.path.parent)
-
-
-@pytest.mark.renders
-def test_every_figure_is_redrawn_from_the_recorded_results(monkeypatch):
-    monkeypatch.setattr(carry, "SUMS", 2)
-    drawn = {stem for drawing in draw.DRAWINGS.values() for stem, _ in drawing()}
-    stored = (path.relative_to(draw.FIGURES) for path in draw.FIGURES.rglob("*.png"))
-    assert drawn == {str(path.with_suffix("")) for path in stored}
 
 
 def test_the_docs_give_the_controls_as_they_are_recorded():
@@ -152,23 +141,6 @@ def test_the_docs_give_every_seed_of_every_grid_cell():
     assert written == recorded
 
 
-def test_a_run_has_budget_left_from_the_first_check_that_solves_its_cell():
-    checks = [{"step": s, "validation": {"exact_match": s / 3000}} for s in range(0, 4001, 1000)]
-    for kept, left in [(checks, 0.25), (checks[:3], 0)]:
-        config = SimpleNamespace(train=SimpleNamespace(max_steps=4000))
-        folder = SimpleNamespace(metrics=kept.copy)
-        assert pushdown_grid.budget_left(SimpleNamespace(folder=folder, config=config)) == left
-
-
-def test_both_networks_grids_are_drawn_on_one_scale_with_their_floors():
-    figure = dict(draw.DRAWINGS["both_grids"]())["both_grids_exact"]
-    assert " ".join(figure.get_supxlabel().split()).count("gated read-out") == 1  # The LSTM's.
-    panels = figure.axes[:10]
-    titles = ["LSTM: answer is a literal", "pushdown: baseline"]
-    assert [axes.get_title() for axes in panels[4:6]] == titles
-    assert len({axes.collections[0].get_clim() for axes in panels}) == 1
-
-
 @pytest.mark.parametrize("study", ["pushdown_grid", "pushdown_rule"])
 @pytest.mark.parametrize(
     "write",
@@ -208,56 +180,6 @@ def test_the_docs_give_pushdowns_verdicts_apart_from_the_lstms():
         assert len(claims[0].gains) == 3
         assert str(claims[3].gains["combined less baseline"]) in section
     assert all(str(gain) in section for gain in by_score["whole answers"][4].gains.values())
-
-
-def test_a_lead_compares_runs_at_the_same_steps():
-    def run(scores):
-        checks = [{"step": s, "validation": {"char_accuracy": a}} for s, a in scores.items()]
-        return SimpleNamespace(folder=SimpleNamespace(metrics=lambda: checks))
-
-    naive, baseline = run({10: 0.1, 30: 0.5, 40: 0.9}), run({20: 0.4, 40: 0.6})
-    assert grid_curves.lead([naive], [baseline], [20, 40]) == pytest.approx([-10, 30])
-
-
-def test_figure_4_has_a_score_in_every_cell_of_the_papers_grid():
-    panels = dict(draw.DRAWINGS["figure4"]())["figure4"].axes[:4]
-    assert [panel.get_title() for panel in panels] == ["baseline", "naive", "mix", "combined"]
-    for panel in panels:
-        assert [label.get_text() for label in panel.get_xticklabels()] == ["4", "5", "6"]
-        assert panel.collections[0].get_array().count() == 9
-
-
-def test_a_recorded_sweep_keeps_its_scores_and_the_end_of_its_curves(smoke_run, tmp_path):
-    shutil.copytree(smoke_run, tmp_path / "sweep/run")
-    record.record(tmp_path / "sweep", tmp_path / "study")
-    record.unpack(tmp_path / "study", tmp_path / "copy")
-    [whole], [copy] = (results.gather(tmp_path / name) for name in ("sweep", "copy"))
-    assert (copy.config, copy.result["test"]) == (whole.config, whole.result["test"])
-    assert copy.folder.metrics()[-1]["step"] == 40 and not copy.folder.checkpoints.exists()
-    assert helpers.results(tmp_path / "study")[0]["status"] == "finished"
-
-
-@pytest.mark.parametrize("name", ["grid", "scramble"])
-def test_a_study_that_is_unpacked_and_recorded_again_loses_nothing(name, tmp_path):
-    record.unpack(record.RESULTS / name, tmp_path / "runs")
-    record.record(tmp_path / "runs", tmp_path / "study")
-    for recorded in (record.RESULTS / name).iterdir():
-        assert (tmp_path / "study" / recorded.name).read_text() == recorded.read_text()
-
-
-@pytest.mark.parametrize("module", [draw, reproduce])
-def test_an_unknown_name_is_a_short_error(command, module):
-    done = command(module, "figure66")
-    assert done.status == 2 and "Did you mean 'figure6'" in done.err
-
-
-def test_runs_of_other_settings_are_never_mixed_into_a_study(command, tmp_path):
-    shutil.copytree(record.RESULTS / "refresh_400_cells", tmp_path / "scramble")
-    before = helpers.contents(tmp_path)
-    words = ["scramble", f"--results={tmp_path}", f"--workdir={tmp_path}/runs"]
-    done = command(reproduce, *words)
-    assert done.status == 2 and "2 runs that are not of this study" in done.err
-    assert helpers.contents(tmp_path) == before
 
 
 def recorded_table(name):

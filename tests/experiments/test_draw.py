@@ -1,0 +1,52 @@
+from types import SimpleNamespace
+
+import pytest
+
+from experiments import (
+    carry,
+    draw,
+    grid_curves,
+    pushdown_grid,
+)
+
+
+@pytest.mark.renders
+def test_every_figure_is_redrawn_from_the_recorded_results(monkeypatch):
+    monkeypatch.setattr(carry, "SUMS", 2)
+    drawn = {stem for drawing in draw.DRAWINGS.values() for stem, _ in drawing()}
+    stored = (path.relative_to(draw.FIGURES) for path in draw.FIGURES.rglob("*.png"))
+    assert drawn == {str(path.with_suffix("")) for path in stored}
+
+
+def test_a_run_has_budget_left_from_the_first_check_that_solves_its_cell():
+    checks = [{"step": s, "validation": {"exact_match": s / 3000}} for s in range(0, 4001, 1000)]
+    for kept, left in [(checks, 0.25), (checks[:3], 0)]:
+        config = SimpleNamespace(train=SimpleNamespace(max_steps=4000))
+        folder = SimpleNamespace(metrics=kept.copy)
+        assert pushdown_grid.budget_left(SimpleNamespace(folder=folder, config=config)) == left
+
+
+def test_both_networks_grids_are_drawn_on_one_scale_with_their_floors():
+    figure = dict(draw.DRAWINGS["both_grids"]())["both_grids_exact"]
+    assert " ".join(figure.get_supxlabel().split()).count("gated read-out") == 1  # The LSTM's.
+    panels = figure.axes[:10]
+    titles = ["LSTM: answer is a literal", "pushdown: baseline"]
+    assert [axes.get_title() for axes in panels[4:6]] == titles
+    assert len({axes.collections[0].get_clim() for axes in panels}) == 1
+
+
+def test_a_lead_compares_runs_at_the_same_steps():
+    def run(scores):
+        checks = [{"step": s, "validation": {"char_accuracy": a}} for s, a in scores.items()]
+        return SimpleNamespace(folder=SimpleNamespace(metrics=lambda: checks))
+
+    naive, baseline = run({10: 0.1, 30: 0.5, 40: 0.9}), run({20: 0.4, 40: 0.6})
+    assert grid_curves.lead([naive], [baseline], [20, 40]) == pytest.approx([-10, 30])
+
+
+def test_figure_4_has_a_score_in_every_cell_of_the_papers_grid():
+    panels = dict(draw.DRAWINGS["figure4"]())["figure4"].axes[:4]
+    assert [panel.get_title() for panel in panels] == ["baseline", "naive", "mix", "combined"]
+    for panel in panels:
+        assert [label.get_text() for label in panel.get_xticklabels()] == ["4", "5", "6"]
+        assert panel.collections[0].get_array().count() == 9
