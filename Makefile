@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/python -m pytest -q -n 2 --dist=loadfile --no-loadscope-reorder
 
 MINUTES ?= 0
 SLICE ?= 0
@@ -8,13 +9,16 @@ DRIVER = $(shell nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/
 EXTRAS ?= $(shell [ "0$(DRIVER)" -ge 580 ] 2>/dev/null && echo cuda13 || echo cuda)
 PEER ?= $(if $(findstring cuda13,$(EXTRAS)),torch,torch<2.11)
 
-.PHONY: quick test lint accelerator install
+.PHONY: quick test test-slow lint accelerator install
 
 quick: install
 	$(BIN)/python -m lte.main --config=configs/addition.py:quick
 
 test: install
-	$(BIN)/python -m pytest -q -n 2 --dist=loadfile --no-loadscope-reorder
+	$(PYTEST) -m "not slow"
+
+test-slow: install
+	$(PYTEST) -m slow
 
 lint: install
 	$(BIN)/ruff check .

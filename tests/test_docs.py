@@ -29,6 +29,7 @@ def test_the_page_on_inspection_runs(tmp_path, monkeypatch):
     assert "lstm_0/forget" in Path("inside.html").read_text()
 
 
+@pytest.mark.slow
 def test_the_extensions_train_in_workers_and_are_used_afterwards(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_page("extending.md")
@@ -107,6 +108,7 @@ def test_the_page_on_fine_tuning_runs(command, tmp_path, monkeypatch):
 
 
 @pytest.mark.renders
+@pytest.mark.slow
 def test_the_study_runs(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     toy = "--config.train.max_steps=2 --config.model.hidden_size=8 --config.model.num_layers=1 "

@@ -35,6 +35,7 @@ def test_the_level_follows_learning_and_forgetting_but_not_what_is_mastered_or_h
     assert state["slopes"] == pytest.approx((-0.1263, 0.0387, 0))
 
 
+@pytest.mark.slow
 def test_adaptive_moves_from_easy_to_hard_and_learns(tmp_path):
     overrides = {"task.length": 4, "model.hidden_size": 32, "train.max_steps": 600}
     overrides |= {"train.window": 30, "train.batch_size": 16, "train.learning_rate": 0.01}

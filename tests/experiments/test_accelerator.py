@@ -37,6 +37,7 @@ def toy(command, tmp_path, monkeypatch):
     return lambda *more: command(accelerator, *folders, *more)
 
 
+@pytest.mark.slow
 def test_it_resumes_in_slices_and_ends_with_figure_4_in_its_time(toy, tmp_path, monkeypatch):
     def in_process(module, words, workdir, setting, deadline):
         order.append(module)
@@ -116,6 +117,7 @@ def test_a_device_that_computes_something_else_is_not_trained_on(toy, tmp_path, 
     assert not (tmp_path / "workdir/paper").exists()
 
 
+@pytest.mark.slow
 def test_training_saves_at_the_deadline(tmp_path, monkeypatch):
     def wait(process, timeout=None):  # The time runs out once a check is logged.
         if timeout:

@@ -21,6 +21,8 @@ from experiments.benchmark import measures, revisions
 from lte.data.sampling import SPLITS, is_among, split_of
 from tests.helpers import ROOT, printed_by
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("name", [name for name in measures.MEASURES if name != "PyTorch"])
 def test_each_measure_of_the_benchmark_runs(name):

@@ -2,10 +2,12 @@ import re
 
 import nbclient
 import nbformat
+import pytest
 
 from tests.helpers import ROOT
 
 
+@pytest.mark.slow
 def test_the_tour_runs_at_toy_size_and_finds_the_carry(tmp_path, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     notebook = nbformat.read(ROOT / "examples/tour.ipynb", 4)

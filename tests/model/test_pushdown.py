@@ -107,6 +107,7 @@ def test_a_pair_of_digits_finds_the_rows_that_stored_models_have_for_it():
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_it_is_tuned_on_a_file_in_a_stack_and_resumed(tmp_path):
     (tmp_path / "f").write_text("".join(f"{n}*7+{n % 13}\n" for n in range(100, 400)))
     settings = {"task.data": tmp_path / "f", "train.init_from": "pushdown", "task.length": 3}
@@ -123,6 +124,7 @@ def test_it_is_tuned_on_a_file_in_a_stack_and_resumed(tmp_path):
     assert len(done) == 2 and (before["row_pairs"] != after["row_pairs"]).any()
 
 
+@pytest.mark.slow
 def test_the_loss_reaches_every_parameter_from_the_answers_alone():
     run = loaded_run(
         "pushdown:smoke", {"task.max_multiplier": 50, "curriculum.strategy": "baseline"}

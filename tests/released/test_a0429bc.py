@@ -98,6 +98,7 @@ def test_a_sweep_is_found_finished_and_reported(command):
 
 
 @pytest.mark.parametrize("page", ["library.md", "extending.md"])
+@pytest.mark.slow
 def test_the_python_in_its_docs_runs(page):
     text = Path("docs", page).read_text()
     if text == python_blocks((ROOT / "docs" / page).read_text()):

@@ -74,6 +74,7 @@ def test_a_sweep_is_found_finished_and_its_report_is_replaced(command, stored):
 
 
 @pytest.mark.parametrize("page", ["library.md", "extending.md", "study.md", "inspect.md"])
+@pytest.mark.slow
 def test_the_python_in_its_docs_runs(stored, page):
     today = python_blocks((ROOT / "docs" / page).read_text())
     blocks = Path("docs", page).read_text().split("```python")[1:]

@@ -26,6 +26,7 @@ SOAP = {
     [("figure4", PAPER, 2, 4), ("figure4:smoke", SOAP, 1, 4)],
     ids=["sgd", "soap"],
 )
+@pytest.mark.slow
 def test_stacked_runs_agree_with_lone_ones_beside_diverging_neighbours(
     tmp_path, spec, overrides, devices, width
 ):

@@ -47,6 +47,7 @@ def test_from_nothing_to_a_report(whole, command):
     assert "16 done, 16 new" in listed.err
 
 
+@pytest.mark.slow
 def test_a_killed_sweep_leaves_no_worker_and_finishes_the_same(whole, tmp_path):
     process = start("lte.sweep", SMOKE, f"--workdir={tmp_path}", "--config.sweep.lengths=2")
     wait_until(lambda: len(finished(tmp_path)) >= 3, process)
@@ -78,6 +79,7 @@ def test_the_time_limit_saves_and_a_failed_run_is_named(command, tmp_path, monke
     assert len(list(tmp_path.glob("runs/*/checkpoints"))) == 1
 
 
+@pytest.mark.slow
 def test_two_hosts_that_share_only_a_bucket_divide_the_runs(whole, store, bucket, tmp_path):
     address = f"127.0.0.1:{free_port()}"
     shared = {"JAX_COORDINATOR_ADDRESS": address, "JAX_COORDINATOR_BIND_ADDRESS": address}

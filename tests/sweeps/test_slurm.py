@@ -65,6 +65,7 @@ def scenario(folder):
 @pytest.mark.skipif(
     os.geteuid() != 0 or not shutil.which("slurmctld"), reason="needs Slurm, and root"
 )
+@pytest.mark.slow
 def test_cancel_requeue_and_resume(tmp_path):
     command = [ROOT / ".ci/with-slurm", sys.executable, "-m", "tests.sweeps.test_slurm", tmp_path]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=400)

@@ -140,6 +140,7 @@ def test_training_skips_long_examples_and_writes_no_answer_after_the_trace():
         loaded_run("interpreter:smoke", {"train.window": 8})
 
 
+@pytest.mark.slow
 def test_it_trains_in_a_stack_and_nothing_of_the_true_answer_reaches_it(tmp_path):
     settings = {"sweep.strategies": "combined,adaptive", "train.optimizer": "adam"}
     settings |= {"task.max_multiplier": 9, "task.length": 1}

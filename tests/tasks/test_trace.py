@@ -116,6 +116,7 @@ def test_predict_marks_the_first_wrong_step(command, monkeypatch):
     assert (answer["trace"], answer["prediction"], answer["correct"]) == ("24,871,5,", "178", False)
 
 
+@pytest.mark.slow
 def test_a_transformer_with_a_trace_trains_in_a_stack(tmp_path):
     overrides = {"model.name": "transformer", "model.num_layers": 1, "train.optimizer": "adam"}
     config = lte.load_config("executor:smoke", overrides | {"sweep.lengths": "1,2"})
@@ -142,6 +143,7 @@ def test_a_runaway_answer_is_cut_alike_in_any_batch():
     assert alone.prediction == beside.prediction == "1111"
 
 
+@pytest.mark.slow
 def test_a_files_long_traces_have_room_in_the_test_and_afterwards(tmp_path):
     rows = [f"a={n}\n" + "a=a*a\n" * 6 + "b=a*11*11*11\nprint(0)" for n in range(11, 31)]
     (tmp_path / "f.json").write_text(json.dumps(rows))

@@ -33,6 +33,7 @@ for name, plan in {
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.slow
 def test_any_number_of_devices_trains_the_same_run_and_resumes_it(tmp_path, layout):
     env = {"JAX_NUM_CPU_DEVICES": "4", "JAX_COMPILATION_CACHE_DIR": str(tmp_path / "cache")}
     script = SCRIPT % LAYOUTS[layout]

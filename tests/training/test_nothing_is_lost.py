@@ -43,6 +43,7 @@ def left_alone(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_signals_and_a_kill_during_a_save_change_nothing(left_alone, tmp_path):
     folder = RunFolder(tmp_path)
     for number in (signal.SIGTERM, signal.SIGKILL, signal.SIGINT):

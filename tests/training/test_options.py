@@ -32,6 +32,7 @@ def test_extra_difficulties_are_scored_and_change_nothing_about_training(smoke_r
     )
 
 
+@pytest.mark.slow
 def test_extra_difficulties_work_with_a_file_and_a_trace_beside_a_run_without_them(tmp_path):
     (tmp_path / "f").write_text("\n".join(f"{a}+{b}" for a in range(1, 11) for b in range(1, 11)))
     settings = {
