@@ -72,8 +72,7 @@ def _strategies(*runs: Entry) -> Figure:
         checks, strategy = run.folder.metrics(), run.config.curriculum.strategy
         steps = [check["step"] for check in checks]
         line = {"color": style.STRATEGY_COLOURS[strategy], "linewidth": 1}
-        label = strategy if run.result else f"{strategy}, unfinished"
-        characters.plot(steps, curves.series(checks, "validation")[1], label=label, **line)
+        characters.plot(steps, curves.series(checks, "validation")[1], label=strategy, **line)
         answers.plot(steps, curves.series(checks, "validation", "exact_match")[1], **line)
         rate.semilogy(steps, [check["learning_rate"] for check in checks], **line)
     characters.set(title="validation characters right (%)", ylim=(0, 102))

@@ -84,7 +84,8 @@ def test_the_docs_give_the_scores_of_the_papers_config_by_operation(paper_and_fa
     paper, fast = (run.result["test_details"]["by_operation"] for run in paper_and_fast)
     assert len(paper) == 6
     for name in paper:
-        assert f"| {name} | {both_scores(paper[name])} | {both_scores(fast[name])} |" in PAGE
+        ours, theirs = paper[name]["exact_match"], fast[name]["exact_match"]
+        assert f"| {name} | {ours:.1%} | {theirs:.1%} |" in PAGE
 
 
 def test_the_docs_compare_baseline_with_combined_at_the_papers_size():
@@ -92,16 +93,15 @@ def test_the_docs_compare_baseline_with_combined_at_the_papers_size():
     baseline, combined = runs["baseline"], runs["program"]
     differ = {key for key, value in baseline.settings.items() if value != combined.settings[key]}
     assert differ - {"train.devices"} == {"curriculum.strategy"}
-    assert ("has not reached its stopping rule" in PAGE) == (baseline.result is None)
-    ours, theirs = (
-        {check["step"]: check["validation"]["char_accuracy"] for check in run.folder.metrics()}
-        for run in (baseline, combined)
-    )
-    step = max(ours.keys() & theirs.keys())
-    assert (
-        f"At step {step:,}, baseline gets {ours[step]:.1%} of validation characters, "
-        f"and combined gets {theirs[step]:.1%}."
-    ) in PAGE
+    assert baseline.result["stop_reason"] == "min_rate"
+    scores = "{char_accuracy:.1%} of characters and {exact_match:.1%}".format(**baseline.test)
+    assert f"after {baseline.result['step']:,} steps, with {scores}" in PAGE
+    assert f"it stops with {scores}" in README
+    gaps = (100 * (combined.test[k] - baseline.test[k]) for k in ("char_accuracy", "exact_match"))
+    assert "That is {:.1f} and {:.1f} points behind combined.".format(*gaps) in PAGE
+    operations = baseline.result["test_details"]["by_operation"]
+    assert f"{operations['add or subtract']['exact_match']:.1%} of additions" in PAGE
+    assert f"{operations['assign']['exact_match']:.1%} of assignments" in PAGE
 
 
 def test_the_docs_give_the_verdicts_that_the_recorded_runs_support():
