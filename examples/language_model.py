@@ -12,7 +12,7 @@ from pathlib import Path
 from absl import flags
 
 import lte
-from lte.commands import launcher
+from lte.commands import absl_app
 from lte.reports.figures import heatmaps, style
 from lte.runs import files
 
@@ -87,4 +87,4 @@ def main(argv: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    launcher.run(main, define_flags)
+    absl_app.run(main, define_flags)

@@ -21,7 +21,7 @@ from absl import flags
 from experiments import draw
 from experiments.benchmark import measures
 from experiments.record import RESULTS, record
-from lte.commands import launcher
+from lte.commands import absl_app
 from lte.errors import UserError
 from lte.log import log
 from lte.reports import results
@@ -200,4 +200,4 @@ def main(argv: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    launcher.run(main, define_flags)
+    absl_app.run(main, define_flags)

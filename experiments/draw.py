@@ -10,18 +10,11 @@ from pathlib import Path
 from absl import flags
 from matplotlib.figure import Figure
 
-from experiments import (
-    carry,
-    executor,
-    grid_curves,
-    interpreter,
-    paper_config,
-    pushdown,
-    pushdown_grid,
-)
-from experiments.allocation import figure as allocation
+from experiments.executing import carry, executor, interpreter, pushdown
+from experiments.paper import paper_config, pushdown_grid
+from experiments.paper.allocation import figure as allocation
 from experiments.record import RESULTS, unpack
-from lte.commands import launcher
+from lte.commands import absl_app
 from lte.errors import UserError, unknown
 from lte.reports import results
 from lte.reports.figures import curves, shares, style
@@ -120,7 +113,6 @@ def accelerator(root: Path = RESULTS) -> Figures:
 
 DRAWINGS: dict[str, Callable[[], Figures]] = {
     "figure4": lambda: _of_the_paper(recorded("grid")),
-    "grid_curves": lambda: [("grid_curves", grid_curves.draw(recorded("grid")))],
     "both_grids": lambda: pushdown_grid.draw(recorded("grid"), recorded("pushdown_grid")),
     "accelerator": accelerator,
     "figure6": lambda: _of_the_paper(recorded("figure6")),
@@ -155,4 +147,4 @@ def main(argv: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    launcher.run(main, define_flags, takes_arguments=True)
+    absl_app.run(main, define_flags, takes_arguments=True)

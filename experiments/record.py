@@ -16,7 +16,7 @@ from typing import Any
 
 from absl import flags
 
-from lte.commands import launcher
+from lte.commands import absl_app
 from lte.config import flatten, read_config
 from lte.config.schema import DEFAULTS
 from lte.config.values import nest
@@ -123,4 +123,4 @@ def main(argv: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    launcher.run(main, define_flags, takes_arguments=True)
+    absl_app.run(main, define_flags, takes_arguments=True)

@@ -10,7 +10,7 @@ from absl import flags
 import lte
 from experiments.record import RESULTS, record
 from experiments.studies import STUDIES
-from lte.commands import launcher
+from lte.commands import absl_app
 from lte.config import read_config
 from lte.errors import UserError, unknown
 from lte.runs import files
@@ -57,4 +57,4 @@ def main(argv: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    launcher.run(main, define_flags, takes_arguments=True)
+    absl_app.run(main, define_flags, takes_arguments=True)

@@ -16,23 +16,6 @@ def _adaptive(spec: str, examples: int, setting: dict[str, Any]) -> Sweep:
     }
 
 
-def _controls(rule: str, redraw: bool, strategies: str) -> Sweep:
-    """The rate never decays, so that the two rules differ only in when the level rises."""
-    return "figure4:cpu", _SEEDS | {
-        "sweep.lengths": 3,
-        "sweep.nestings": 2,
-        "sweep.strategies": strategies,
-        "sweep.curriculum.rule": rule,
-        "sweep.curriculum.threshold": 0.95 if rule == "paper" else 0.96,
-        "sweep.curriculum.redraw": redraw,
-        "train.window": 81,
-        "train.max_steps": 8000,
-        "train.rate_decay": 1.0,
-        "eval.validation_examples": 500,
-        "eval.test_examples": 500,
-    }
-
-
 _NUMERICS = _SEEDS | {"train.max_steps": 3000}
 
 # The sweeps of one study share a folder.
@@ -61,13 +44,6 @@ STUDIES: dict[str, list[Sweep]] = {
                 "eval.validation_examples": 64,
             },
         )
-    ],
-    # Baseline and mix ignore the level, and baseline and naive the redraw.
-    "controls": [
-        _controls("mastery", True, "baseline,naive,mix,combined"),
-        _controls("paper", False, "naive,combined"),
-        _controls("mastery", False, "mix,combined"),
-        _controls("paper", True, "combined"),
     ],
     "figure6": [("figure6:cpu", {})],
     "figure7": [("figure7:cpu", {})],

@@ -4,7 +4,7 @@ import importlib
 import importlib.metadata
 import sys
 
-from lte.commands import launcher
+from lte.commands import absl_app
 from lte.errors import unknown
 
 COMMANDS = {  # Each one's module, and its job.
@@ -31,12 +31,12 @@ def _dispatch(words: list[str]) -> int:
         raise unknown("command", words[0], COMMANDS)
     command = importlib.import_module(COMMANDS[words[0]][0])
     sys.argv = [f"lte {words[0]}", *words[1:]]
-    return launcher.run(command.main, command.define_flags, getattr(command, "TAKES_FILES", False))
+    return absl_app.run(command.main, command.define_flags, getattr(command, "TAKES_FILES", False))
 
 
 def main() -> None:
     """Runs the command that the first argument names."""
-    sys.exit(launcher.exit_status(lambda: _dispatch(sys.argv[1:])))
+    sys.exit(absl_app.exit_status(lambda: _dispatch(sys.argv[1:])))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ python -m lte.main --config=configs/program.py:quick [--workdir=DIR] [--config.K
 from absl import flags
 
 import lte
-from lte.commands import launcher
+from lte.commands import absl_app
 from lte.commands.flags import config_from_flags, define_config
 from lte.config import resolve
 from lte.reports import tables
@@ -35,4 +35,4 @@ def main(argv: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    launcher.run(main, define_flags)
+    absl_app.run(main, define_flags)

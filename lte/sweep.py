@@ -6,7 +6,7 @@ python -m lte.sweep --config=configs/figure4.py:smoke [--workdir=DIR] [--config.
 from absl import flags
 
 import lte
-from lte.commands import launcher
+from lte.commands import absl_app
 from lte.commands.flags import config_from_flags, define_config
 from lte.errors import UserError
 
@@ -47,4 +47,4 @@ def main(argv: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    launcher.run(main, define_flags)
+    absl_app.run(main, define_flags)

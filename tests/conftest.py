@@ -29,7 +29,7 @@ from matplotlib.figure import Figure
 
 import lte
 from lte import __main__ as commands
-from lte.commands import launcher
+from lte.commands import absl_app
 from lte.process import set_up_process
 from lte.runs.behaviour import KINDS
 from tests.helpers import free_port
@@ -48,7 +48,7 @@ def command(capsys, monkeypatch):
         monkeypatch.setattr(sys, "argv", ["lte", *map(str, words[bool(module) :])])
         with flagsaver.flagsaver(), pytest.raises(SystemExit) as stopped:
             if module:
-                launcher.run(module.main, module.define_flags, takes_arguments=True)
+                absl_app.run(module.main, module.define_flags, takes_arguments=True)
             commands.main()
         set_up_process()
         out, err = capsys.readouterr()

@@ -10,7 +10,7 @@ from typing import Any
 from absl import flags
 
 from experiments.benchmark import measures, revisions
-from lte.commands import launcher
+from lte.commands import absl_app
 from lte.errors import UserError
 
 FLAGS = flags.FLAGS
@@ -70,4 +70,4 @@ def main(argv: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    launcher.run(main, define_flags)
+    absl_app.run(main, define_flags)

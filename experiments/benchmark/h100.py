@@ -16,7 +16,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec, Sharding
 
 import lte
 from experiments.benchmark.traffic import traffic
-from lte.commands import launcher
+from lte.commands import absl_app
 from lte.config import RunConfig, resolve
 from lte.errors import UserError
 from lte.sweeps.plan import make_plan
@@ -88,4 +88,4 @@ def main(argv: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    launcher.run(main, define_flags)
+    absl_app.run(main, define_flags)

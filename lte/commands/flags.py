@@ -57,7 +57,7 @@ def spell_overrides(words: Sequence[str]) -> list[str]:
 
 
 def define_task_file() -> None:
-    """Defines --task_file, which the launcher loads."""
+    """Defines --task_file, which `absl_app.run` loads."""
     flags.DEFINE_string("task_file", None, "A config file that registers what a stored run uses.")
 
 

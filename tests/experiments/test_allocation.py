@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import lte
-from experiments.allocation import measures, training
+from experiments.paper.allocation import measures, training
 from lte.config import resolve
 
 

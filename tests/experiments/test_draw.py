@@ -2,12 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from experiments import (
-    carry,
-    draw,
-    grid_curves,
-    pushdown_grid,
-)
+from experiments import draw
+from experiments.executing import carry
+from experiments.paper import pushdown_grid
 
 
 @pytest.mark.renders
@@ -33,15 +30,6 @@ def test_both_networks_grids_are_drawn_on_one_scale_with_their_floors():
     titles = ["LSTM: answer is a literal", "pushdown: baseline"]
     assert [axes.get_title() for axes in panels[4:6]] == titles
     assert len({axes.collections[0].get_clim() for axes in panels}) == 1
-
-
-def test_a_lead_compares_runs_at_the_same_steps():
-    def run(scores):
-        checks = [{"step": s, "validation": {"char_accuracy": a}} for s, a in scores.items()]
-        return SimpleNamespace(folder=SimpleNamespace(metrics=lambda: checks))
-
-    naive, baseline = run({10: 0.1, 30: 0.5, 40: 0.9}), run({20: 0.4, 40: 0.6})
-    assert grid_curves.lead([naive], [baseline], [20, 40]) == pytest.approx([-10, 30])
 
 
 def test_figure_4_has_a_score_in_every_cell_of_the_papers_grid():

@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from experiments import gains
-from experiments.gains import CANNOT_TELL, NOT_REPRODUCED, REPRODUCED, Gain
+from experiments.paper import gains
+from experiments.paper.gains import CANNOT_TELL, NOT_REPRODUCED, REPRODUCED, Gain
 
 AHEAD, BEHIND, NOISY = Gain([2, 3, 2.5]), Gain([-2, -3, -2.5]), Gain([9, -4, 1])
 

@@ -2,11 +2,7 @@ import shutil
 
 import pytest
 
-from experiments import (
-    draw,
-    record,
-    reproduce,
-)
+from experiments import draw, record, reproduce
 from lte.reports import results
 from tests import helpers
 

@@ -8,16 +8,9 @@ import numpy as np
 import pytest
 
 import lte
-from experiments import (
-    controls,
-    draw,
-    gains,
-    interpreter_ablation,
-    pushdown_ablation,
-    pushdown_grid,
-    record,
-    verdicts,
-)
+from experiments import draw, record
+from experiments.executing import interpreter_ablation, pushdown_ablation
+from experiments.paper import gains, pushdown_grid, verdicts
 from experiments.studies import STUDIES
 from lte.config import resolve
 from lte.reports import results
@@ -40,12 +33,6 @@ def test_the_recorded_runs_are_those_that_the_study_describes(name):
     assert all(entry.result for entry in entries)
     table = record.RESULTS / name / "results.csv"
     assert table.read_text() == results_csv(entries, entries[0].folder.path.parent)
-
-
-def test_the_docs_give_the_controls_as_they_are_recorded():
-    rows = controls.table(draw.recorded("controls")).rows
-    assert len(rows) == 9
-    assert all(f"| {scores} | {gain}" in PAGE for _, _, _, scores, gain, *_ in rows)
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import lte
-from experiments import (
-    ablation,
+from experiments.benchmark import __main__ as benchmark
+from experiments.benchmark import ablation, measures, revisions
+from experiments.executing import (
     bundled_addition,
     executor,
     interpreter,
@@ -16,8 +17,6 @@ from experiments import (
     pushdown,
     warned,
 )
-from experiments.benchmark import __main__ as benchmark
-from experiments.benchmark import measures, revisions
 from lte.data.sampling import SPLITS, is_among, split_of
 from tests.helpers import ROOT, printed_by
 

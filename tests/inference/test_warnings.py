@@ -6,7 +6,7 @@ import json
 import pytest
 
 import lte
-from experiments import warned
+from experiments.executing import warned
 from lte.config import resolve
 from lte.inference import experience
 from lte.inference.attempts import Attempt

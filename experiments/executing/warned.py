@@ -11,9 +11,9 @@ from pathlib import Path
 from absl import flags
 
 import lte
-from experiments import typed_programs
+from experiments.executing import typed_programs
 from experiments.record import RESULTS, write_table
-from lte.commands import launcher
+from lte.commands import absl_app
 
 EACH, CELL = 40, 100  # Programs of each typed shape, and in each cell of the paper's.
 CELLS = [(length, nesting) for length in range(1, 7) for nesting in (1, 2, 3)]
@@ -75,4 +75,4 @@ def main(argv: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    launcher.run(main, define_flags)
+    absl_app.run(main, define_flags)

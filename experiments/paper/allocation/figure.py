@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from experiments.allocation.training import ARMS, EASY, HARD, RISE, configure
+from experiments.paper.allocation.training import ARMS, EASY, HARD, RISE, configure
 from lte.reports.figures import style
 
 _PANELS = {

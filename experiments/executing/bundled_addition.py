@@ -15,7 +15,7 @@ from absl import flags
 
 import lte
 from lte import curriculum
-from lte.commands import launcher
+from lte.commands import absl_app
 from lte.data import sampling
 from lte.runs import files
 from lte.tasks import addition, text
@@ -111,4 +111,4 @@ def main(argv: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    launcher.run(main, define_flags)
+    absl_app.run(main, define_flags)

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from experiments import pushdown_grid
 from experiments.draw import recorded
-from experiments.gains import Gain, Score, always_ahead, gain, no_difference, sometimes_behind
+from experiments.paper import pushdown_grid
+from experiments.paper.gains import Gain, Score, always_ahead, gain, no_difference, sometimes_behind
 from lte.reports.results import SCHEMES, Entry, by_strategy, group, scheme
 from lte.reports.tables import Table
 

@@ -8,10 +8,10 @@ from typing import Any
 from absl import flags
 
 import lte
-from experiments import interpreter
-from experiments.interpreter_ablation import trained
+from experiments.executing import interpreter
+from experiments.executing.interpreter_ablation import trained
 from experiments.record import RESULTS, write_table
-from lte.commands import launcher
+from lte.commands import absl_app
 from lte.config.schema import Options
 
 CONFIG, COUNT = "pushdown:quick", 200
@@ -55,4 +55,4 @@ def main(argv: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    launcher.run(main, define_flags)
+    absl_app.run(main, define_flags)

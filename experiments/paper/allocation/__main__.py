@@ -5,9 +5,9 @@ from pathlib import Path
 
 from absl import flags
 
-from experiments.allocation import training
+from experiments.paper.allocation import training
 from experiments.record import RESULTS, write_table
-from lte.commands import launcher
+from lte.commands import absl_app
 from lte.errors import UserError
 from lte.log import log
 
@@ -31,4 +31,4 @@ def main(argv: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    launcher.run(main, define_flags)
+    absl_app.run(main, define_flags)

@@ -8,9 +8,9 @@ from typing import Any
 from absl import flags
 
 import lte
-from experiments import interpreter
+from experiments.executing import interpreter
 from experiments.record import RESULTS, write_table
-from lte.commands import launcher
+from lte.commands import absl_app
 from lte.config import resolve
 from lte.errors import UserError
 from lte.sweeps.launchers.processes import train_in_workers
@@ -59,4 +59,4 @@ def main(argv: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    launcher.run(main, define_flags)
+    absl_app.run(main, define_flags)

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 import lte
 from experiments.record import RESULTS, write_table
-from lte.commands import launcher
+from lte.commands import absl_app
 from lte.data.sampling import SPLITS, split_of
 from lte.inference.scorer import wilson
 from lte.reports.figures import style
@@ -166,4 +166,4 @@ def main(argv: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    launcher.run(main, define_flags)
+    absl_app.run(main, define_flags)

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 import lte
-from experiments.allocation import measures
+from experiments.paper.allocation import measures
 from lte import curriculum
 from lte.config import RunConfig, override, resolve
 from lte.data.sampling import held_out

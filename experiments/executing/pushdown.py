@@ -12,10 +12,10 @@ from absl import flags
 from matplotlib.figure import Figure
 
 import lte
-from experiments import interpreter, typed_programs, warned
-from experiments.interpreter import Question, generated, number
+from experiments.executing import interpreter, typed_programs, warned
+from experiments.executing.interpreter import Question, generated, number
 from experiments.record import RESULTS, write_table
-from lte.commands import launcher
+from lte.commands import absl_app
 from lte.reports.figures import style
 
 MODELS = {
@@ -158,4 +158,4 @@ def main(argv: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    launcher.run(main, define_flags)
+    absl_app.run(main, define_flags)

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 import lte
 from experiments.record import RESULTS, write_table
-from lte.commands import launcher
+from lte.commands import absl_app
 from lte.data.sampling import SPLITS, held_out, split_of
 from lte.inference.breakdown import evaluate_examples
 from lte.reports.figures import heatmaps, style
@@ -102,4 +102,4 @@ def main(argv: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    launcher.run(main, define_flags)
+    absl_app.run(main, define_flags)

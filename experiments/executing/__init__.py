@@ -1,0 +1,1 @@
+"""The bundled models that execute programs: their scores, warnings and ablations."""

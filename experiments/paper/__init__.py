@@ -1,0 +1,1 @@
+"""The paper's figures and claims, judged by the recorded runs."""
