@@ -22,6 +22,5 @@ def smoke(config: ConfigDict) -> None:
 def get_config(preset: str = "") -> ConfigDict:
     config = default_config()
     config.task.update(name="addition", length=9)
-    if preset:
-        choose_preset(preset, {"fast": fast, "quick": quick, "smoke": smoke})(config)
+    choose_preset(preset, {"": recipes.paper, "fast": fast, "quick": quick, "smoke": smoke})(config)
     return config

@@ -9,13 +9,13 @@ from ml_collections import ConfigDict
 from lte.config import choose_preset, default_config, recipes
 
 
-def use_the_papers_curricula(config: ConfigDict, check_every: int) -> None:
-    """Puts the paper's sampling and level rule back, under the fast optimizer.
+def use_the_papers_level_rule(config: ConfigDict, check_every: int) -> None:
+    """Puts the paper's level rule back, under the fast optimizer.
 
     The rule takes six checks to see a plateau, and (6, 3) has 18 levels, so checks are frequent.
     The cooldown lowers the rate, alike for every strategy, so the rule leaves it alone.
     """
-    config.curriculum.update(rule="paper", threshold=0.95, deadline=0.0, redraw=False)
+    config.curriculum.update(rule="paper", threshold=0.95, deadline=0.0)
     config.train.update(rate_decay=1.0, check_every=check_every)
     config.eval.validation_examples = 64
 
@@ -23,7 +23,7 @@ def use_the_papers_curricula(config: ConfigDict, check_every: int) -> None:
 def fast(config: ConfigDict) -> None:
     """The paper's model size, for an accelerator. One window suits every cell, so all stack."""
     recipes.accelerator(config, window=136, steps=15_000)
-    use_the_papers_curricula(config, check_every=10)  # Larger batches hide a plateau for longer.
+    use_the_papers_level_rule(config, check_every=10)  # Larger batches hide a plateau for longer.
 
 
 def cpu(config: ConfigDict) -> None:
@@ -32,15 +32,16 @@ def cpu(config: ConfigDict) -> None:
 
 
 def medium(config: ConfigDict) -> None:
-    """The same grid with a smaller model, for a CPU."""
+    """The same grid with a smaller model, for a CPU, and without the redraw."""
     recipes.fast(config, cells=128, rows=12, window=130, steps=14_000)
-    use_the_papers_curricula(config, check_every=20)
+    use_the_papers_level_rule(config, check_every=20)
+    config.curriculum.redraw = False
 
 
 def pushdown(config: ConfigDict) -> None:
     """The same grid with a network that can learn these programs from their answers.
 
-    The sampling is the paper's. The level rule is ours, since the paper's climbs too slowly here.
+    The sampling is `medium`'s. The level rule is ours, since the paper's climbs too slowly here.
     """
     recipes.pushdown(config, cells=32, calls=10, digits=10, steps=4000)
     config.curriculum.redraw = False
@@ -63,8 +64,6 @@ def get_config(preset: str = "") -> ConfigDict:
             "strategies": ("baseline", "naive", "mix", "combined"),
             "seeds": (0,),
         }
-    if preset:
         presets = {"fast": fast, "medium": medium, "cpu": cpu, "pushdown": pushdown, "smoke": smoke}
-        with config.unlocked():
-            choose_preset(preset, presets)(config)
+        choose_preset(preset, {"": recipes.paper, **presets})(config)
     return config

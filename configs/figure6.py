@@ -30,6 +30,5 @@ def get_config(preset: str = "") -> ConfigDict:
             "strategies": ("baseline", "naive", "mix", "combined"),
             "seeds": (0,),
         }
-    if preset:
-        choose_preset(preset, {"fast": fast, "cpu": cpu, "smoke": smoke})(config)
+    choose_preset(preset, {"": recipes.paper, "fast": fast, "cpu": cpu, "smoke": smoke})(config)
     return config

@@ -8,6 +8,10 @@ from ml_collections import ConfigDict
 from lte.config import choose_preset, default_config, recipes
 
 
+def paper(config: ConfigDict) -> None:
+    recipes.paper(config, redraw=False)  # An example has only one number.
+
+
 def fast(config: ConfigDict) -> None:
     """The paper's model size, for an accelerator."""
     recipes.accelerator(config, window=200, steps=10_000)
@@ -41,6 +45,5 @@ def get_config(preset: str = "") -> ConfigDict:
             "strategies": ("baseline", "naive", "mix", "combined"),
             "seeds": (0,),
         }
-    if preset:
-        choose_preset(preset, {"fast": fast, "cpu": cpu, "smoke": smoke})(config)
+    choose_preset(preset, {"": paper, "fast": fast, "cpu": cpu, "smoke": smoke})(config)
     return config

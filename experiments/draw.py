@@ -3,7 +3,6 @@
 python -m experiments.draw [NAME...]
 """
 
-import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -11,11 +10,11 @@ from absl import flags
 from matplotlib.figure import Figure
 
 from experiments.executing import carry, executor, interpreter, pushdown
-from experiments.paper import paper_config, pushdown_grid
+from experiments.paper import full_size, pushdown_grid
 from experiments.paper.allocation import figure as allocation
-from experiments.record import RESULTS, unpack
+from experiments.record import RESULTS, recorded
 from lte.commands import absl_app
-from lte.errors import UserError, unknown
+from lte.errors import unknown
 from lte.reports import results
 from lte.reports.figures import curves, shares, style
 from lte.reports.figures.paper import paper_figures
@@ -25,15 +24,6 @@ Figures = Iterable[tuple[str, Figure]]
 Groups = Mapping[str, Sequence[Entry]]
 
 FIGURES = RESULTS.with_name("figures")
-_UNPACKED = tempfile.TemporaryDirectory()
-
-
-def recorded(study: str, root: Path = RESULTS) -> list[Entry]:
-    """Reads a study's runs."""
-    unpack(root / study, folder := Path(tempfile.mkdtemp(dir=_UNPACKED.name)))
-    if not (entries := results.gather(folder)):
-        raise UserError(f"{study} has no results: run python -m experiments.reproduce {study}")
-    return entries
 
 
 @style.styled
@@ -112,13 +102,13 @@ def accelerator(root: Path = RESULTS) -> Figures:
 
 
 DRAWINGS: dict[str, Callable[[], Figures]] = {
-    "figure4": lambda: _of_the_paper(recorded("grid")),
+    "figure4": lambda: full_size.figure_4(recorded("paper_grid"), recorded("paper_redraw")),
+    "figure5": lambda: [("figure5", dict(_of_the_paper(recorded("grid")))["figure5"])],
     "both_grids": lambda: pushdown_grid.draw(recorded("grid"), recorded("pushdown_grid")),
     "accelerator": accelerator,
-    "figure6": lambda: _of_the_paper(recorded("figure6")),
+    "figure6": lambda: [("figure6", full_size.figure_6(recorded("paper_addition")))],
     "figure7": lambda: _of_the_paper(recorded("figure7")),
     "paper_memorization": _paper_memorization,
-    "paper_config": lambda: paper_config.draw(recorded("paper_config")),
     "scramble": _scramble,
     "adaptive": _adaptive,
     "executor": lambda: [("executor", executor.draw(RESULTS / "executor"))],

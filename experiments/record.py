@@ -27,6 +27,7 @@ from lte.runs import files
 from lte.runs.folder import RunFolder
 
 RESULTS = Path(__file__).parent / "results"
+_UNPACKED = tempfile.TemporaryDirectory()
 GAPS, SWEEP_GAPS = 200, 80
 _SWEEP_DETAILS = ("constant_guess", "literal_answers", "computed", "by_operation", "samples")
 
@@ -80,6 +81,14 @@ def unpack(study: Path, target: Path) -> None:
         )
         if run["result"]:
             _write_lines(folder.result_file, [run["result"]])
+
+
+def recorded(study: str, root: Path = RESULTS) -> list[results.Entry]:
+    """Reads a study's runs."""
+    unpack(root / study, folder := Path(tempfile.mkdtemp(dir=_UNPACKED.name)))
+    if not (entries := results.gather(folder)):
+        raise UserError(f"{study} has no results: run python -m experiments.reproduce {study}")
+    return entries
 
 
 def record(source: Path, study: Path, unfinished: bool = False) -> None:

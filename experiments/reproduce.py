@@ -11,10 +11,17 @@ import lte
 from experiments.record import RESULTS, record
 from experiments.studies import STUDIES
 from lte.commands import absl_app
-from lte.config import read_config
+from lte.config import RunConfig, read_config
+from lte.config.schema import SPEED_ONLY
+from lte.config.values import fingerprint
 from lte.errors import UserError, unknown
 from lte.runs import files
 from lte.sweeps.plan import make_plan
+
+
+def identity(config: RunConfig) -> str:
+    """Names a run by its settings, apart from those that change only how fast it trains."""
+    return fingerprint(config, ignore=SPEED_ONLY)
 
 
 def _check_copy(name: str, workdir: Path, copy: Path) -> None:
@@ -22,9 +29,9 @@ def _check_copy(name: str, workdir: Path, copy: Path) -> None:
     if copy.resolve() == workdir.resolve():
         raise UserError("--results and --workdir must be different folders")
     plans = (make_plan(lte.load_config(*sweep), workdir) for sweep in STUDIES[name])
-    planned = {job.config for plan in plans for job in plan.jobs}
+    planned = {identity(job.config) for plan in plans for job in plan.jobs}
     stored = files.read_lines(copy / "runs.jsonl")
-    if others := [run for run in stored if read_config(run["settings"]) not in planned]:
+    if others := [run for run in stored if identity(read_config(run["settings"])) not in planned]:
         raise UserError(
             f"{copy} holds {len(others)} runs that are not of this study, such as "
             f"{others[0]['run']}: remove them, or choose another --results"

@@ -17,9 +17,30 @@ def _adaptive(spec: str, examples: int, setting: dict[str, Any]) -> Sweep:
 
 
 _NUMERICS = _SEEDS | {"train.max_steps": 3000}
+_BFLOAT16, _NO_REDRAW = {"model.dtype": "bfloat16"}, {"curriculum.redraw": False}
+
+
+def _nine_digits(strategies: str, redraw: bool, seeds: str = "0") -> Sweep:
+    axes = {"sweep.strategies": strategies, "sweep.curriculum.redraw": redraw, "sweep.seeds": seeds}
+    return "figure6", _BFLOAT16 | {"sweep.lengths": 9} | axes
+
 
 # The sweeps of one study share a folder.
 STUDIES: dict[str, list[Sweep]] = {
+    "paper_grid": [("figure4", _BFLOAT16 | _NO_REDRAW | {"sweep.strategies": "baseline,combined"})],
+    "paper_redraw": [
+        (
+            "figure4",
+            _BFLOAT16
+            | {"sweep.lengths": (4, 6), "sweep.nestings": 1, "sweep.strategies": "combined"},
+        )
+    ],
+    # Baseline and naive draw one length at a time, so the redraw is nothing to them.
+    "paper_addition": [
+        _nine_digits("baseline,naive,mix,combined", redraw=False),
+        _nine_digits("mix", redraw=True),
+        _nine_digits("combined", redraw=True, seeds="0,1,2"),
+    ],
     "grid": [("figure4:medium", _SEEDS)],
     # Seed 0 has the whole grid, and two more seeds have its diagonal.
     "pushdown_grid": [("figure4:pushdown", {})]
@@ -45,7 +66,6 @@ STUDIES: dict[str, list[Sweep]] = {
             },
         )
     ],
-    "figure6": [("figure6:cpu", {})],
     "figure7": [("figure7:cpu", {})],
     "paper_memorization": [
         (
@@ -54,6 +74,7 @@ STUDIES: dict[str, list[Sweep]] = {
             | {
                 "sweep.lengths": 12,
                 "model.hidden_size": 32,
+                "model.dtype": "float32",
                 "train.batch_size": 16,
                 "train.max_examples": 800_000,
                 "train.min_rate": 0.0,

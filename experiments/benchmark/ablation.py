@@ -29,7 +29,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "no_cooldown_or_average": {"train.cooldown": 0, "train.average": 0},
 }
 # The paper's recipe at the same size, for about the same time.
-PAPER = SETTING | {"model.hidden_size": 64, "train.max_steps": 1000}
+PAPER = SETTING | {"model.hidden_size": 64, "train.max_steps": 1000, "curriculum.redraw": False}
 
 
 def _row(job: Job) -> dict[str, Any]:

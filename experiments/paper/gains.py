@@ -8,7 +8,7 @@ import numpy as np
 from lte.reports.results import Entry, group
 from lte.reports.statistics import margin
 
-REPRODUCED, NOT_REPRODUCED = "reproduced", "not reproduced at this scale"
+REPRODUCED, NOT_REPRODUCED = "reproduced", "not reproduced"
 CANNOT_TELL = "cannot tell"
 NEGLIGIBLE = 2.0  # Points.
 
@@ -34,6 +34,8 @@ class Gain:
         return self.mean + margin(self.points)
 
     def __str__(self) -> str:
+        if len(self.points) == 1:
+            return f"{self.mean:+.1f}"
         return f"{self.mean:+.1f} ({self.low:+.1f} to {self.high:+.1f})"
 
 
@@ -52,6 +54,12 @@ def always_ahead(gains: Collection[Gain]) -> str:
     if any(gain.high < 0 for gain in gains):
         return NOT_REPRODUCED
     return REPRODUCED if all(gain.low > 0 for gain in gains) else CANNOT_TELL
+
+
+def ahead_with_one_seed(gains: Collection[Gain]) -> str:
+    """Judges the same claim where there are no intervals, by the signs alone."""
+    is_ahead = all(gain.mean > 0 for gain in gains)
+    return f"{REPRODUCED}, with one seed" if is_ahead else CANNOT_TELL
 
 
 def sometimes_behind(gains: Collection[Gain]) -> str:

@@ -3,9 +3,18 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from experiments.draw import recorded
 from experiments.paper import pushdown_grid
-from experiments.paper.gains import Gain, Score, always_ahead, gain, no_difference, sometimes_behind
+from experiments.paper.gains import (
+    NOT_REPRODUCED,
+    Gain,
+    Score,
+    ahead_with_one_seed,
+    always_ahead,
+    gain,
+    no_difference,
+    sometimes_behind,
+)
+from experiments.record import recorded
 from lte.reports.results import SCHEMES, Entry, by_strategy, group, scheme
 from lte.reports.tables import Table
 
@@ -14,10 +23,13 @@ class Claim(NamedTuple):
     text: str
     judge: Callable[[Collection[Gain]], str]
     gains: dict[str, Gain]
+    is_full_size: bool = False  # Whether its runs have the paper's model and recipe.
 
     @property
     def verdict(self) -> str:
-        return self.judge(self.gains.values())
+        verdict = self.judge(self.gains.values())
+        is_doubtful = verdict == NOT_REPRODUCED and not self.is_full_size
+        return f"{verdict} at this scale" if is_doubtful else verdict
 
     @property
     def tally(self) -> str:
@@ -48,14 +60,22 @@ def on_programs(runs: Sequence[Entry], score: Score) -> Iterator[Claim]:
     def on_average(strategy: str, *others: str) -> dict[str, Gain]:
         return {f"{strategy} less {o}": gain(grids[strategy], grids[o], score) for o in others}
 
+    ahead = always_ahead if len({run.config.seed for run in runs}) > 1 else ahead_with_one_seed
     plain, curricula = ("combined", "baseline"), ("combined", "naive", "mix")
-    yield Claim("Combined beats baseline in every cell.", always_ahead, by_cell(*plain))
-    naive = by_cell("naive", "baseline")
-    yield Claim("Naive is sometimes worse than baseline.", sometimes_behind, naive)
-    text = "Combined beats the other curricula"
-    yield Claim(f"{text} in every cell.", always_ahead, by_cell(*curricula))
-    yield Claim("Combined beats baseline on average.", always_ahead, on_average(*plain))
-    yield Claim(f"{text} on average.", always_ahead, on_average(*curricula))
+    yield Claim("Combined beats baseline in every cell.", ahead, by_cell(*plain))
+    yield Claim("Combined beats baseline on average.", ahead, on_average(*plain))
+    if {"naive", "mix"} <= grids.keys():
+        naive, text = by_cell("naive", "baseline"), "Combined beats the other curricula"
+        yield Claim("Naive is sometimes worse than baseline.", sometimes_behind, naive)
+        yield Claim(f"{text} in every cell.", ahead, by_cell(*curricula))
+        yield Claim(f"{text} on average.", ahead, on_average(*curricula))
+
+
+def _addition(runs: Sequence[Entry]) -> Iterator[Claim]:
+    """The paper's reading of combined has the redraw."""
+    redrawn = [run for run in by_strategy(runs)["combined"] if run.config.curriculum.redraw]
+    gains = {"combined less 99%": Gain([100 * _at_the_end(run) - 99 for run in redrawn])}
+    yield Claim("Combined adds 9-digit numbers at 99%.", always_ahead, gains)
 
 
 def _schemes(runs: Sequence[Entry], score: Score) -> dict[str, Gain]:
@@ -88,10 +108,20 @@ def _scrambling(runs: Sequence[Entry]) -> Iterator[Claim]:
     yield Claim("Scrambling the characters changes nothing.", no_difference, gains)
 
 
-def claims() -> Iterator[Claim]:
-    yield from on_programs(recorded("grid"), _at_the_end)
-    yield from _scrambling(recorded("scramble"))
-    yield from _memorization(recorded("paper_memorization"))
+def claims() -> list[Claim]:
+    """Judges each claim by runs at the paper's size if there are any, and else by small ones."""
+    small = [
+        *on_programs(recorded("grid"), _at_the_end),
+        *_memorization(recorded("paper_memorization")),
+        *_scrambling(recorded("scramble")),
+    ]
+    full_size = [
+        *on_programs(recorded("paper_grid"), _at_the_end),
+        *_addition(recorded("paper_addition")),
+    ]
+    by_text = {claim.text: claim for claim in small}
+    by_text |= {claim.text: claim._replace(is_full_size=True) for claim in full_size}
+    return list(by_text.values())
 
 
 def pushdown_claims() -> dict[str, list[Claim]]:

@@ -1,6 +1,16 @@
-"""The `:fast` recipe, which all three tasks share, and the `:smoke` settings for tests."""
+"""The recipes that the config files share: the paper's, `:fast`, and `:smoke` for tests."""
 
 from ml_collections import ConfigDict
+
+
+def paper(config: ConfigDict, *, redraw: bool = True) -> None:
+    """Completes the paper's recipe, of which the keys' defaults are the rest.
+
+    As in the authors' code, every number draws its own length. The defaults cannot say so, because
+    stored runs' folders are named by how their settings differ from them.
+    """
+    config.curriculum.redraw = redraw
+    config.model.dtype = "auto"
 
 
 def fast(config: ConfigDict, *, cells: int, rows: int, window: int, steps: int) -> None:

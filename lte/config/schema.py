@@ -1,4 +1,4 @@
-"""Every run key, with its meaning and limits. The defaults are the paper's settings."""
+"""Every run key, with its meaning and limits. `recipes.paper` completes the paper's settings."""
 
 import dataclasses
 import re
@@ -120,6 +120,15 @@ class CurriculumConfig:
         limits=(0, 1),
     )  # fmt: skip
 
+    @property
+    def level_split(self) -> str:
+        """The split whose examples the level is judged on.
+
+        For `mastery` that is the training split: the first levels have too few programs to
+        generalize from, and at later ones a fresh example is as good as unseen.
+        """
+        return "train" if self.rule == "mastery" else "validation"
+
 
 class Options(dict[str, Any]):
     """A network's own settings, by name. They are never changed, so they can be hashed."""
@@ -141,8 +150,8 @@ class ModelConfig:
         choices=("linear", "gated"),
     )  # fmt: skip
     dtype: str = _key(
-        "float32", "Precision of the matrix products; `native` is the chip's faster float32.",
-        choices=("float32", "native", "bfloat16"),
+        "float32", "Precision of the matrix products; `auto` is bfloat16 on a chip that has it.",
+        choices=("auto", "float32", "native", "bfloat16"),
     )  # fmt: skip
     name: str = _key(
         "lstm",
@@ -285,5 +294,6 @@ OPTIONS = "model.options."  # Any key below this is passed to the network, which
 DEFAULTS: dict[str, Any] = {key: field.default for key, field in FIELDS.items()}
 
 LIMITS = ("train.max_steps", "train.max_examples", "train.max_seconds")
+SPEED_ONLY = ("train.save_seconds", "train.unroll", "train.devices")
 # These may change when a run is resumed. Any other change makes it another run.
-ADJUSTABLE = (*LIMITS, "train.save_seconds", "train.refresh", "train.unroll", "train.devices")
+ADJUSTABLE = (*LIMITS, *SPEED_ONLY, "train.refresh")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from lte.config import RunConfig, flatten, read_config
-from lte.config.schema import LIMITS
+from lte.config.schema import LIMITS, SPEED_ONLY
 from lte.data.sampling import held_out
 from lte.errors import UserError
 from lte.inference.breakdown import prints_a_literal
@@ -193,9 +193,7 @@ def varying_keys(entries: Sequence[Entry]) -> list[str]:
     """Lists the config keys that differ among these runs, and could affect a score."""
     keys = dict.fromkeys(key for entry in entries for key in entry.settings)
     varying = (key for key in keys if len({entry.settings.get(key) for entry in entries}) > 1)
-    return [
-        key for key in varying if key not in ("train.save_seconds", "train.unroll", "train.devices")
-    ]
+    return [key for key in varying if key not in SPEED_ONLY]
 
 
 def constant_guess(result: dict[str, Any]) -> float:

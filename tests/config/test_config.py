@@ -36,7 +36,8 @@ def test_sweep_presets(name, runs):
 @pytest.mark.parametrize("preset", ["medium", "fast"])
 def test_the_whole_grids_have_the_papers_curricula_and_equal_budgets(preset):
     runs = [job.config for job in make_plan(lte.load_config(f"figure4:{preset}")).jobs]
-    paper = [job.config for job in make_plan(lte.load_config("figure4")).jobs]
+    redraw = {"curriculum.redraw": preset == "fast"}
+    paper = [job.config for job in make_plan(lte.load_config("figure4", redraw)).jobs]
     assert [(r.task, r.curriculum) for r in runs] == [(r.task, r.curriculum) for r in paper]
     assert len({(StepConfig.of(run), run.train) for run in runs}) == 1
 

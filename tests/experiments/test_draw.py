@@ -32,9 +32,11 @@ def test_both_networks_grids_are_drawn_on_one_scale_with_their_floors():
     assert len({axes.collections[0].get_clim() for axes in panels}) == 1
 
 
-def test_figure_4_has_a_score_in_every_cell_of_the_papers_grid():
-    panels = dict(draw.DRAWINGS["figure4"]())["figure4"].axes[:4]
-    assert [panel.get_title() for panel in panels] == ["baseline", "naive", "mix", "combined"]
-    for panel in panels:
-        assert [label.get_text() for label in panel.get_xticklabels()] == ["4", "5", "6"]
-        assert panel.collections[0].get_array().count() == 9
+def test_figure_4_has_the_papers_grid_beside_the_cells_that_ran_with_the_redraw():
+    figure = dict(draw.DRAWINGS["figure4"]())["figure4"]
+    cells = {axes.get_title(): axes.collections[0].get_array().count() for axes in figure.axes[:3]}
+    assert cells == {"baseline": 9, "combined": 9, "combined, redrawn": 2}
+    caption = " ".join(figure.get_supxlabel().split())
+    assert (
+        "2 × 400 cells, bfloat16 products" in caption and "--noconfig.curriculum.redraw" in caption
+    )

@@ -34,6 +34,11 @@ def test_only_an_interval_proves_or_refutes(found, always, sometimes_not):
     assert (gains.always_ahead(found), gains.sometimes_behind(found)) == (always, sometimes_not)
 
 
+def test_one_seed_can_show_an_order_but_not_refute_it():
+    assert gains.ahead_with_one_seed([Gain([3]), Gain([1])]) == "reproduced, with one seed"
+    assert gains.ahead_with_one_seed([Gain([3]), Gain([-30])]) == CANNOT_TELL
+
+
 @pytest.mark.parametrize(
     "found, verdict",
     [

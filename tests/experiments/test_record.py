@@ -27,8 +27,8 @@ def test_a_study_that_is_unpacked_and_recorded_again_loses_nothing(name, tmp_pat
 
 @pytest.mark.parametrize("module", [draw, reproduce])
 def test_an_unknown_name_is_a_short_error(command, module):
-    done = command(module, "figure66")
-    assert done.status == 2 and "Did you mean 'figure6'" in done.err
+    done = command(module, "scramblee")
+    assert done.status == 2 and "Did you mean 'scramble'" in done.err
 
 
 def test_runs_of_other_settings_are_never_mixed_into_a_study(command, tmp_path):

@@ -38,7 +38,8 @@ def checksum(value):
 def task_pins(spec, settings):
     for name, (template, value) in OWN.items():
         lte.register_operation(name, lte.Operation(template, value))
-    config = resolve(lte.load_config(spec, settings))
+    upgrade = {"curriculum.redraw": False} if spec in ("program", "addition") else {}
+    config = resolve(lte.load_config(spec, settings | upgrade))  # As the changelog says.
     task, target, rule = config.task.generator, config.task.target, config.curriculum
     rng, odds = np.random.default_rng(0), mix(target, target, 1)
     drawn = sampling.draw(task, rng, odds, 300, "train", rule.redraw, rule.variety).rows()

@@ -26,7 +26,8 @@ RUNS = {
         "memorize-3x1-4504919c",
         "--config=memorize --config.task.length=3 --config.train.batch_size=4 "
         "--config.train.check_every=10 --config.train.max_steps=40 "
-        "--config.eval.validation_examples=32 --config.eval.test_examples=64",
+        "--config.eval.validation_examples=32 --config.eval.test_examples=64 "
+        "--config.model.dtype=float32",  # As the changelog says.
     ),
 }
 

@@ -72,19 +72,19 @@ def save_learning_curve(folder: RunFolder, titles: bool = True) -> Path:
         f"{task.name}, length {task.length}, nesting {task.nesting}: {config.curriculum.strategy}"
     )
     levelled = _follows_level(config) and not has_shares(records)
-    caption = style.describe(config)
+    caption = f"{style.describe(config)} Coloured curves are on validation examples."
     if levelled:
         caption += " Dotted lines mark a new level (length, nesting)."
     figure, (axes,) = style.new_figure(title, caption, 1, (7.5, 3.4))
     if levelled:
-        label = "teacher-forced, at the level"
+        split = {"train": "training"}.get(config.curriculum.level_split, "validation")
+        label = f"teacher-forced, on {split}\nexamples at the level"
         axes.plot(
             *series(records, "at_level"), c="#bbbbbb", lw=1, marker=marker(records), label=label
         )
     for (metric, name), colour in zip(style.METRICS.items(), style.COLOURS[3:0:-1], strict=True):
-        axes.plot(
-            *series(records, "validation", metric), c=colour, marker=marker(records), label=name
-        )
+        curve = series(records, "validation", metric)
+        axes.plot(*curve, c=colour, marker=marker(records), label=f"{name},\nat the target")
     for name, colour in zip(config.eval.extras, itertools.cycle(style.COLOURS[4:])):
         scores = [100 * record["extra"][name]["char_accuracy"] for record in records]
         examples = [record["examples_seen"] for record in records]
@@ -103,7 +103,7 @@ def save_learning_curve(folder: RunFolder, titles: bool = True) -> Path:
             label = f"({level['length']}, {level['nesting']})"
             axes.text(record["examples_seen"], 103, label, fontsize=6.5, rotation=90, ha="center")
     frame(axes)
-    axes.set(xlabel="training examples", ylabel="validation accuracy at the target (%)")
+    axes.set(xlabel="training examples", ylabel="accuracy (%)")
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8)
     return style.save(figure, free_stem(folder.path / "learning_curve", ["png"]), ["png"], titles)
 

@@ -1,5 +1,6 @@
 """The paper's Figures 4 to 8, for runs that differ only in what those figures plot."""
 
+import dataclasses
 import functools
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TypeVar
@@ -125,7 +126,8 @@ def _figures_7_and_8(entries: Sequence[Entry], metric: str, caption: str) -> Fig
 def _scale_note(config: RunConfig) -> str:
     """What the paper ran, unless that is what these runs are."""
     paper = RunConfig()
-    faithful = config.model == paper.model and config.train.optimizer == paper.train.optimizer
+    model = dataclasses.replace(config.model, dtype=paper.model.dtype)
+    faithful = model == paper.model and config.train.optimizer == paper.train.optimizer
     if faithful or not (original := stored_task(config.task.name).paper):
         return ""
     smaller = config.model.hidden_size < paper.model.hidden_size

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -46,8 +46,8 @@ def amounts(**by_unit: float) -> list[str]:
     return [f"{amount:,.0f} {unit}" for unit, amount in by_unit.items() if amount]
 
 
-def describe(config: RunConfig) -> str:
-    """The model's size, the recipe and the budget."""
+def describe(config: RunConfig, dtypes: Iterable[str] = ()) -> str:
+    """Words the model's size, the recipe and the budget. `dtypes` are what `auto` came to."""
     model, train = config.model, config.train
     limits = amounts(steps=train.max_steps, examples=train.max_examples, seconds=train.max_seconds)
     if config.ends_by_decay:
@@ -58,6 +58,8 @@ def describe(config: RunConfig) -> str:
     parts += [f"{name} {value}" for name, value in model.options.items()]
     if model.readout == "gated" and model.name in _FOLLOW_READOUT:
         parts.append("gated read-out")
+    if used := sorted(dtypes) if model.dtype == "auto" else [model.dtype]:
+        parts.append(f"{' and '.join(used)} products")
     redrawn = ", lengths redrawn" if config.curriculum.redraw else ""
     text = (
         f"{', '.join(parts)}. {optimizer} at rate {train.learning_rate:g}, {train.batch_size} rows "
