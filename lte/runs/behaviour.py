@@ -21,17 +21,20 @@ from lte.runs.folder import RunFolder
 from lte.tasks import TASKS
 from lte.tasks.language.operations import OPERATIONS
 
-# For each of a user's parts: the `summary` of its trial, and a name for the `settings` of that.
+# For each of a user's parts: what each of its trials gave, and a name for the `settings` of those.
 Behaviour = dict[str, dict[str, Any]]
 
 _EXAMPLE_KEYS = "task.", "curriculum.variety"
-# By the key that names it: a part's table, its trial, and the other keys that the trial follows.
-KINDS: dict[str, tuple[Registry, Any, tuple[str, ...]]] = {
-    "task.operations": (OPERATIONS, trials.try_operation, _EXAMPLE_KEYS),
-    "task.name": (TASKS, trials.try_task, _EXAMPLE_KEYS),
-    "curriculum.strategy": (STRATEGIES, trials.try_strategy, ("task.", "curriculum.", "eval.")),
-    "model.name": (NETWORKS, trials.try_network, ("task.", "model.")),
-    "train.optimizer": (OPTIMIZERS, trials.try_optimizer, ("task.", "model.")),
+_CURRICULUM_KEYS = "task.", "curriculum.", "eval."
+_CURRICULUM_TRIALS = {"summary": trials.try_strategy, "runs": trials.try_curriculum}
+# By the key that names it: a part's table, its trials, and the other keys that they follow.
+# A trial never changes. A better one is added under a new name, which older folders lack.
+KINDS: dict[str, tuple[Registry, dict[str, Any], tuple[str, ...]]] = {
+    "task.operations": (OPERATIONS, {"summary": trials.try_operation}, _EXAMPLE_KEYS),
+    "task.name": (TASKS, {"summary": trials.try_task}, _EXAMPLE_KEYS),
+    "curriculum.strategy": (STRATEGIES, _CURRICULUM_TRIALS, _CURRICULUM_KEYS),
+    "model.name": (NETWORKS, {"summary": trials.try_network}, ("task.", "model.")),
+    "train.optimizer": (OPTIMIZERS, {"summary": trials.try_optimizer}, ("task.", "model.")),
 }
 
 
@@ -45,13 +48,14 @@ def observe(config: RunConfig) -> Behaviour:
     """Tries those parts of a run that a user has registered."""
     behaviour = {}
     for key, name in parts(config):
-        table, trial, sections = KINDS[key]
+        table, own_trials, sections = KINDS[key]
         if table.is_users(name):
             settings = {k: v for k, v in flatten(config).items() if k.startswith(sections)}
-            summary = trial(config, name)
-            if isinstance(summary, int) and summary != trial(config, name):
-                summary = 0  # It has randomness of its own, so nothing can be told.
-            record = {"settings": fingerprint(settings), "summary": summary}
+            record: dict[str, Any] = {"settings": fingerprint(settings)}
+            for label, trial in own_trials.items():
+                record[label] = summary = trial(config, name)
+                if isinstance(summary, int) and summary != trial(config, name):
+                    record[label] = 0  # It has randomness of its own, so nothing can be told.
             behaviour[f"{table.kind} {name!r}"] = record
     return behaviour
 
@@ -60,6 +64,10 @@ def _differ(one: trials.Summary, other: trials.Summary) -> bool:
     if isinstance(one, int) or np.shape(one) != np.shape(other):
         return one != other
     return not np.allclose(one, other, rtol=0, atol=2e-3, equal_nan=True)
+
+
+def _summaries(record: dict[str, Any]) -> dict[str, trials.Summary]:
+    return {label: summary for label, summary in record.items() if label != "settings"}
 
 
 def _stored(folder: RunFolder) -> Behaviour | None:
@@ -79,7 +87,8 @@ def check_same_parts(folder: RunFolder) -> None:
         return  # It is in a sweep that has since dropped that part, and so cannot train it.
     now = observe(config)
     for part in before | now:
-        if _differ(*(own.get(part, {}).get("summary", -1) for own in (before, now))):
+        old, new = (_summaries(own.get(part, {"summary": -1})) for own in (before, now))
+        if any(_differ(old[label], new[label]) for label in old.keys() & new.keys()):
             raise UserError(
                 f"{part} behaves differently than when {folder.path} trained. Restore it, or "
                 "start the new experiment in another --workdir. If the change cannot matter, "
@@ -89,12 +98,13 @@ def check_same_parts(folder: RunFolder) -> None:
 
 def check_comparable(folders: Iterable[RunFolder]) -> None:
     """Refuses to put runs in one report if a part of the same name behaved differently in them."""
-    first: dict[tuple[str, str], tuple[RunFolder, trials.Summary]] = {}
+    first: dict[tuple[str, str, str], tuple[RunFolder, trials.Summary]] = {}
     for folder in folders:
         for part, own in (_stored(folder) or {}).items():
-            other, summary = first.setdefault((part, own["settings"]), (folder, own["summary"]))
-            if _differ(summary, own["summary"]):
-                raise UserError(
-                    f"{part} behaved differently in {other.path} and in {folder.path}, so they "
-                    "are different experiments: move one of them to another folder"
-                )
+            for label, summary in _summaries(own).items():
+                other, theirs = first.setdefault((part, own["settings"], label), (folder, summary))
+                if _differ(theirs, summary):
+                    raise UserError(
+                        f"{part} behaved differently in {other.path} and in {folder.path}, so they "
+                        "are different experiments: move one of them to another folder"
+                    )

@@ -72,6 +72,10 @@ def _made_up_check(config: RunConfig, index: int, level: Difficulty) -> curricul
     return curriculum.Check(step, target, metrics, rng.rand(*target))
 
 
+def _rounded(shares: np.ndarray) -> list[int]:
+    return (shares * 10_000 + 0.123).astype(int).tolist()  # No round share is near an edge.
+
+
 def try_strategy(config: RunConfig, name: str) -> Summary:
     """Asks a strategy for its weights at each level, through several series of made-up checks."""
     strategy, target, state = curriculum.STRATEGIES[name], config.task.target, None
@@ -83,13 +87,63 @@ def try_strategy(config: RunConfig, name: str) -> Summary:
             state = state if index % 20 else strategy.start(target)
             state = strategy.update(state, _made_up_check(config, index, level))
         mix_fraction = config.curriculum.mix_fraction
-        shares = curriculum.probabilities(name, level, target, mix_fraction, state)
-        return (shares * 10_000 + 0.123).astype(int).tolist()  # No round share is near an edge.
+        return _rounded(curriculum.probabilities(name, level, target, mix_fraction, state))
 
     outcomes = []
     for index in range(_CHECKS):
         with contextlib.suppress(Exception):  # A made-up check may be more than it can take.
             outcomes.append(shares_after(index))
+    return _checksum(outcomes)
+
+
+def _made_up_runs(count: int) -> list[np.ndarray]:
+    """Makes up the errors of several runs, each as [check, score], for so many different scores."""
+    rng = np.random.RandomState(0)
+    pace = rng.uniform(0.8, 1.2, count)
+    stuck = np.tile(pace / 2, (520, 1))  # Long enough to wear out any usual patience.
+    steady = 1 - np.arange(100)[:, None] * pace / 100
+    converging = 0.3 * 0.975 ** (np.arange(300)[:, None] * pace)  # It tells 0.999 from 0.998.
+    erratic = rng.rand(12, 10, count) ** 2
+    return [stuck, steady.clip(0), converging, 0.4 + converging[::2], *erratic]
+
+
+def try_curriculum(config: RunConfig, name: str) -> Summary:
+    """Takes a strategy with a memory through made-up runs, in which no two scores are the same.
+
+    This reaches what `try_strategy` does not: which score it reads, a long patience, and a
+    threshold close to 1.
+    """
+    strategy, target = curriculum.STRATEGIES[name], config.task.target
+    if not isinstance(strategy, curriculum.Curriculum):
+        return 0
+    splits, measures = ("train", "at_level", "validation", "extra"), (*MEASURES, "trace_match")
+    sizes = {"examples": 100, "distinct_examples": 100}
+    cells = [f"{a + 1}x{b + 1}" for a, b in np.ndindex(target)]
+    ease = np.linspace(0.5, 2, len(cells)).reshape(target)
+
+    def check(step: int, level: Difficulty, errors: np.ndarray, drawn: list) -> curriculum.Check:
+        metrics: dict[str, Any] = {}
+        for split, (loss, *own) in zip(
+            splits, errors.reshape(len(splits), -1).tolist(), strict=True
+        ):
+            scores = {measure: 1 - error for measure, error in zip(measures, own, strict=True)}
+            metrics[split] = scores | {"loss": 3 * loss} | sizes
+        metrics["extra"] = dict.fromkeys(config.eval.extras, metrics["extra"])
+        metrics |= {"step": step, "examples_seen": 100 * step, "level": level._asdict()}
+        metrics |= {"learning_rate": 10 / step, "shares": dict(zip(cells, drawn, strict=True))}
+        return curriculum.Check(step, target, metrics, (1 - errors[0] * ease).clip(0))
+
+    outcomes, mix_fraction = [], config.curriculum.mix_fraction
+    for run in _made_up_runs(len(splits) * (len(measures) + 1)):
+        with contextlib.suppress(Exception):  # A made-up check may be more than it can take.
+            state = strategy.start(target)
+            for index, errors in enumerate(run):
+                reached = index * curriculum.num_levels(target) // len(run)
+                level = curriculum.difficulty_at(reached, target)
+                shares = curriculum.probabilities(name, level, target, mix_fraction, state).ravel()
+                outcomes.append(_rounded(shares))
+                latest = check(100 * (index + 1), level, errors, shares.tolist())
+                state = strategy.update(state, latest)
     return _checksum(outcomes)
 
 

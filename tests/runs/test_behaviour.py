@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import jax
+import numpy as np
 import optax
 import pytest
 
@@ -88,6 +89,75 @@ def test_a_change_is_noticed_and_a_comment_is_not(tmp_path, key, name, old, new)
     register(FILE.replace(old, new), "changed.py")
     with pytest.raises(lte.UserError, match=f"{name!r} behaves differently.*another --workdir"):
         behaviour.check_same_parts(folder)
+
+
+class Stepping(lte.Curriculum):
+    """Moves on when a score passes a threshold, or has not risen for a while."""
+
+    USUAL = {"split": "validation", "measure": "char_accuracy", "threshold": 0.98}
+    USUAL |= {"patience": 25, "gain": 0.0, "earliest": 0}
+
+    def __init__(self, **changes):
+        vars(self).update(self.USUAL | changes)
+
+    def start(self, target):
+        return 0, 0, 0
+
+    def weights(self, state, level, target, mix_fraction):
+        return np.eye(target.length)[:, [min(state[0], target.length - 1)]]
+
+    def update(self, state, check):
+        (level, best, waited), score = state, check.metrics[self.split][self.measure]
+        best, waited = (score, 0) if score > best + self.gain else (best, waited + 1)
+        if (score > self.threshold or waited >= self.patience) and check.step > self.earliest:
+            return level + 1, 0, 0
+        return level, best, waited
+
+
+def trained_with(strategy, path):
+    lte.register_curriculum("mine", strategy)
+    folder = lte.runs.folder.RunFolder(path)
+    folder.write_config(resolve(lte.load_config("program:smoke", {"curriculum.strategy": "mine"})))
+    folder.result_file.touch()
+    lte.runs.files.write_json(folder.behaviour_file, {"parts": behaviour.observe(folder.config())})
+    return folder
+
+
+@pytest.mark.parametrize(
+    "key, old, new",
+    [
+        ("split", "validation", "train"),
+        ("split", "validation", "at_level"),
+        ("measure", "char_accuracy", "exact_match"),
+        ("patience", 25, 50),
+        ("patience", 200, 500),
+        ("threshold", 0.98, 0.99),
+        ("threshold", 0.998, 0.999),
+        ("threshold", 0.5, 0.52),
+        ("gain", 0.001, 0.002),
+        ("earliest", 30_000, 40_000),
+    ],
+)
+def test_ordinary_edits_to_a_curriculum_are_noticed(tmp_path, key, old, new):
+    first = trained_with(Stepping(**{key: old}), tmp_path / "first")
+    behaviour.check_same_parts(first)
+    second = trained_with(Stepping(**{key: new}), tmp_path / "second")
+    with pytest.raises(lte.UserError, match="strategy 'mine' behaves differently"):
+        behaviour.check_same_parts(first)
+    with pytest.raises(lte.UserError, match="different experiments"):
+        behaviour.check_comparable([first, second])
+
+
+def test_a_folder_without_the_later_trial_is_judged_by_the_one_that_it_has(tmp_path):
+    old, new = (trained_with(Stepping(), tmp_path / name) for name in ("old", "new"))
+    stored = json.loads(old.behaviour_file.read_text())
+    del stored["parts"]["strategy 'mine'"]["runs"]
+    old.behaviour_file.write_text(json.dumps(stored))
+    behaviour.check_same_parts(old)
+    behaviour.check_comparable([old, new])
+    lte.register_curriculum("mine", Stepping(threshold=0.5))
+    with pytest.raises(lte.UserError, match="behaves differently"):
+        behaviour.check_same_parts(old)
 
 
 def test_a_sweep_a_run_and_a_report_stop(command, tmp_path):
