@@ -116,6 +116,7 @@ def test_rewriting_never_changes_what_a_program_prints():
         ("if 1 > 2: print(1)", "so must the other"),
         ("max = 3\nprint(max(1, 2))", "'max' is a variable here"),
         ("print(10000000000000001 / 1)", "Python rounds numbers this large"),
+        ("1e30 / 10", "Python rounds numbers this large"),
         ("a = 1\nif a > 0:\n" + "  a = a - a\n" * 40, "too long to write"),
         (
             "".join(f"v{i}={i};" for i in range(11)) + "+".join(f"v{i}*v{i}" for i in range(11)),
@@ -181,6 +182,8 @@ def test_threads_can_parse_at_once():
     "text, spelled, value",
     [
         ("96 / 8", "print((96//8))", 12),
+        (f"{3 * 10**30 + 3} / 3", f"print(({3 * 10**30 + 3}//3))", 10**30 + 1),
+        (f"print({7 * 10**30} / {10**30})", f"print(({7 * 10**30}//{10**30}))", 7),
         ("7.0 - 2.0", "print((7-2))", 5),
         ("rate = 4\ntotal = rate * 9", "print((4*9))", 36),
         ("-7 // 2 + -7 % 2 + 7 % -2", "print(((((0-7)//2)+((0-7)%2))+(7%(0-2))))", -4),
@@ -193,6 +196,33 @@ def test_threads_can_parse_at_once():
 )
 def test_programs_as_beginners_type_them(text, spelled, value):
     assert read(text, PROGRAM)[:2] == (spelled, str(value))
+
+
+@pytest.mark.parametrize("literal", [False, True])
+@pytest.mark.parametrize(
+    "count",
+    ["f", "8 / 2", "4.0", "-2.0, 3", "f // 2 + 1", "abs(f)", "max(f, 1)", "max(f, 5)", "min(4, f)"]
+    + ["min(f, 4)", "f if 1 < 2 else 3", "3 if f > 2 else f", "looped", "unlooped", "chosen"],
+)
+def test_a_range_takes_just_the_values_that_cpython_holds_as_integers(count, literal):
+    text = "f = 8 / 2\nlooped = unlooped = chosen = s = 1\nif f < 2: chosen = f\n"
+    text += "for i in range(2): looped += f\nfor i in range(0): unlooped += f\n"
+    text += f"for i in range({count}): s += 2\nprint(s)"
+    try:
+        expected = printed_by(text)
+    except TypeError:
+        with pytest.raises(UserError, match="line 6: range takes no value that came from /"):
+            parse(text, literal)
+    else:
+        assert str(parse(text, literal).printed.value) == expected
+
+
+@pytest.mark.parametrize(
+    "ending, value",
+    [("if a < 5: a = 7", 7), ("if a > 5: a = 7", 1), ("if a > 5: a = 7\nelse: b = 8", 8)],
+)
+def test_the_answer_of_a_final_if_without_a_print(ending, value):
+    assert parse(f"a = 1\nb = 2\n{ending}").printed.value == value
 
 
 def richer_program(rng):

@@ -7,7 +7,7 @@ from typing import Any, NoReturn, TypeVar
 
 from lte.errors import UserError
 from lte.tasks.language.operations import OPERATIONS, Operation
-from lte.tasks.language.tree import Apply, Node, Number
+from lte.tasks.language.tree import Apply, Loop, Node, Number
 
 MAX_DEPTH = 100  # Of operations on operations, through variables too.
 MAX_DIGITS = 1000
@@ -59,15 +59,16 @@ class Expressions:
     Args:
       literal: Whether a negative number stays one. Otherwise it becomes `(0-5)`.
       own: Operations to look for before ours.
+      is_arithmetic: Whether the text is a plain sum, in which `/` gives no float and never rounds.
     """
 
-    def __init__(self, literal: bool, own: Sequence[Operation]) -> None:
-        self.literal = literal
+    def __init__(self, literal: bool, own: Sequence[Operation], is_arithmetic: bool) -> None:
+        self.literal, self._is_arithmetic = literal, is_arithmetic
+        self.floats: set[Node] = set()  # Whole numbers that Python would hold as floats.
         self.scope: dict[str, Node] = {}
         self.failures: dict[Node, str] = {}
         self._forms = [*(form for one in own for form in one.forms if form.pattern), *_OURS]
         self._depths: dict[Node, int] = {}
-        self._has_floats = False
 
     def limited(self, node: _N, syntax: Any) -> _N:
         """Refuses a new node that is too deep or too large, and passes its operands' failure on."""
@@ -76,13 +77,28 @@ class Expressions:
             refuse(syntax, f"operations are nested more than {MAX_DEPTH} deep")
         if abs(node.value) >= _TOO_LARGE:
             refuse(syntax, f"a value has more than {MAX_DIGITS:,} digits")
-        involved: tuple[Node, ...] = node, *node.operands
-        if self._has_floats and any(abs(own.value) > _INEXACT for own in involved):
-            refuse(syntax, "after / or a decimal point, Python rounds numbers this large: use //")
+        if self.floats and not self.floats.isdisjoint(sources := self._sources(node)):
+            self._note_float(node, sources, syntax)
         for operand in self._needed(node) if self.failures else ():
             if operand in self.failures:
                 self.failures[node] = self.failures[operand]
         return node
+
+    def _note_float(self, node: Node, sources: Sequence[Node], syntax: Any) -> None:
+        """Marks a value as a float. It is refused if Python would round it, or its sources."""
+        if any(abs(own.value) > _INEXACT for own in (node, *sources)):
+            refuse(syntax, "after / or a decimal point, Python rounds numbers this large: use //")
+        self.floats.add(node)
+
+    def _sources(self, node: Node) -> Sequence[Node]:
+        """Lists the operands that a value is made of. It is a float if one of them is."""
+        if isinstance(node, Loop) and not node.count:
+            return node.operands[:1]
+        if isinstance(node, Apply) and node.operation.is_choice:
+            return self._needed(node)[:1]
+        if isinstance(node, Apply) and node.operation.label in ("max", "min"):
+            return [own for own in node.operands if own.value == node.value][:1]
+        return node.operands
 
     def _needed(self, node: Node) -> Sequence[Node]:
         """Lists the operands that Python works out: of a conditional's branches, only one."""
@@ -117,8 +133,9 @@ class Expressions:
     def _divide(self, syntax: ast.BinOp) -> Node:
         """Reads `a / b` as `a // b`, which is the same where it comes out whole."""
         left, right = self.read(syntax.left), self.read(syntax.right)
-        self._has_floats = True
         node = self.read(ast.BinOp(left, ast.FloorDiv(), right), syntax)  # type: ignore[arg-type]
+        if not self._is_arithmetic:
+            self._note_float(node, (), syntax)  # Python divides integers of any size exactly.
         if right.value and left.value % right.value:
             problem = f"{left.value} / {right.value} is not a whole number; // rounds it down"
             self.failures.setdefault(node, f"line {syntax.lineno}: {problem}")
@@ -132,12 +149,17 @@ class Expressions:
             case ast.Constant(value=value):
                 if type(value) is not int and not (type(value) is float and value.is_integer()):
                     refuse(syntax, f"only whole numbers are in the language, not {value!r:.40}")
-                self._has_floats |= type(value) is float
-                return self.limited(Number(int(value)), syntax)
+                number = self.limited(Number(int(value)), syntax)
+                if type(value) is float:
+                    self._note_float(number, (), syntax)
+                return number
             case ast.Name(id=name):
                 return self.scope.get(name) or self.missing(syntax, f"{name!r} has no value here")
             case ast.UnaryOp(ast.USub(), ast.Constant() as operand) if self.literal:
-                return self.limited(Number(-self.read(operand).value), syntax)
+                negative = self.limited(Number(-(positive := self.read(operand)).value), syntax)
+                if positive in self.floats:
+                    self.floats.add(negative)
+                return negative
             case ast.BinOp(a, ast.Add() | ast.Sub() as op, ast.UnaryOp(ast.USub(), b)) if (
                 not self.literal
             ):

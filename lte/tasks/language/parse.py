@@ -43,6 +43,12 @@ def _does_nothing(statement: ast.stmt) -> bool:
     return False
 
 
+def _is_plain_sum(statements: list[ast.stmt]) -> bool:
+    """Tells whether a program is only numbers and signs, as in `72 / 8`."""
+    kinds = ast.Expr | ast.Constant | ast.BinOp | ast.UnaryOp | ast.operator | ast.unaryop
+    return all(isinstance(part, kinds) for line in statements for part in ast.walk(line))
+
+
 def _assignments(statement: ast.stmt) -> list[tuple[str, ast.expr]]:
     """Lists the names that a statement sets, and to what. A bare expression prints."""
     if call := _call_to("print", statement):
@@ -129,6 +135,8 @@ class _Statements(Expressions):
         if not call or call.keywords or not 1 <= len(call.args) <= 3:
             refuse(syntax, "a loop must run over range(...)")
         nodes = [self.check(self.read(argument)) for argument in call.args]
+        if not self.floats.isdisjoint(nodes):
+            refuse(syntax, "range takes no value that came from / or has a decimal point: use //")
         bounds = [node.value for node in nodes]
         if bounds[2:] == [0]:
             refuse(syntax, "the step of a range cannot be zero")
@@ -167,7 +175,11 @@ class _Statements(Expressions):
         return self.check(self.limited(Loop(total, (start, times, amount), name, symbol, count), a))
 
     def program(self, statements: list[ast.stmt]) -> Program:
-        """Reads a whole program. If it does not print, its last assignment is the answer."""
+        """Reads a whole program. Without a print, the answer is the variable that it sets last.
+
+        Of a final `if`, that is the last one in the branch that runs. If that branch sets none, it
+        is the last one in the other branch, which then still has its earlier value.
+        """
         variables: list[Variable] = []
         for statement in statements:
             if isinstance(statement, ast.For) and _PRINTED not in self.scope:
@@ -203,7 +215,7 @@ def parse(text: str, literal: bool = False, own: Sequence[Operation] = ()) -> Pr
         with _PARSING, warnings.catch_warnings(action="ignore"):
             module = ast.parse(textwrap.dedent(text).lstrip(" \t").rstrip())
         statements = [statement for statement in module.body if not _does_nothing(statement)]
-        return _Statements(literal, own).program(statements)
+        return _Statements(literal, own, _is_plain_sum(statements)).program(statements)
     except SyntaxError as error:
         raise UserError(f"line {error.lineno or 1}: not valid Python ({error.msg})") from None
     except (RecursionError, MemoryError):
