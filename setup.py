@@ -24,6 +24,7 @@ setup(
         "humanize>=4.9",
         "jax>=0.10.2",
         "jinja2>=3.1",
+        "jmespath>=1.0",
         "lazy_loader>=0.4",
         "loky>=3.5",
         "matplotlib>=3.9",

@@ -3,15 +3,16 @@
 import csv
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import sys
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
-from itertools import chain, count, islice
+from itertools import chain, islice
 from typing import Any, NamedTuple, TextIO
 
 from lte.errors import UserError
 from lte.tasks.language.parse import PLAIN_SIGNS, parse
+from lte.user_data.records import TWICE, Record, as_cell, is_array_of_records
 
-MAX_LINE_CHARS = 1_000_000
 MAX_JSON_CHARS = 200_000_000
 _HEAD = 50  # The lines that decide the format, and the records that decide the columns.
 _FLAG = "--program_column or task.program_column"
@@ -26,23 +27,29 @@ _TITLE = re.compile(r"(?!.*(=|\w\(| if .* else\b)).*[^\W\d]{2}")  # Words, and n
 _SOLVED = re.compile(r"[\W\d]*\d *= *[-\d]")  # A sum with its answer, which no table has.
 _BLANK = re.compile(r"[\s,;]*(#.*\n?)?")  # Or only a comment.
 _NOTE = re.compile(r"\s*#[^,\t;|]|[^,\t;|]*[\s,;|]*$")  # A comment, or a title in one cell.
-_TWICE = object()  # The cell of a name that a record has twice, with different contents.
+_REPLIES = "output", "result", "response"  # Beside a model's answers, these may be replies too.
 
 
 class Columns(NamedTuple):
-    """The names that each column may have, the likeliest first."""
+    """Where a file's parts are. Each column has the names that it may have, the likeliest first."""
 
     program: tuple[str, ...] = ("program", "programs", "code", "expression", "query")
     target: tuple[str, ...] = (
         "target", "targets", "answer", "output", "expected", "result", "label", "value", "response",
     )  # fmt: skip
     answer: tuple[str, ...] = ()  # That someone's model gave.
+    group: tuple[str, ...] = ()  # Rows that differ in this one are scored apart.
+    rows: tuple[str, ...] = ()  # The array that has the rows, in JSON.
 
     @classmethod
-    def named(cls, program: str | None, target: str | None, answer: str | None = None) -> "Columns":
-        """Takes the names that a user gave, and the usual ones for a column with none."""
-        given = {"program": program, "target": target, "answer": answer}
-        return cls(**{key: (name.strip().lower(),) for key, name in given.items() if name})
+    def named(cls, program: str | None, target: str | None, **others: str | None) -> "Columns":
+        """Takes the names or paths that a user gave, and the usual names for a column with none."""
+        given = {"program": program, "target": target} | others
+        columns = cls(**{key: (name.strip(),) for key, name in given.items() if name})
+        if columns.answer and not target:
+            taken = columns.answer[0].lower(), *_REPLIES
+            return columns._replace(target=tuple(key for key in columns.target if key not in taken))
+        return columns
 
 
 class Row(NamedTuple):
@@ -56,53 +63,55 @@ class Row(NamedTuple):
     skipped: str = ""  # The text of a line that is no example: a title, a comment or a header.
     doubt: str = ""  # Why it cannot be used, unless its target turns out to be right.
     answer: str = ""
+    group: str = ""
 
 
-_Records = Iterator[tuple[int, dict[str, Any]] | Row]  # A line and its cells, or a finished row.
+_Records = Iterator[tuple[int, Record] | Row]  # A line and its cells, or a finished row.
 
 
-def _flat(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    """Names a record's cells in lower case. Those of a nested object, a tuple, get dotted names."""
-    flat, pending = dict[str, Any](), [("", pairs)]
-    for prefix, own in pending:
-        for key, cell in own:
-            name, cell = (prefix + key.strip().lower())[:500], "" if cell is None else cell
-            if isinstance(cell, tuple):
-                pending.append((f"{name}.", cell))
-            else:
-                flat[name] = cell if flat.get(name, cell) == cell else _TWICE
-    return flat
-
-
-def _unwrap(content: Any, program: str) -> list[Any]:
+def _unwrap(content: Any, columns: Columns) -> list[Any]:
     """The rows of a JSON document: an array, an object around one, or a single row."""
+    if columns.rows and isinstance(content, Record):
+        cells = content.contents()
+        if not isinstance(content := content.find(columns.rows[0]), list):
+            names = ", ".join(path for path in cells if isinstance(cells[path], list))
+            raise UserError(f"--rows: {columns.rows[0]!r} is not among the arrays ({names:.400})")
+    elif columns.rows:
+        raise UserError("--rows names an array in a JSON object, and this file has no object")
     if isinstance(content, list):
-        return [((program, item),) if isinstance(item, str) else item for item in content]
-    cells = _flat(content)
-    arrays = [name for name in cells if cells[name] is _TWICE or repr(cells[name])[:3] == "[(("]
-    if not arrays or program in cells:
+        program = columns.program[0]
+        return [Record([(program, item)]) if isinstance(item, str) else item for item in content]
+    cells = {path: cell for path, cell in content.contents().items() if "[0]" not in path}
+    arrays = [path for path, cell in cells.items() if cell is TWICE or is_array_of_records(cell)]
+    if not arrays or content.find(columns.program[0]) is not None:
         return [content]
-    if len(arrays) > 1 or cells[arrays[0]] is _TWICE:
-        raise UserError(f"the file has several arrays of rows ({', '.join(arrays)}): keep one")
+    if len(arrays) > 1 or cells[arrays[0]] is TWICE:
+        names = ", ".join(arrays)
+        raise UserError(f"the file has several arrays of rows ({names}): keep one, or give --rows")
     return cells[arrays[0]]
 
 
-def _json_records(texts: Iterable[str], rows: Callable[[Any], list[Any]]) -> _Records:
+def _json_records(texts: Iterable[str], columns: Columns, is_document: bool) -> _Records:
     fraction = partial(re.sub, r"(\.\d{3})$", r"\g<1>0")  # 1.234 must not pass for thousands.
     decode = json.JSONDecoder(
-        object_pairs_hook=tuple, parse_int=str, parse_float=fraction, parse_constant=str
+        object_pairs_hook=Record, parse_int=str, parse_float=fraction, parse_constant=str
     ).decode
     for number, text in enumerate(texts, 1):
         if _BLANK.fullmatch(text):
             yield from _skipped(number, text)
             continue
         try:  # Numbers stay text, so that none is ever rounded.
-            for place, item in enumerate(rows(decode(text.lstrip("\ufeff").rstrip())), number):
-                is_object = isinstance(item, tuple)
-                yield (place, _flat(item)) if is_object else Row(place, problem="not a JSON object")
+            content = decode(text.lstrip("\ufeff").rstrip())
         except (json.JSONDecodeError, RecursionError) as error:
             line = number + getattr(error, "lineno", 1) - 1
             yield Row(line, problem=f"not valid JSON ({getattr(error, 'msg', 'too deep')})")
+            continue
+        items = _unwrap(content, columns) if is_document or columns.rows else [content]
+        for place, item in enumerate(items, 1):
+            line = place if is_document else number
+            yield (
+                (line, item) if isinstance(item, Record) else Row(line, problem="not a JSON object")
+            )
 
 
 def _skipped(number: int, line: str) -> list[Row]:
@@ -159,54 +168,85 @@ def _header(line: str, columns: Columns) -> tuple[list[str], str] | None:
     """The line's cells and their delimiter, if one of them names the program column."""
     for delimiter in ",\t;|":
         cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
-        if any(cell.strip().lower() in columns.program for cell in cells):
+        if any(cell.strip().lower() in map(str.lower, columns.program) for cell in cells):
             return cells, delimiter
     return None
 
 
-def _table_records(lines: Iterable[str], header: list[str], delimiter: str, skip: int) -> _Records:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+def _is_unquoted(lines: list[str], header: list[str], delimiter: str, columns: Columns) -> bool:
+    """Tells whether lines that a quote seems to join, or to spoil, are really rows of their own.
+
+    A spreadsheet quotes cells between tabs as it does between commas, but most programs never do.
+    """
+
+    def is_row(line: str) -> bool:
+        record = Record(zip(header, line.split(delimiter), strict=False))
+        program = _first(record, columns.program)[1]
+        return delimiter in line and not line[0].isspace() and bool(_as_example(0, program))
+
+    is_full = lines[0].count(delimiter) + 1 >= len(header)
+    if delimiter not in "\t|" or not (is_full and is_row(lines[0])):
+        return False
+    return len(lines) == 1 or any(map(is_row, lines[1:]))
+
+
+def _split_lines(
+    lines: Iterable[str], header: list[str], delimiter: str, columns: Columns, line: int
+) -> Iterator[tuple[int, list[str]] | Row]:
+    """Splits a table's rows into cells. The first row starts on the given line."""
+    csv.field_size_limit(sys.maxsize)  # A model's reasoning may be of any length.
+    taken: list[str] = []  # The lines of the latest row.
+    noted = (taken.append(text) or text for text in lines)  # type: ignore[func-returns-value]
+    reader = csv.reader(noted, delimiter=delimiter, skipinitialspace=True, strict=True)
     while True:
-        line = skip + reader.line_num + 1
         try:
-            cells = next(reader)
+            cells, problem = next(reader), ""
         except StopIteration:
             return
         except csv.Error as error:
-            last = skip + reader.line_num
-            yield Row(line, problem=f"not valid CSV up to line {last} ({error}): check quotes")
+            problem = f"not valid CSV up to line {line + len(taken) - 1} ({error}): check quotes"
+        if (problem or len(taken) > 1) and _is_unquoted(taken, header, delimiter, columns):
+            yield from enumerate((text.rstrip("\n").split(delimiter) for text in taken), line)
+        else:
+            yield Row(line, problem=problem) if problem else (line, cells)
+        line += len(taken)
+        taken.clear()
+
+
+def _table_records(
+    lines: Iterable[str], header: list[str], delimiter: str, columns: Columns, first: int
+) -> _Records:
+    for row in _split_lines(lines, header, delimiter, columns, first):
+        if isinstance(row, Row):
+            yield row
             continue
+        line, cells = row
         if delimiter == "\t":  # Databases and jq escape what spreadsheets quote.
             cells = [c.replace("\\n", "\n").replace("\\t", "\t").replace("\\r", "") for c in cells]
         padded = cells + [""] * len(header)
         if "".join(cells[len(header) :]).strip():
             yield Row(line, problem=f"it has {len(cells)} cells, and the header {len(header)}")
         elif cells != header and ("".join(cells[1:]).strip() or not _BLANK.fullmatch(padded[0])):
-            yield line, _flat(zip(header, padded, strict=False))
+            yield line, Record(zip(header, padded, strict=False))
         else:
             yield from _skipped(line, delimiter.join(cells))
 
 
-def _short(line: str, number: int) -> str:
-    if len(line) > MAX_LINE_CHARS:
-        raise UserError(f"line {number} is longer than {MAX_LINE_CHARS:,} characters")
-    return line
-
-
 def _records(file: TextIO, name: str, columns: Columns) -> _Records:
-    pieces = iter(lambda: file.readline(MAX_LINE_CHARS + 1), "")
-    head = list(islice(pieces, _HEAD))
+    head = list(islice(file, _HEAD))
     if _DOCUMENT.match(start := "".join(head)):
         if len(text := start + file.read(MAX_JSON_CHARS)) > MAX_JSON_CHARS:
             raise UserError(f"{name} is too large for one JSON array: write one object a line")
-        return _json_records([text], lambda content: _unwrap(content, columns.program[0]))
-    lines = map(_short, chain(head, pieces), count(1))
+        return _json_records([text], columns, is_document=True)
+    lines = chain(head, file)
     for number, line in enumerate(head, 1):
         if line.lstrip().startswith("{"):
-            return _json_records(lines, lambda content: [content])
+            return _json_records(lines, columns, is_document=False)
         below = (_header(o, columns) or _SOLVED.match(o) for o in head[number:] if o != line)
         if (header := _header(line, columns)) and not (_NOTE.match(line) and any(below)):
-            rows = _table_records(islice(lines, number, None), *header, number)
+            if columns.rows:
+                raise UserError(f"--rows names an array in a JSON object, and {name} is a table")
+            rows = _table_records(islice(lines, number, None), *header, columns, number + 1)
             return chain(_title_records(head[: number - 1]), rows)
     has_no_header = any(_as_example(0, line) for line in head if not line.strip().isdecimal())
     if columns == Columns() and has_no_header:
@@ -215,32 +255,62 @@ def _records(file: TextIO, name: str, columns: Columns) -> _Records:
     raise UserError(f"{name} has no examples: expected {forms}. It starts {start[:80]!r}.")
 
 
-def _check_columns(records: list[dict[str, Any]], name: str, columns: Columns) -> None:
-    cells = {key: str(cell) for record in records for key, cell in record.items()}
-    among = f"among {', '.join(cells)[:200]}"
-    if not (program := next((key for key in columns.program if key in cells), None)):
+def _first(record: Record, paths: Iterable[str]) -> tuple[str, str]:
+    """Returns the first of these paths at which a record has text, and that text."""
+    for path in paths:
+        if (text := record.text(path)) is not None:
+            return path, text
+    return "", ""
+
+
+def _is_one(cell: Any) -> bool:
+    return not isinstance(cell, list) or (len(cell) == 1 and _is_one(cell[0]))
+
+
+def _among(records: list[Record]) -> str:
+    paths = dict.fromkeys(path for record in records for path in record.contents())
+    return f"among {', '.join(paths):.400}"
+
+
+def _check_columns(records: list[Record], name: str, columns: Columns) -> None:
+    def has(path: str) -> bool:
+        return any(not isinstance(record.find(path), dict | None) for record in records)
+
+    among = _among(records)
+    if not (program := next(filter(has, columns.program), None)):
         raise UserError(f"{name} has no {columns.program[0]!r} {among}: name it with {_FLAG}")
-    for key in (keys[0] for keys in columns[1:] if len(keys) == 1 and keys[0] not in cells):
-        raise UserError(f"{name} has no {key!r} {among}")
-    rivals = [key for key in cells if key in columns.program or _as_sum(cells[key])]
-    ids = all(re.fullmatch(r"[\w .-]*", str(record.get(program, ""))) for record in records)
-    if ids and set(rivals) - {program, *columns.answer} and columns.program == Columns().program:
+    for paths in (columns.target, columns.group):
+        if len(paths) == 1 and not has(paths[0]):
+            raise UserError(f"{name} has no {paths[0]!r} {among}")
+    if columns.program != Columns().program:
+        return
+    cells = {path: cell for record in records for path, cell in record.contents().items()}
+    sums = (path for path, cell in cells.items() if isinstance(cell, str) and _as_sum(cell))
+    rivals = {*filter(has, columns.program), *sums} - {program, *map(str.lower, columns.answer)}
+    if rivals and all(re.fullmatch(r"[\w .-]*", str(own.get(program, ""))) for own in records):
         raise UserError(f"in {name}, {program!r} may hold ids: choose {among} with {_FLAG}")
 
 
-def _as_row(line: int, cells: dict[str, Any], name: str, columns: Columns) -> Row:
-    targets = [key for key in columns.target if key not in columns.answer]
-    program, target, answer = (
-        next((key for key in keys if key in cells), "")
-        for keys in (columns.program, targets, columns.answer)
+def _as_row(line: int, record: Record, name: str, columns: Columns) -> Row:
+    try:
+        path, program = _first(record, columns.program)
+        targets = columns.target
+        if len(targets) > 1:  # A column with a usual name may be something else, such as a list.
+            targets = tuple(key for key in targets if key in record and _is_one(record[key]))
+        stated, answer, group = (
+            _first(record, paths)[1] for paths in (targets, columns.answer, columns.group)
+        )
+        more = {key: record.text(key) for key in ("split", "length", "nesting") if key in record}
+        if columns.answer:  # A harness keeps the example's own fields together, or as metadata.
+            homes = path.rpartition(".")[0], "metadata"
+            for size in {"length", "nesting"} - more.keys():
+                more[size] = _first(record, (f"{home}.{size}" for home in homes if home))[1] or None
+    except UserError as error:
+        raise UserError(f"{name}, line {line}: {error}") from None
+    filled = {key: text.strip() for key, text in more.items() if text is not None}
+    return Row(
+        line, program, stated.strip() or None, more=filled, answer=answer, group=group.strip()
     )
-    others: list[str] = [key for key in ("split", "length", "nesting") if key in cells]
-    for key in filter(None, (program, target, answer, *others)):
-        if cells[key] is _TWICE:
-            raise UserError(f"{name}, line {line}: two columns are named {key!r}: rename one")
-    more = {key: str(cells[key]).strip() for key in others}
-    text, stated, given = (str(cells[key]) if key else "" for key in (program, target, answer))
-    return Row(line, text, stated.strip() or None, more=more, answer=given)
 
 
 def read_rows(file: TextIO, name: str, columns: Columns = Columns()) -> Iterator[Row]:  # noqa: B008
@@ -250,14 +320,22 @@ def read_rows(file: TextIO, name: str, columns: Columns = Columns()) -> Iterator
     if sample := [record[1] for record in head if not isinstance(record, Row)]:
         _check_columns(sample, name, columns)
     splits: dict[bool, int] = {}  # The first line with a blank split, and the first with a filled.
+    unseen = columns.answer  # Any number of requests may fail before the first answer.
     for record in chain(head, records):
-        row = record if isinstance(record, Row) else _as_row(*record, name, columns)
+        if isinstance(record, Row):
+            yield record
+            continue
+        row = _as_row(*record, name, columns)
+        if unseen and _first(record[1], unseen)[0]:
+            unseen = ()
         if "split" in row.more:
             splits.setdefault(bool(row.more["split"]), row.line)
         if len(splits) == 2:
             where = f"{name}, line {splits[False]}"
             raise UserError(f"{where}: the split is blank (a merged cell?): fill it in")
         yield row
+    if unseen and sample:
+        raise UserError(f"{name} has no {unseen[0]!r} {_among(sample)}")
 
 
 def given_rows(items: Iterable[Any], columns: Columns) -> Iterator[Row]:
@@ -265,7 +343,6 @@ def given_rows(items: Iterable[Any], columns: Columns) -> Iterator[Row]:
     for line, item in enumerate(items, 1):
         record = {columns.program[0]: item} if isinstance(item, str) else item
         if isinstance(record, Mapping):
-            cells = ((str(key), str(cell)) for key, cell in record.items() if cell is not None)
-            yield _as_row(line, _flat(cells), "data", columns)
+            yield _as_row(line, as_cell(record), "data", columns)
         else:
             yield Row(line, problem="not a program, or a mapping that has one")

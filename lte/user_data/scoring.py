@@ -102,7 +102,7 @@ def evaluate_data(
         )
     with contextlib.ExitStack() as stack:
         in_column = model.name if isinstance(model, Outsider) and not model.function else None
-        columns = Columns.named(program_column, target_column, in_column)
+        columns = Columns.named(program_column, target_column, answer=in_column)
         if isinstance(data, str | os.PathLike):
             name = os.fspath(data)
             rows = read_rows(stack.enter_context(open_text(name)), name, columns)

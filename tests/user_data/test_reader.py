@@ -28,8 +28,13 @@ def read(text):
     return TASK.read(text, Difficulty(4, 2))
 
 
-def rows_of(text, program=None, target=None):
-    return list(read_rows(io.StringIO(text, newline=None), "f", Columns.named(program, target)))
+def rows_of(text, program=None, target=None, **others):
+    columns = Columns.named(program, target, **others)
+    return list(read_rows(io.StringIO(text, newline=None), "f", columns))
+
+
+def as_lines(*records):
+    return "".join(json.dumps(record) + "\n" for record in records)
 
 
 def check(rows):
@@ -155,7 +160,6 @@ def test_ids_are_not_taken_for_programs(column):
             "line 1: the split is blank",
         ),
         ('{"train": [{"program": "1"}], "test": [{"program": "2"}]}', r"several .*\(train, test\)"),
-        ("1+1=2\n" + "1" * 1_000_001, "line 2 is longer than 1,000,000"),
     ],
     ids=lambda value: value[:24],
 )
@@ -277,3 +281,100 @@ def test_a_deeply_nested_field_is_read(form):
     """If each level doubled the work, this would never end."""
     row = '{"program": "1+2", "more": ' + '{"a": ' * 200 + "1" + "}" * 201
     assert [row.program for row in rows_of(form.format(row=row))] == ["1+2"] * 2
+
+
+@pytest.mark.parametrize(
+    "path, cells",
+    [
+        ("replies", {"replies": ["23"]}),
+        ("replies", {"replies": [[23]]}),
+        ("replies[-1]", {"replies": ["7", "23"]}),
+        ("body.choices[0].Text", {"Body": {"choices": [{"text": "23"}]}}),
+        ("turns[?role=='Bot'].text", {"turns": [{"role": "Me"}, {"role": "Bot", "text": "23"}]}),
+        ("by.gpt-3.5.my answer", {"by": {"GPT-3.5": {"My answer": "23"}}}),
+        ("by.0", {"by": {"0": "23"}}),
+        ("reply (v1.5)", {"reply (v1.5)": "23"}),
+    ],
+)
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_path_reaches_any_field(path, cells, count):
+    rows = rows_of(as_lines(*[{"doc": {"sum": ["20+3"]}} | cells] * count), "doc.sum", answer=path)
+    assert [(row.program, row.answer) for row in rows] == [("20+3", "23")] * count
+
+
+@pytest.mark.parametrize(
+    "path, message",
+    [
+        ("tries", r"line 1: 'tries\[0\]' has 2 values: name one, as in tries\[0\]\[0\]"),
+        ("choices", r"no 'choices' among .*choices\[0\].text"),
+        ("choices[", r"no 'choices\[' among"),
+        ("abs(program)", "cannot follow"),
+    ],
+)
+def test_a_path_that_leads_to_no_single_text_is_refused(path, message):
+    text = as_lines({"program": "20+3", "tries": [["23", "24"]], "choices": [{"text": "23"}]})
+    with pytest.raises(lte.UserError, match=message):
+        rows_of(text, answer=path)
+
+
+def test_a_list_is_no_target_unless_it_has_one_value():
+    text = as_lines({"program": "20+3", "label": ["a", "b"]}, {"program": "4-9", "label": [-5]})
+    assert [row.target for row in rows_of(text)] == [None, "-5"]
+
+
+def test_one_of_several_arrays_may_be_named():
+    sums = [{"program": "20+3", "target": 23}, {"program": "4-9", "target": -5}]
+    log = {"steps": [{"name": "load"}], "run": {"sums": sums}}
+    check(rows_of(json.dumps(log, indent=1), rows="run.sums"))
+    assert [row.line for row in rows_of(as_lines(log, log), rows="run.sums")] == [1, 1, 2, 2]
+    with pytest.raises(lte.UserError, match=r"\(steps, run.sums\).*--rows"):
+        rows_of(json.dumps(log))
+    with pytest.raises(lte.UserError, match=r"'sums' is not among the arrays \(steps, run.sums\)"):
+        rows_of(json.dumps(log), rows="sums")
+    for text in ("program\n1+2\n", json.dumps(sums)):
+        with pytest.raises(lte.UserError, match="--rows names an array in a JSON object"):
+            rows_of(text, rows="sums")
+
+
+def test_any_number_of_requests_may_fail_before_the_first_answer():
+    failed = [{"program": "1+2", "reply": {"error": 429}}, {"program": "1+2"}] * 40
+    rows = rows_of(as_lines(*failed, {"program": "1+2", "reply": "3"}), answer="reply")
+    assert [row.answer for row in rows] == [""] * 80 + ["3"]
+
+
+def test_a_reply_beside_the_named_answers_is_no_target():
+    text = "program,response,output,mine\n20+3,It is 23,24,23\n"
+    assert rows_of(text, answer="mine")[0].target is None
+    assert rows_of(text, None, "output", answer="mine")[0].target == "24"
+
+
+@pytest.mark.parametrize("kind", ["csv", "jsonl"])
+def test_reasoning_may_be_of_any_length(kind):
+    reply = "Wait, is it 1+2, or 3?\n" * 100_000
+    text = as_lines(*({"program": "1+2", "mine": own} for own in (reply, "3")))
+    if kind == "csv":
+        text = f'program,mine\n1+2,"{reply}"\n1+2,3\n'
+    assert [row.answer for row in rows_of(text, answer="mine")] == [reply, "3"]
+
+
+@pytest.mark.parametrize("delimiter", "\t|")
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    "answers", [["2", '"3', "4", '5"', "6"], ["2", '"3', "", "5", "6"], ['"2" it is', "3"]]
+)
+def test_a_quote_in_an_unquoted_table_joins_no_rows(delimiter, order, answers):
+    table = [("program", "mine"), *((f"1+{n}", own) for n, own in enumerate(answers, 1))]
+    text = "".join(delimiter.join(cells[::order]) + "\n" for cells in table)
+    rows = rows_of(text, answer="mine")
+    assert [(row.line, row.program, row.answer) for row in rows] == [
+        (line, *cells) for line, cells in enumerate(table[1:], 2)
+    ]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_spreadsheets_quoted_lines_stay_in_their_cell(order):
+    cells = "x=1\nfor i in range(3):\n\tx+=1\nprint(x)", "Step 1\tadd\nSo 4"
+    for program, reply in (cells, ("1+3", cells[1])):
+        table = [("program", "mine"), (f'"{program}"', f'"{reply}"'), ("2+2", "4")]
+        rows = rows_of("".join("\t".join(own[::order]) + "\n" for own in table), answer="mine")
+        assert [(row.program, row.answer) for row in rows] == [(program, reply), ("2+2", "4")]
