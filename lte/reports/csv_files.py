@@ -2,13 +2,16 @@
 
 import csv
 import io
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from lte.config import flatten
+from lte.errors import UserError
 from lte.inference.scorer import MEASURES
 from lte.reports.results import Entry, constant_guess, literal_answers, varying_keys
+from lte.runs import files
 
 COLUMNS = {
     "task": "task.name",
@@ -19,6 +22,10 @@ COLUMNS = {
     "double": "task.double",
     "seed": "seed",
 }
+_OPTIONAL = re.compile(  # Our columns that one report has, and the next may lack.
+    r"(task|model|curriculum|train|eval)\.[\w.]+|\w*trace_match|examples_to_threshold|shares_\d+x\d+"
+    r"|(milestone|extra_\d+x\d+)_(\w*(accuracy|exact_match|examples)|examples_seen)"
+)
 
 
 def _as_text(value: Any) -> Any:
@@ -87,3 +94,37 @@ def curves_csv(entries: Sequence[Entry], root: Path) -> str:
         for line in entry.folder.metrics()
     ]
     return _to_csv(rows, list(COLUMNS))
+
+
+def write_table(path: Path, table: str, keys: Sequence[str]) -> None:
+    """Writes a table anew, and keeps the columns that a user has added to the old one.
+
+    Args:
+      path: The file, which is ours or absent.
+      table: The new table, as CSV.
+      keys: The columns that say which row is which.
+    """
+    # A spreadsheet may have saved it in any encoding, so its bytes are passed through.
+    before = path.read_bytes().decode(errors="surrogateescape") if path.exists() else ""
+    old, new = (csv.DictReader(io.StringIO(text, newline="")) for text in (before, table))
+    ours, found = list(new.fieldnames or ()), list(old.fieldnames or ())
+    added = [name for name in found if name not in ours and not _OPTIONAL.fullmatch(name)]
+    rows, noted = list(new), set[tuple]()
+    places = {tuple(map(row.get, keys)): row for row in rows}
+    is_ambiguous = len(set(found)) < len(found)
+    for row in old:
+        key, notes = tuple(map(row.get, keys)), {name: row[name] for name in added if row[name]}
+        is_users_row = any(row.values()) and not all(key)
+        has_no_place = notes and (key not in places or key in noted)
+        if is_ambiguous or is_users_row or has_no_place or any(row.get(None, ())):
+            raise UserError(
+                f"{path}, line {old.line_num}, has cells that were not written by lte, and that "
+                "would be lost: move the file first"
+            )
+        if notes:
+            places[key] |= notes
+            noted.add(key)
+    writer = csv.DictWriter(text := io.StringIO(), [*ours, *added], lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    files.write_whole(path, text.getvalue().encode(errors="surrogateescape"))

@@ -68,8 +68,11 @@ def _write_report(
             labels = [variant.label for variant in variants if variant.label]
             raise unknown("reference", reference, [*strategies, *labels])
     check_outputs(root)
-    files.write_whole(root / "results.csv", csv_files.results_csv(entries, root, threshold, metric))
-    files.write_whole(root / "curves.csv", csv_files.curves_csv(entries, root))
+    table = csv_files.results_csv(entries, root, threshold, metric)
+    csv_files.write_table(root / "results.csv", table, ["folder"])
+    csv_files.write_table(
+        root / "curves.csv", csv_files.curves_csv(entries, root), ["folder", "step"]
+    )
     counts = collections.Counter(entry.outcome for entry in entries)
     page.text("Runs: " + ", ".join(f"{count} {status}" for status, count in counts.items()) + ".")
     devices = {name for entry in entries for name in entry.folder.devices()}

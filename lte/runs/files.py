@@ -104,7 +104,11 @@ def sync(path: Path) -> None:
 
 
 def write_whole(path: Path, content: str | bytes, durable: bool = True) -> None:
-    """Replaces a file in one step, so that a reader or a crash sees the old or the new one."""
+    """Replaces a file in one step, so that a reader or a crash sees the old or the new one.
+
+    A symbolic link stays, and the file that it points to is replaced.
+    """
+    path = Path(os.path.realpath(path)) if path.is_symlink() else path
     partial = path.with_name(f".{path.name}.{os.uname().nodename}.{os.getpid()}.partial")
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)

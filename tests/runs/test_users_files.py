@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from matplotlib.figure import Figure
 
+import lte
+from lte.reports.csv_files import write_table
 from tests.helpers import contents
 
 
@@ -114,3 +116,47 @@ def test_an_export_never_replaces_its_source(command, tmp_path):
     command("export", f"--output={tmp_path}/m")
     done = command("export", f"--model={tmp_path}/m", f"--output={tmp_path}/./m")
     assert done.status == 2 and "also an input" in done.err
+
+
+@pytest.mark.parametrize("is_new", [True, False])
+def test_predictions_are_written_through_a_link(command, tmp_path, is_new):
+    words = "evaluate", "--model=program", f"--data={tmp_path}/sums"
+    if not is_new:
+        (tmp_path / "sums").write_text("1+2\n")
+        command(*words, f"--predictions={tmp_path}/kept")
+    (tmp_path / "sums").write_text("3+4\n")
+    (tmp_path / "latest").symlink_to("kept")
+    assert command(*words, f"--predictions={tmp_path}/latest").status == 0
+    assert (tmp_path / "latest").is_symlink()
+    assert json.loads((tmp_path / "kept").read_text())["target"] == "7"
+
+
+def test_a_report_keeps_the_users_columns_and_not_its_own_stale_ones(command, run_copy):
+    words, note = ("report", f"--workdir={run_copy}"), '"=A2, café"'.encode("cp1252")
+    command(*words, "--threshold=0")
+    for name in ("results.csv", "curves.csv"):
+        header, *rows, last = (run_copy / name).read_bytes().splitlines()
+        lines = [header + b",train_notes", last + b"," + note, *rows]  # Sorted another way.
+        (run_copy / name).write_bytes(b"\r\n".join(lines))
+    assert command(*words).status == 0
+    for name in ("results.csv", "curves.csv"):
+        text = (run_copy / name).read_bytes()
+        assert b",train_notes\n" in text and text.endswith(note + b"\n") and text.count(note) == 1
+        assert b"examples_to_threshold" not in text
+
+
+@pytest.mark.parametrize(
+    "edited",
+    [
+        "seed,folder\n0,.\nmean,\n",
+        "seed,folder\n0,.,a note with no header\n",
+        "seed,folder,note\n0,runs/deleted,diverged\n",
+        "seed,folder,note\n0,.,one\n0,.,two\n",
+        "seed,folder,,\n0,.,one,two\n",
+    ],
+)
+def test_cells_that_a_new_table_has_no_place_for_are_not_lost(tmp_path, edited):
+    (tmp_path / "table").write_text(edited)
+    with pytest.raises(lte.UserError, match="would be lost"):
+        write_table(tmp_path / "table", "seed,folder\n0,.\n", ["folder"])
+    assert (tmp_path / "table").read_text() == edited
