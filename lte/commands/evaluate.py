@@ -25,7 +25,7 @@ from lte.runs.workdir import Workdir
 
 FLAGS = flags.FLAGS
 _FOR_DATA = "program_column", "target_column", "prediction_column", "split", "predictions"
-_FOR_GRID = "lengths", "nestings", "count", "figure"
+_FOR_GRID = "lengths", "nestings", "count", "generator", "figure"
 _PREDICTIONS = (  # Every line is just as --predictions writes it.
     rb'(?:\{(?:"run": "[^"]*", )?"line": \d+, "program": .*, "correct": \w+, '
     rb'"split": [\w"]+, "scored": \w+\}\n)++\Z'
@@ -51,6 +51,7 @@ def define_flags() -> None:
     flags.DEFINE_string("lengths", None, "The grid's, as 1,2,... (default: to past training).")
     flags.DEFINE_string("nestings", None, "The grid's (default: to past training).")
     flags.DEFINE_integer("count", None, "Test examples in each grid cell (default: 500 or 50).")
+    flags.DEFINE_string("generator", "paper", "The grid's programs: paper, or the model's own.")
     flags.DEFINE_string("figure", None, "The heatmap, PNG or PDF (default: generalization.png).")
 
 
@@ -77,7 +78,7 @@ def _score(model: Any, on_row: Callable[[dict], object]) -> dict[str, Any]:
         )
     lengths = FLAGS.lengths and axis_values("sweep.lengths", FLAGS.lengths)
     nestings = FLAGS.nestings and axis_values("sweep.nestings", FLAGS.nestings)
-    return lte.evaluate_grid(model, lengths, nestings, FLAGS.count)
+    return lte.evaluate_grid(model, lengths, nestings, FLAGS.count, FLAGS.generator)
 
 
 def _evaluate_model(rows: list[dict]) -> tuple[dict[str, Any], list[tables.Table], Callable]:
@@ -128,9 +129,10 @@ def _evaluate_sweep(
             cells = {(own["length"], own["nesting"]): own["char_accuracy"] for own in run["cells"]}
             scores.setdefault(run["settings"] or "the model", []).append(cells)
         count = max(own["examples"] for run in summary["runs"] for own in run["cells"])
-        return by_length(scores, "char_accuracy", f"Up to {count:,} test examples a point.")
+        caption = f"Up to {count:,} test examples a point. {sweep_scores.generators(summary)}"
+        return by_length(scores, "char_accuracy", caption)
 
-    return summary, [sweep_scores.table(summary["groups"])], draw
+    return summary, [sweep_scores.table(summary)], draw
 
 
 def _log_notes(summary: dict[str, Any]) -> None:

@@ -1,13 +1,15 @@
 """Prints examples as JSON Lines: at the config's target difficulty, or in each cell of a grid."""
 
 import json
+from collections.abc import Iterator
 
 from absl import flags
 
 from lte.commands.flags import config_from_flags, define_config
 from lte.config import resolve
 from lte.config.files import axis_values
-from lte.data.sampling import grid_cells, held_out
+from lte.data.sampling import Example, grid_cells, held_out
+from lte.errors import UserError
 from lte.training import examples
 
 FLAGS = flags.FLAGS
@@ -23,12 +25,21 @@ def define_flags() -> None:
 
 def main(argv: list[str]) -> None:
     config = resolve(config_from_flags())
-    task, rows = config.task.generator, examples.stream(config, FLAGS.count, FLAGS.split)
+    task = config.task.generator
+    rows: Iterator[Example]
     if FLAGS.lengths or FLAGS.nestings:
+        if config.seed or config.task.data:
+            flag = "--config.seed=0" if config.seed else "--config.task.data="
+            raise UserError(
+                "a grid has the same generated examples for every model, whatever the seed or "
+                f"task.data: give {flag}, or leave out --lengths and --nestings"
+            )
         lengths = axis_values("sweep.lengths", FLAGS.lengths or config.task.length)
         nestings = axis_values("sweep.nestings", FLAGS.nestings or config.task.nesting)
         cells = grid_cells(task, lengths, nestings, FLAGS.count)
         rows = (row for at in cells for row in held_out(task, at, FLAGS.split, FLAGS.count).rows())
+    else:
+        rows = examples.stream(config, FLAGS.count, FLAGS.split)
     for row in rows:
         more = {}
         if config.task.trace and task.trace:

@@ -1,13 +1,16 @@
 """Scores a model over a grid of difficulties that reaches past its training."""
 
 import contextlib
+import dataclasses
 import math
 from collections.abc import Sequence
 from typing import Any
 
 from tqdm import tqdm
 
+from lte.config.schema import TaskConfig
 from lte.data.sampling import grid_cells, held_out, joined
+from lte.errors import unknown
 from lte.inference.breakdown import (
     AllTrainedOnError,
     cell_summaries,
@@ -16,14 +19,27 @@ from lte.inference.breakdown import (
 )
 from lte.inference.outsider import Outsider
 from lte.inference.trained import Model
-from lte.tasks import Difficulty, program
+from lte.tasks import TASKS, Difficulty, program
 
 _GRID_LENGTHS, _COUNT = 10, 500
+GENERATORS = "paper", "own"
 
 
-def _default_axes(model: Model) -> tuple[list[int], list[int]]:
+def _chosen_task(config: TaskConfig, generator: str) -> tuple[TaskConfig, str]:
+    """Returns the settings that a model's grid is drawn with, and a name for them."""
+    if config.name != "program" or TASKS.is_users(config.name):
+        return config, config.name
+    usual = {"shape": "chain", "max_multiplier": 0, "operations": ""}
+    if generator == "paper":
+        config = dataclasses.replace(config, **usual)  # type: ignore[arg-type]
+    own = (f"{key}={value}" for key in usual if (value := getattr(config, key)) != usual[key])
+    return config, " ".join(own) or "paper"
+
+
+def _default_axes(
+    model: Model, trained: Difficulty, limit: Difficulty
+) -> tuple[list[int], list[int]]:
     """Lists the lengths and the nestings up to a model's training range, and beyond it."""
-    trained, limit = model.config.task.target, model.config.task.generator.limit
     if model.reads_any_length:  # It is slow on long numbers, so it gets few cells, far apart.
         lengths = [math.ceil(trained.length / 2), trained.length, 2 * trained.length]
         nestings = sorted({1, math.ceil(trained.nesting / 2), trained.nesting, trained.nesting + 1})
@@ -41,7 +57,8 @@ def _evaluate_outsider(
     grid = grid_cells(task, lengths, nestings, count)
     examples = joined(held_out(task, cell, "test", count) for cell in grid)
     totals = score_examples(model, examples, lambda row: ["all", Difficulty(*row[2:])])
-    return totals["all"].summary() | {"model": model.name, "cells": cell_summaries(totals)}
+    names = {"model": model.name, "generator": "paper"}
+    return totals["all"].summary() | names | {"cells": cell_summaries(totals)}
 
 
 def evaluate_grid(
@@ -49,6 +66,7 @@ def evaluate_grid(
     lengths: Sequence[int] | None = None,
     nestings: Sequence[int] | None = None,
     count: int | None = None,
+    generator: str = "paper",
 ) -> dict[str, Any]:
     """Scores a model on test examples for each length and nesting.
 
@@ -60,15 +78,21 @@ def evaluate_grid(
       nestings: By default, up to two steps past its training; for such a model, four of those.
       count: Examples drawn for each cell: by default 500, or 50 for a model that reads any length,
         which is slower. Rows of the model's training file are left out.
+      generator: `paper` gives every model of programs the paper's, and `own` gives each the kind
+        that it trained on. A model of another task, such as addition, always gets that task.
 
     Returns:
-      The `cells`, and beside them the full summary at the training target.
+      The `cells`, the `generator` that drew them, and the full summary at the training target.
     """
+    if generator not in GENERATORS:
+        raise unknown("generator", generator, GENERATORS)
     lengths, nestings = ([] if axis is None else [*map(int, axis)] for axis in (lengths, nestings))
     if isinstance(model, Outsider):
         return _evaluate_outsider(model, lengths or (4, 5, 6), nestings or (1, 2, 3), count)
-    task, trained = model.config.task.generator, model.config.task.target
-    usual = _default_axes(model)
+    config, name = _chosen_task(model.config.task, generator)
+    task = config.generator
+    trained = Difficulty(*map(min, config.target, task.limit))
+    usual = _default_axes(model, trained, task.limit)
     if count is None:
         count = 50 if model.reads_any_length else _COUNT
     grid = grid_cells(task, lengths or usual[0], nestings or usual[1], count)
@@ -77,4 +101,5 @@ def evaluate_grid(
         with contextlib.suppress(AllTrainedOnError):  # Then the cell has no score.
             summaries[cell] = evaluate_examples(model, held_out(task, cell, "test", count))
     cells = [cell._asdict() | summaries[cell] for cell in grid if cell in summaries]
-    return summaries[trained] | {"model": model.name, "trained": trained._asdict(), "cells": cells}
+    names = {"model": model.name, "generator": name}
+    return summaries[trained] | names | {"trained": trained._asdict(), "cells": cells}

@@ -6,8 +6,6 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from lte.errors import UserError
 from lte.inference.attempts import Attempt
 from lte.tasks import Reading, Task, program
@@ -16,13 +14,23 @@ from lte.tasks.language.operations import OPERATIONS
 from lte.tasks.language.parse import PLAIN_SIGNS
 
 AnswerFunction = Callable[[list[str]], Iterable[Any]]  # From programs to their answers.
+_NO_LIST = str, bytes, bytearray, Mapping, set, frozenset  # One answer, or several in no order.
 
 
-def attempt_at(answer: Any, target: str) -> Attempt:
-    """Marks an answer as it stands, but for the spaces around it and a whole number's `.0`."""
+def _as_text(answer: Any) -> str:
+    """Converts what a function gave for one program."""
     if hasattr(answer, "tolist"):  # An entry of NumPy's, JAX's or PyTorch's arrays.
-        answer = np.squeeze(answer.tolist())
-    text = "" if answer is None else str(answer).translate(PLAIN_SIGNS).strip()
+        answer = answer.tolist()
+    if isinstance(answer, list | tuple) and len(answer) == 1:
+        return _as_text(answer[0])
+    if isinstance(answer, bytes | bytearray):
+        return answer.decode(errors="replace")
+    return "" if answer is None else str(answer)
+
+
+def attempt_at(reply: str, target: str) -> Attempt:
+    """Marks a reply as it stands, but for the spaces around it and a whole number's `.0`."""
+    text = reply.translate(PLAIN_SIGNS).strip()
     text = re.sub(r"^(?:-(0)|(-?\d+))\.0+$", r"\1\2", text)
     pairs = itertools.zip_longest([*text, "end"][: len(target) + 1], [*target, "end"])
     free = [written == true for written, true in pairs]
@@ -58,8 +66,10 @@ class Outsider:
         if self.function is None:
             return [attempt_at(row.answer, row.target) for row in rows]
         given = self.function([row.text for row in rows])
-        if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
+        if isinstance(given, _NO_LIST) or not isinstance(given, Iterable):
             raise UserError(f"{self.name} must return a list of answers, not {given!r:.60}")
         if len(answers := list(given)) != len(rows):
             raise UserError(f"{self.name} got {len(rows)} programs, and answered {len(answers)}")
-        return [attempt_at(own, row.target) for own, row in zip(answers, rows, strict=True)]
+        return [
+            attempt_at(_as_text(own), row.target) for own, row in zip(answers, rows, strict=True)
+        ]

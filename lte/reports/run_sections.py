@@ -28,7 +28,8 @@ def add_run_sections(page: Page, entry: Entry) -> None:
     page.heading("Beyond the training range")
     try:
         model = load_model(entry.folder.path)
-        grid = evaluate_grid(model, count=None if model.reads_any_length else _GRID_EXAMPLES)
+        count = None if model.reads_any_length else _GRID_EXAMPLES
+        grid = evaluate_grid(model, count=count, generator="own")  # As its test above is.
     except UserError as error:
         page.text(f"Not measured: {error}.")
     else:

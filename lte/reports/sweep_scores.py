@@ -61,8 +61,15 @@ def evaluate_sweep(storage: Workdir, score: Callable[[Model, str], Summary], bes
     return {"groups": [dict(key) | _over_seeds(own) for key, own in alike.items()], "runs": runs}
 
 
-def table(groups: Sequence[Summary]) -> Table:
+def generators(summary: Summary) -> str:
+    """Says in a sentence what drew a sweep's grids. Scores on a file have no generator."""
+    names = sorted({run["generator"] for run in summary["runs"] if "generator" in run})
+    return f"Generator: {'; '.join(names)}." if names else ""
+
+
+def table(summary: Summary) -> Table:
     """Tabulates the `groups` of `evaluate_sweep`."""
+    groups = summary["groups"]
 
     def shown(group: Summary, measure: str) -> str:
         interval = group["intervals"][measure]
@@ -73,4 +80,5 @@ def table(groups: Sequence[Summary]) -> Table:
     rows = [
         [*map(own.get, names), *(shown(own, measure) for measure in MEASURES)] for own in groups
     ]
-    return Table("Means over seeds, with 95% intervals", [*names, *MEASURES], rows)
+    title = f"Means over seeds, with 95% intervals. {generators(summary)}".strip()
+    return Table(title, [*names, *MEASURES], rows)

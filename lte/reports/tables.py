@@ -87,7 +87,8 @@ def summary_tables(summary: Mapping[str, Any]) -> list[Table]:
     tables.append(Table("Character bias of the true answers", list(shares), [row]))
     if cells := summary.get("cells"):
         named = {f"{cell['length']}, {cell['nesting']}": cell for cell in cells}
-        title, header, rows = _scores("Over the grid", "length, nesting", named)
+        source = f" (generator: {summary['generator']})" if "generator" in summary else ""
+        title, header, rows = _scores(f"Over the grid{source}", "length, nesting", named)
         rows = [[*row, *_floors(cell)] for row, cell in zip(rows, cells, strict=True)]
         if "trained" in summary:
             at = "At length {length}, nesting {nesting}. ".format(**summary["trained"])

@@ -9,7 +9,9 @@ import pytest
 
 import lte
 from lte.data.sampling import held_out
+from lte.inference.outsider import attempt_at
 from lte.reports.figures import heatmaps
+from lte.reports.tables import summary_tables
 from tests.helpers import ROOT, printed_by
 
 GRID = "--lengths=4,5", "--nestings=1,2", "--count=30"
@@ -27,6 +29,42 @@ def test_a_generated_grid_has_the_examples_that_our_models_get(command):
     assert rows == [row for cell in cells for row in held_out("program", cell, "test", 30).rows()]
     assert '"length": 2' in command("generate", "--config.task.length=2", "--count=1").out
     assert "between 1 and 18" in command("generate", "--lengths=19", "--count=1").err
+
+
+@pytest.mark.parametrize(
+    "model, config, generator, name",
+    [
+        ("pushdown", "program", "paper", "paper"),
+        ("interpreter", "program", "paper", "paper"),
+        ("interpreter", "interpreter", "own", "shape=free max_multiplier=99"),
+        ("program", "program", "own", "paper"),
+        ("addition", "addition", "paper", "addition"),
+    ],
+)
+def test_a_grid_is_the_papers_programs_unless_asked_and_names_its_generator(
+    command, monkeypatch, tmp_path, model, config, generator, name
+):
+    def note(model, programs, targets):
+        asked.append(programs)
+        return [attempt_at("", target) for target in targets]
+
+    monkeypatch.setattr("lte.inference.breakdown.attempt_all", note)
+    nesting = {"program": 10}.get(config, 1)
+    asked, grid = [], ("--lengths=3", f"--nestings={nesting}", "--count=20")
+    written = command("generate", f"--config={config}", *grid, "--split=test").out.splitlines()
+    words = "evaluate", f"--model={model}", f"--generator={generator}", f"--figure={tmp_path}/f.png"
+    summary = json.loads(command(*words, *grid, "--json").out)
+    assert asked[-1] == [json.loads(line)["program"] for line in written]
+    assert summary["generator"] == name
+    assert f"(generator: {name})" in summary_tables(summary)[0].title
+    figure = heatmaps.generalization(lte.load_model(model).config, summary)
+    assert any(text.get_text().endswith(f"Generator: {name}") for text in figure.texts)
+
+
+@pytest.mark.parametrize("word", ["--config.seed=1", "--config.task.data=sums.txt"])
+def test_a_grid_refuses_the_settings_that_it_would_ignore(command, word):
+    done = command("generate", *GRID, word)
+    assert (done.status, done.out) == (2, "") and word.partition("=")[0] in done.err
 
 
 def test_rows_have_their_trace_and_its_steps(command):
@@ -113,11 +151,17 @@ def test_a_function_is_scored_on_the_grid_and_on_data():
 
 @pytest.mark.parametrize(
     "given, message",
-    [(["3"], "got 2 programs, and answered 1"), ("37", "list"), ({"1+2": 3, "3+4": 7}, "list")],
+    [(["3"], "got 2 programs, and answered 1")]
+    + [(given, "list") for given in ("37", b"37", {3, 7}, frozenset([3, 7]), {"1+2": 3, "3+4": 7})],
 )
 def test_a_function_must_answer_every_program(given, message):
     with pytest.raises(lte.UserError, match=message):
         lte.evaluate_data(lambda programs: given, ["1+2", "3+4"])
+
+
+@pytest.mark.parametrize("given", [[b"3", bytearray(b"7")], np.array([b"3", b"7"]), [["3"], (7,)]])
+def test_an_answer_may_be_bytes_or_a_list_of_one(given):
+    assert lte.evaluate_data(lambda programs: given, ["1+2", "3+4"])["exact_match"] == 1
 
 
 def test_the_colours_span_the_scores_and_not_the_floor():

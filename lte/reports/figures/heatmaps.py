@@ -160,7 +160,8 @@ def generalization(config: RunConfig, grid: Mapping[str, Any]) -> Figure:
     )
     if any(cell["left_out"] for cell in cells.values()):
         caption += " Rows of the training file are left out."
-    title = f"{config.task.name}: inside the training range (outlined) and beyond it"
+    source = textwrap.shorten(grid["generator"], 50, placeholder=" ...")
+    title = f"Inside the training range (outlined) and beyond it. Generator: {source}"
     figure = heatmaps(panels, title, caption)
     width, height = (
         len({key[axis] for key in cells if key[axis] <= trained})
