@@ -92,6 +92,8 @@ class BaseNetwork(nn.Module):
     def affine(self, x: Array, weights: Array, bias: Array) -> Array:
         """`x @ weights + bias`, cast to the weights' dtype to save memory."""
         dtype = weights.dtype
+        if self.fused and self.fused.on_accelerator:
+            return self.fused.affine(x.astype(dtype), weights, bias).astype(dtype)
         return (self.matmul(x.astype(dtype), weights).astype(dtype) + bias).astype(dtype)
 
     def look_up(self, table: Array, tokens: Array) -> Array:

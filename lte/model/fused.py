@@ -8,9 +8,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from lte.model import in_place
 from lte.model.numerics import matmul
 
 _Tree = TypeVar("_Tree")
+ALIGNMENT = 8  # A GPU's fast products need every side to be a multiple of this.
 
 
 def barrier_on_cpu(arrays: _Tree) -> _Tree:
@@ -55,20 +57,30 @@ class Fused:
 
     Attributes:
       unroll: Time steps in each pass of the scan's loop.
-      remat: Whether the backward pass computes the cell again, and so stores less. That pays
-        on an accelerator, which waits for its memory, and not on a CPU.
+      on_accelerator: Whether to save memory traffic at the cost of arithmetic, which a CPU cannot
+        spare.
     """
 
     unroll: int = 1
-    remat: bool = False
+    on_accelerator: bool = False
 
     def matmul(self, x: Array, weights: Array) -> Array:
         """`numerics.matmul`."""
         return _matmul(x, weights)
 
+    def affine(self, x: Array, weights: Array, bias: Array) -> Array:
+        """`x @ weights + bias` in one product, with the bias as the weights of a column of ones.
+
+        That saves two passes over the result: to add the bias, and to sum its gradient.
+        """
+        ones = jnp.ones((*x.shape[:-1], ALIGNMENT), x.dtype)
+        rows = jnp.pad(bias[None].astype(weights.dtype), ((0, ALIGNMENT - 1), (0, 0)))
+        return _matmul(jnp.concatenate([x, ones], -1), jnp.concatenate([weights, rows]))
+
     def look_up(self, table: Array, tokens: Array) -> Array:
         """`table[tokens]`."""
-        return _look_up(jnp.asarray(table), tokens)
+        spare = -len(table) % ALIGNMENT if self.on_accelerator else 0
+        return _look_up(jnp.pad(table, ((0, spare), (0, 0))), tokens)
 
     def scan(
         self, cell: Callable, weights_HG: Array, inputs_TBG: Array, reset_TB: Array, state: tuple
@@ -87,32 +99,50 @@ class Fused:
         return (c_BH, h_BH.astype(jnp.float32)), {"hidden": h_TBH}
 
 
-def _forward(
-    options: Fused, cell: Callable, weights_HG: Array,
+def _forward_on_cpu(
+    unroll: int, cell: Callable, weights_HG: Array,
     inputs_TBG: Array, keep_TB1: Array, first: tuple, extra: list,
-) -> tuple:  # fmt: skip
-    """Runs the scan, and keeps JAX's derivative of the cell at each time step."""
+) -> tuple[tuple, Array, Any]:  # fmt: skip
+    """Is `in_place.forward`, but keeps JAX's derivative of the cell at each time step."""
     stored = weights_HG.dtype
-
-    def differentiate(gates_BG: Array, c_BH: Array, extra: list) -> tuple:
-        return jax.vjp(cell, gates_BG.astype(jnp.float32), c_BH.astype(jnp.float32), *extra)
-
-    def recompute(gates_BG: Array, c_BH: Array, extra: list, d_state: tuple) -> tuple:
-        return differentiate(gates_BG, c_BH, extra)[1](d_state)
 
     def step(state: tuple, now: tuple[Array, Array]) -> tuple[tuple, tuple]:
         inputs_BG, keep_B1 = now
         gates_BG = inputs_BG + matmul(state[1], weights_HG).astype(stored)
-        if options.remat:  # Or else every kernel that reads the gates would add them up again.
-            gates_BG = lax.optimization_barrier(gates_BG)
-        (c_BH, h_BH), pullback = differentiate(gates_BG, state[0], extra)
-        if options.remat:
-            pullback = jax.tree_util.Partial(recompute, gates_BG, state[0].astype(stored), extra)
+        (c_BH, h_BH), pullback = jax.vjp(cell, gates_BG.astype(jnp.float32), state[0], *extra)
         return (keep_B1 * c_BH, (keep_B1 * h_BH).astype(stored)), (h_BH.astype(stored), pullback)
 
-    final, outputs = lax.scan(step, first, (inputs_TBG, keep_TB1), unroll=options.unroll)
-    h_TBH, pullbacks = outputs
-    return (final, h_TBH), (weights_HG, keep_TB1, first[1], h_TBH, pullbacks)
+    final, (h_TBH, pullbacks) = lax.scan(step, first, (inputs_TBG, keep_TB1), unroll=unroll)
+    return final, h_TBH, pullbacks
+
+
+def _backward_on_cpu(
+    unroll: int, cell: Callable, weights_HG: Array,
+    pullbacks: Any, keep_TB1: Array, d_final: tuple, d_h_TBH: Array,
+) -> tuple[tuple, Array, list]:  # fmt: skip
+    """Is `in_place.backward`, but applies the derivatives that were kept."""
+    weights_GH, stored = weights_HG.T, weights_HG.dtype
+
+    def step(d_next: tuple, now: tuple) -> tuple[tuple, tuple]:
+        pullback, d_h_BH, keep_B1 = now
+        d_h_BH = d_h_BH.astype(jnp.float32) + keep_B1 * d_next[1]
+        d_gates_BG, d_c_BH, *d_extra = pullback((keep_B1 * d_next[0], d_h_BH))
+        d_gates_BG = d_gates_BG.astype(stored)
+        return (d_c_BH, matmul(d_gates_BG, weights_GH).astype(stored)), (d_gates_BG, d_extra)
+
+    sequence = pullbacks, d_h_TBH, keep_TB1
+    d_first, (d_gates_TBG, d_extra) = lax.scan(step, d_final, sequence, reverse=True, unroll=unroll)
+    return d_first, d_gates_TBG, d_extra
+
+
+def _forward(
+    options: Fused, cell: Callable, weights_HG: Array,
+    inputs_TBG: Array, keep_TB1: Array, first: tuple, extra: list,
+) -> tuple:  # fmt: skip
+    """Runs the scan. Returns its outputs, and what `_backward` needs."""
+    run = in_place.forward if options.on_accelerator else _forward_on_cpu
+    final, h_TBH, kept = run(options.unroll, cell, weights_HG, inputs_TBG, keep_TB1, first, extra)
+    return (final, h_TBH), (weights_HG, keep_TB1, first[1], h_TBH, kept)
 
 
 def _backward(options: Fused, cell: Callable, saved: tuple, cotangents: tuple) -> tuple:
@@ -120,24 +150,10 @@ def _backward(options: Fused, cell: Callable, saved: tuple, cotangents: tuple) -
 
     Left to itself, JAX would add a thin product to that gradient at every time step.
     """
-    weights_HG, keep_TB1, first_BH, h_TBH, pullbacks = saved
-    (d_final, d_h_TBH), weights_GH, stored = cotangents, weights_HG.T, weights_HG.dtype
-
-    def step(d_next: tuple, now: tuple) -> tuple[tuple, tuple]:
-        pullback, d_h_BH, keep_B1 = now
-        d_h_BH = d_h_BH.astype(jnp.float32) + keep_B1 * d_next[1]
-        d_gates_BG, d_c_BH, *d_extra = pullback((keep_B1 * d_next[0], d_h_BH))
-        d_gates_BG = d_gates_BG.astype(stored)
-        if options.remat:  # The barrier makes all of the above one kernel, with small outputs.
-            H = d_c_BH.shape[1]
-            each_gate = jnp.split(d_gates_BG, list(range(H, d_gates_BG.shape[1], H)), axis=1)
-            each_gate, d_c_BH = lax.optimization_barrier((each_gate, d_c_BH))
-            d_gates_BG = jnp.hstack(each_gate)
-        return (d_c_BH, matmul(d_gates_BG, weights_GH).astype(stored)), (d_gates_BG, d_extra)
-
-    sequence = pullbacks, d_h_TBH, keep_TB1
-    d_first, (d_gates_TBG, d_extra) = lax.scan(
-        step, d_final, sequence, reverse=True, unroll=options.unroll
+    weights_HG, keep_TB1, first_BH, h_TBH, kept = saved
+    run, stored = in_place.backward if options.on_accelerator else _backward_on_cpu, h_TBH.dtype
+    d_first, d_gates_TBG, d_extra = run(
+        options.unroll, cell, weights_HG, kept, keep_TB1, *cotangents
     )
     previous_TBH = jnp.concatenate([first_BH[None], (keep_TB1 * h_TBH)[:-1].astype(stored)])
     d_weights_HG = _weight_gradient(previous_TBH, d_gates_TBG, stored)

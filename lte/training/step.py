@@ -96,7 +96,7 @@ class StepConfig:
 
     def on(self, platform: str) -> "StepConfig":
         """Adapts the settings to a kind of device: `cpu`, `gpu` or `tpu`."""
-        fused = dataclasses.replace(self.network.fused or Fused(), remat=platform != "cpu")
+        fused = dataclasses.replace(self.network.fused or Fused(), on_accelerator=platform != "cpu")
         return dataclasses.replace(self, network=self.network.clone(fused=fused))
 
     def make_optimizer(self) -> optax.GradientTransformationExtraArgs:

@@ -52,7 +52,7 @@ def test_values_and_gradients_match_flax_lstm_cell():
     assert_close(outputs_and_gradients(NETWORK.read), outputs_and_gradients(read_with_flax))
 
 
-@pytest.mark.parametrize("fused", [None, Fused(), Fused(remat=True)])
+@pytest.mark.parametrize("fused", [None, Fused(), Fused(on_accelerator=True)])
 def test_bfloat16_products_stay_close_and_keep_a_float32_state(fused):
     def gradient(network):
         def loss(params):
@@ -107,7 +107,7 @@ def scan_gradient(scan):
     return jax.jit(jax.value_and_grad(loss, range(4)))(weights, inputs, peephole, CARRY[0])
 
 
-@pytest.mark.parametrize("fused", [Fused(), Fused(unroll=3, remat=True)])
+@pytest.mark.parametrize("fused", [Fused(), Fused(unroll=3, on_accelerator=True)])
 def test_the_fused_forms_have_the_plain_ones_gradients(fused):
     assert_close(scan_gradient(fused.scan), scan_gradient(lstm.scan))
 
