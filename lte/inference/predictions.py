@@ -112,15 +112,16 @@ def answer_readings(model: Model, readings: Sequence[Reading]) -> list[Predictio
     programs, targets = [r.program for r in legible], [r.target or "" for r in legible]
     attempts = iter(attempt_all(model, programs, targets))
     predictions = []
-    for program, target, warnings in readings:
+    for program, target, surprises in readings:
+        warnings = [*map(str, surprises)]
         model_input, answer, confidence, trace, steps = "", "", [], None, None
         if problem := unreadable(model, program):
-            warnings = [*warnings, f"{problem}, so it gives no answer"]
+            warnings.append(f"{problem}, so it gives no answer")
         else:
             attempt, model_input = next(attempts), model.codec.prompt(program)
             answer, confidence = attempt.prediction, attempt.confidence[: len(attempt.prediction)]
             trace, steps = attempt.trace, compare_steps(model, program, attempt)
-            warnings = [*warnings, *warnings_for(model, program, attempt)]
+            warnings += warnings_for(model, program, attempt)
             if model.codec.reverse_answer:
                 confidence.reverse()
         correct, wrong = None if target is None else answer == target, _wrong(answer, target)

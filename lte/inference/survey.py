@@ -16,6 +16,7 @@ from lte.inference.breakdown import evaluate_examples, score_examples
 from lte.inference.experience import TRACE_STEP, excess
 from lte.inference.trained import BEYOND, RELIABLE, Model
 from lte.tasks import Difficulty
+from lte.tasks.language.reading import Region
 
 WEAK = 0.9  # The share of exact answers below which a prediction gets a warning.
 UNSURE = 0.9  # The same for the probability of any one character that the model wrote.
@@ -25,7 +26,7 @@ _EXAMPLES, _LEAST = 6000, 20  # In all, and in a region that is judged.
 def _region(model: Model, program: str) -> str:
     """Names a program's region, without the size of its numbers where that makes no difference."""
     region = model.task.region(program) if model.task.region else ""
-    return region.partition(" on ")[0] if model.reads_any_length else region
+    return region.kind if isinstance(region, Region) and model.reads_any_length else str(region)
 
 
 def _far_beyond(model: Model) -> dict[str, float]:

@@ -18,7 +18,7 @@ from lte.inference.experience import RARE, excess, measure
 from lte.log import log
 from lte.model import Network
 from lte.tasks import TASKS, Reading, Task, stored_task
-from lte.tasks.language.spell import HAS_ZERO, LARGE_FACTOR, LONG_NUMBER, MANY_OPERATIONS
+from lte.tasks.language.spell import Surprise, Unlike
 
 MAX_ATTENDED = 2100  # Characters of a program, for a network that looks back at them all.
 BEYOND, RELIABLE = "far beyond its training", 0.97  # A region of a survey, and a good score there.
@@ -166,10 +166,14 @@ class Model:
 
     def _surprises(self, reading: Reading) -> list[str]:
         """Says how a program is unlike the training examples, where that matters to this model."""
-        harmless = [HAS_ZERO] if self.config.curriculum.variety else []  # That draws zeros.
-        harmless += [LONG_NUMBER] if self.reads_any_length else []
-        harmless += [MANY_OPERATIONS, LARGE_FACTOR] if self.reads_any_size else []
-        if found := [own for own in reading.warnings if not any(text in own for text in harmless)]:
+        harmless = [Unlike.ZERO] if self.config.curriculum.variety else []  # That draws zeros.
+        harmless += [Unlike.LONG_NUMBER] if self.reads_any_length else []
+        harmless += [Unlike.MANY_OPERATIONS, Unlike.LARGE_FACTOR] if self.reads_any_size else []
+        if found := [
+            str(warning)
+            for warning in reading.warnings
+            if not (isinstance(warning, Surprise) and warning.kind in harmless)
+        ]:
             return found
         counts = self.task.counts(reading.program)
         if self.reads_any_size:  # Then only a kind of operation that it never met is new to it.

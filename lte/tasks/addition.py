@@ -7,8 +7,8 @@ from lte.tasks.base import Difficulty, InThePaper, Request, Task, Trace
 from lte.tasks.language.operations import Operation
 from lte.tasks.language.parse import parse
 from lte.tasks.language.reading import PYTHON, Reading, read_foreign
-from lte.tasks.language.steps import STEP, steps
 from lte.tasks.language.tree import Apply, Node, Number, Variable
+from lte.tasks.language.value_trace import STEP, steps
 
 
 def sample(rng: np.random.Generator, request: Request) -> tuple[np.ndarray, np.ndarray]:

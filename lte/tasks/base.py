@@ -136,7 +136,7 @@ class Task:
     places: Callable[[str], list[tuple[float, str]]] = reading.place_values
     paper: InThePaper | None = None
     trace: Trace | None = None
-    region: Callable[[str], str] | None = None
+    region: Callable[[str], reading.Region | str] | None = None
     with_options: Callable[[ProgramOptions], "Task"] | None = None
     counts: Callable[[str], dict[str, int]] = lambda program: {"character": len(program)}
 

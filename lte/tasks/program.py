@@ -7,7 +7,7 @@ import functools
 
 from lte.tasks import chain, free, text
 from lte.tasks.base import InThePaper, ProgramOptions, Task, Trace
-from lte.tasks.language import columns, steps
+from lte.tasks.language import columns, value_trace
 from lte.tasks.language.operations import OPERATIONS, THE_PAPERS, Operation
 from lte.tasks.language.reading import Language
 from lte.tasks.language.spell import VARIABLES
@@ -29,14 +29,14 @@ def _task(named: tuple[Operation, ...], options: ProgramOptions) -> Task:
     shape, language = free if is_free else chain, Language(own, is_free, most, is_typed)
     alphabet = _ALPHABET + "".join(sorted({c for f in forms for c in f.fixed_text} - {*_ALPHABET}))
     if own:
-        trace = Trace(steps.steps, lambda difficulty: steps.no_rule(own[0]))
+        trace = Trace(value_trace.steps, lambda difficulty: value_trace.no_rule(own[0]))
     elif options.trace_format == "columns":
         bound = functools.partial(columns.max_chars, multiplier_digits=max(2, len(str(most))))
         trace = columns.ColumnTrace(columns.steps, bound, step_pattern=columns.STEP)
         alphabet += columns.ALPHABET
     else:
         bound = functools.partial(chain.max_trace, max_multiplier=most)
-        trace = Trace(steps.steps, bound, step_pattern=steps.STEP)
+        trace = Trace(value_trace.steps, bound, step_pattern=value_trace.STEP)
     operations = (
         free.Mixture.of(named, is_typed) if is_free else named or tuple(THE_PAPERS.values())
     )

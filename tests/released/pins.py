@@ -52,7 +52,7 @@ def task_pins(spec, settings):
     }
     if not OWN.keys() & config.task.operation_names:
         pins["kinds"] = checksum([sorted(task.operations(text)) for text in programs])
-        pins["regions"] = task.region and checksum([*map(task.region, programs)])
+        pins["regions"] = task.region and checksum([str(task.region(text)) for text in programs])
         pins["traces"] = task.trace and checksum([*map(task.trace.write, programs)])
     return pins
 

@@ -64,7 +64,7 @@ def test_free_programs_have_the_shapes_that_people_type(pattern):
 )
 def test_a_free_program_is_scored_under_the_operations_that_it_has(program, kinds, region):
     assert TASK.operations(program) == kinds
-    assert TASK.region(program).startswith(f"{region} on ")
+    assert TASK.region(program).kind == region
 
 
 def test_a_caption_says_that_the_programs_are_not_the_papers():

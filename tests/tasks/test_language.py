@@ -154,7 +154,7 @@ def test_refusals_give_the_reason(text, message):
 )
 def test_programs_unlike_training_are_pointed_out(text, task, warning):
     [only] = read(text, task).warnings
-    assert warning in only
+    assert warning in str(only)
 
 
 def test_threads_can_parse_at_once():

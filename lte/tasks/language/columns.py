@@ -11,8 +11,8 @@ from typing import NamedTuple
 from lte.tasks.base import Difficulty, Trace
 from lte.tasks.language.operations import Operation
 from lte.tasks.language.parse import parse
-from lte.tasks.language.steps import TraceStep, no_rule
 from lte.tasks.language.tree import Apply, Loop, Node, Number, Variable
+from lte.tasks.language.value_trace import TraceStep, no_rule
 
 ALPHABET = "?~&^LEG$"  # What it needs beside the program's.
 STEP = r"\?[LEG]+|(\$?[a-j]|[+~=&*^tnp])-?\d+"  # A well-formed step, as a model writes it.

@@ -5,12 +5,13 @@ import dataclasses
 import functools
 import math
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from lte.errors import UserError
 from lte.tasks.language.operations import OPERATIONS, THE_PAPERS, Operation
 from lte.tasks.language.parse import MAX_CHARS, parse
-from lte.tasks.language.spell import Spelling
+from lte.tasks.language.spell import Spelling, Surprise
 from lte.tasks.language.tree import Apply
 
 _ADD = THE_PAPERS["add"].label
@@ -22,7 +23,17 @@ class Reading(NamedTuple):
 
     program: str  # In the generator's spelling.
     target: str | None  # The true answer, or None if it cannot be worked out.
-    warnings: list[str]  # How it is unlike the training examples.
+    warnings: Sequence[str | Surprise]  # How it is unlike the training examples.
+
+
+class Region(NamedTuple):
+    """Programs that are about equally hard."""
+
+    kind: str  # Such as `3 operations`.
+    numbers: str  # Such as `4-digit numbers`. To some models, that makes no difference.
+
+    def __str__(self) -> str:
+        return f"{self.kind} on {self.numbers}"
 
 
 def read_verbatim(text: str, trained: tuple[int, int]) -> Reading:
@@ -90,7 +101,7 @@ class Language:
         counts = counts - collections.Counter({_ADD: 0 if self.free else counts["assign"]})
         return sorted(counts, key=[*_ORDER, *counts].index) or ["identity"]
 
-    def region(self, text: str) -> str:
+    def region(self, text: str) -> Region | str:
         """Names the programs that are about as hard as this one."""
         sizes = [len(number) for number in re.findall(r"\d+", re.sub(r"range\(\d+\)", "", text))]
         if not (sizes and self.operations(text)) or (counts := self._labels(text)) is None:
@@ -98,7 +109,7 @@ class Language:
         count = counts.total() - counts["assign"]
         kind = f"{count} operations" if count > 1 else self.operations(text)[-1]
         is_uneven = max(sizes) - min(sizes) > 1 and "*" not in text
-        return f"{kind} on {max(sizes)}-digit numbers{' and much shorter ones' * is_uneven}"
+        return Region(kind, f"{max(sizes)}-digit numbers{' and much shorter ones' * is_uneven}")
 
 
 PYTHON = Language()  # The paper's.

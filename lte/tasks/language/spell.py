@@ -1,17 +1,37 @@
 """Writes a `Program` as the generator would, and says how it differs from the generator's."""
 
 import collections
+import enum
 import itertools
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from lte.errors import UserError
 from lte.tasks.language.tree import Apply, Loop, Node, Number, Program, Variable
 
 VARIABLES = "abcdefghij"
-LONG_NUMBER = "it has a number of "
-MANY_OPERATIONS = "operations; training went up to nesting"
-LARGE_FACTOR = "it multiplies, divides or loops by"
-HAS_ZERO = "it has a zero or a negative number; literals in training start at 1"
+
+
+class Unlike(enum.Enum):
+    """The ways in which a program can be unlike a generator's, each with the words for it."""
+
+    LONG_NUMBER = "it has a number of {} digits; training went up to length {}"
+    MANY_OPERATIONS = "it has {} operations; training went up to nesting {}"
+    LARGE_FACTOR = "it multiplies, divides or loops by {}; training went up to {}"
+    NEGATIVE_COUNT = "a loop's count is negative; in training it never is"
+    ZERO = "it has a zero or a negative number; literals in training start at 1"
+    BRANCHING = "an operation has several computed operands; in training it has at most one"
+    REUSE = "a variable is read twice or never; in training each is read once"
+
+
+class Surprise(NamedTuple):
+    """A warning that is not yet worded, so that a model can pass over a kind that it handles."""
+
+    kind: Unlike
+    figures: tuple[int, ...] = ()
+
+    def __str__(self) -> str:
+        return self.kind.value.format(*self.figures)
 
 
 def _is_sum(node: Node) -> bool:
@@ -98,7 +118,7 @@ class Spelling:
                 lines.append(f"{name}={start};")
         return "\n".join([*lines, f"print({self._write(self._program.printed)})"])
 
-    def surprises(self, length: int, nesting: int, max_multiplier: int = 0) -> list[str]:
+    def surprises(self, length: int, nesting: int, max_multiplier: int = 0) -> list[Surprise]:
         """Says what a generator with these limits never writes."""
         numbers = [abs(node.value) for node in self._reads if isinstance(node, Number)]
         steps, small, branching = self._program.operations(), list[int](), False
@@ -114,21 +134,15 @@ class Spelling:
             elif "k" in node.operation.slots:
                 small.append(abs(operands[node.operation.slots.index("k")].value))
         largest, most = max(small, default=0), max_multiplier or 4 * length
+        digits = len(str(max(numbers)))
         found = {
-            f"{LONG_NUMBER}{len(str(max(numbers)))} digits; training went up to length {length}":
-                max(numbers) > max(10**length, most),
-            f"it has {len(steps)} {MANY_OPERATIONS} {nesting}":
-                len(steps) > nesting,
-            f"{LARGE_FACTOR} {largest}; training went up to {most}":
-                largest > most,
-            "a loop's count is negative; in training it never is": min(small, default=0) < 0,
-        }  # fmt: skip
+            Surprise(Unlike.LONG_NUMBER, (digits, length)): max(numbers) > max(10**length, most),
+            Surprise(Unlike.MANY_OPERATIONS, (len(steps), nesting)): len(steps) > nesting,
+            Surprise(Unlike.LARGE_FACTOR, (largest, most)): largest > most,
+            Surprise(Unlike.NEGATIVE_COUNT): min(small, default=0) < 0,
+        }
         if not self._free:
-            found |= {
-                HAS_ZERO: 0 in numbers + small,
-                "an operation has several computed operands; in training it has at most one":
-                    branching,
-                "a variable is read twice or never; in training each is read once":
-                    any(self._reads[node] != 1 for node in self._kept),
-            }  # fmt: skip
-        return [message for message, applies in found.items() if applies]
+            found[Surprise(Unlike.ZERO)] = 0 in numbers + small
+            found[Surprise(Unlike.BRANCHING)] = branching
+            found[Surprise(Unlike.REUSE)] = any(self._reads[node] != 1 for node in self._kept)
+        return [surprise for surprise, applies in found.items() if applies]
