@@ -38,7 +38,7 @@ class _StandIn:
     def losses(self) -> list[float]:
         return [0.0] * self.width
 
-    def decode(self, questions: Sequence[decode.Questions], *others: Any) -> list[decode.Answers]:
+    def decode(self, way: Any, questions: Sequence[decode.Questions]) -> list[decode.Answers]:
         jax.tree.map(lambda *leaves: np.stack(leaves), *questions)
         wrong = np.zeros_like(questions[0].targets)
         return [decode.Answers(wrong, wrong, wrong, wrong)] * len(questions)

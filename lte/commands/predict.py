@@ -48,10 +48,8 @@ def main(argv: list[str]) -> int:
             return False
         [answer] = answer_readings(model, [reading])
         fields = dataclasses.asdict(answer)
-        if not model.codec.trace:
-            del fields["trace"]
-        if not (model.codec.trace or model.network.whole_reader):
-            del fields["steps"]
+        for name in {"trace", "steps"}.difference(model.way.shows):
+            del fields[name]
         print(json.dumps(fields) if FLAGS.json else answer, flush=True)
         for warning in answer.warnings:
             kind = "unlike the training examples: " if warning in reading.warnings else ""

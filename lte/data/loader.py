@@ -42,8 +42,8 @@ class DataSource:
     window: int
     check_split: str  # From which the level's examples come.
     check_size: int
-    skip_long: bool = False
-    share_of_row: Callable | None = None  # If a network has room for only so much in one.
+    skip_long: bool
+    share_of_row: Callable  # Of each example, for a network that has room for only so much in one.
 
     def make_block(
         self, index: int, level: Difficulty, probabilities: np.ndarray, leftover: np.ndarray
@@ -77,16 +77,14 @@ class DataSource:
 
     def _fitting(self, drawn: sampling.Examples, sequences: Sequences) -> Sequences:
         """Keeps the examples that fit in a packed row, or refuses to leave the others out."""
-        if self.share_of_row:
-            shares = self.share_of_row(drawn.program, drawn.target)
-            room = np.ceil(shares * (self.window + 1) - 1e-6)
-            sequences = sequences._replace(room=np.maximum(sequences.size, room.astype(int)))
+        room = np.ceil(self.share_of_row(drawn.program, drawn.target) * (self.window + 1) - 1e-6)
+        sequences = sequences._replace(room=np.maximum(sequences.size, room.astype(int)))
         fits = sequences.room <= self.window + 1
         if not (self.skip_long or fits.all()):
             advice = "raise its limit in model.options, or set train.skip_long"
             raise UserError(f"an example is more than the network takes in a row: {advice}")
         if len(fits) >= 64 and fits.mean() < 0.5:
-            more = ", or the sizes in model.options" if self.share_of_row else ""
+            more = ", or the sizes in model.options" if room.any() else ""
             raise UserError(f"most examples are longer than a row: raise train.window{more}")
         return Sequences(*(column[fits] for column in sequences))
 

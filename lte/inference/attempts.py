@@ -3,45 +3,33 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
 
 from lte.data.codec import Sizes
-from lte.inference import decode
+from lte.inference.answering.way import Attempt, Way
+from lte.inference.decode import Questions, answer_room, bucket, pad_primer, pad_questions
 from lte.inference.scorer import mark
 from lte.inference.trained import Model
+from lte.model.network import Params
 from lte.model.numerics import standard_numerics
 
 _MAX_ROWS, _MAX_CHARS = 256, 65_536  # Of one call to the network.
-_MAX_TRACE = 4096  # Tokens, unless a model has trained on longer traces.
 _TRACE_GROWTH = 2, 8, 1024  # A trace's room at each try, in prompts. The last reaches any limit.
+
+
+def _decode(way: Way, params: Params, questions: Questions) -> Any:
+    return way.decode(params, questions)
+
 
 # For one short program, optimizing the code would take far longer than running it.
 _HASTY: dict[str, Any] = {"xla_backend_optimization_level": 0}
 if jax.__version_info__ < (0, 11):
     _HASTY["xla_cpu_use_fusion_emitters"] = False
-_decode_one = jax.jit(decode.decode_greedily, static_argnums=(0, 1), compiler_options=_HASTY)
-_decode_many = jax.jit(decode.decode_greedily, static_argnums=(0, 1))
-
-
-class Attempt(NamedTuple):
-    """The model's answer to one program. The lists follow the order in which it writes."""
-
-    prediction: str
-    confidence: list[float]  # In each character that it wrote, the dot included.
-    forced: list[bool]  # For each character of the target and its dot: right if teacher-forced.
-    free: list[bool]  # The same when running free.
-    trace: str | None = None  # What it wrote before it answered.
-    is_cut_off: bool = False  # Whether its trace ran out of room, so that it gave no answer.
-    step_confidence: float = 1.0  # The least in any character of its trace, or of `made`.
-    made: dict[int, str] | None = None  # If it reads programs whole, its number at each position.
-
-
-def _bucket(size: int, least: int) -> int:
-    """Rounds a size up to a power of two, so that few shapes are ever compiled."""
-    return max(least, 1 << (int(size) - 1).bit_length())
+_decode_one = jax.jit(_decode, static_argnums=0, compiler_options=_HASTY)
+_decode_many = jax.jit(_decode, static_argnums=0)
 
 
 def attempt_all(model: Model, programs: Sequence[str], targets: Sequence[str]) -> list[Attempt]:
@@ -61,19 +49,18 @@ def attempt_all(model: Model, programs: Sequence[str], targets: Sequence[str]) -
 
 
 def _size_class(model: Model, program: str) -> list[int]:
-    """Rounds the sizes that a program needs of a whole reader up to 64, 256, 1,024 and so on.
+    """Rounds any sizes that a program needs of the network up to 64, 256, 1,024 and so on.
 
     A batch gets the largest of each size, so one of long numbers and deep programs would crawl.
     """
-    reader = model.network.whole_reader
-    sizes = reader.options_for(np.array([program], bytes)).values() if reader else ()
-    return [_bucket(size, 64).bit_length() // 2 for size in sizes]
+    sizes = model.network.limits.options_for([program.encode()]).values()
+    return [bucket(size, 64).bit_length() // 2 for size in sizes]
 
 
 def _needs_more_room(model: Model, program: str, attempt: Attempt) -> bool:
     """Tells whether a trace was cut off before its limit."""
-    limit = _trace_limit(model, model.codec.prompt_size(len(program)))
-    return attempt.is_cut_off and len(attempt.trace or "") < limit
+    written, prompt_size = len(attempt.work.trace or ""), model.codec.prompt_size(len(program))
+    return attempt.work.is_cut_off and written < model.way.trace_limit(prompt_size)
 
 
 def _attempt_in_batches(
@@ -84,9 +71,9 @@ def _attempt_in_batches(
     while done < len(programs):
         longest = model.codec.prompt_size(len(programs[done]))
         least = 512 if len(programs) == 1 else 0  # Alone, a second try costs more than room.
-        room = min(max(growth * _bucket(longest, 64), least), _trace_limit(model, longest))
-        fit = _MAX_CHARS // _bucket(longest + room, 64)
-        rows = min(_MAX_ROWS, _bucket(len(programs), 1), max(1, fit))
+        room = min(max(growth * bucket(longest, 64), least), model.way.trace_limit(longest))
+        fit = _MAX_CHARS // bucket(longest + room, 64)
+        rows = min(_MAX_ROWS, bucket(len(programs), 1), max(1, fit))
         batch = np.arange(done, done + rows).clip(max=len(programs) - 1)
         asked, true = (np.array([texts[i] for i in batch], bytes) for texts in (programs, targets))
         answered = _attempt_batch(model, asked, true, room)
@@ -94,58 +81,30 @@ def _attempt_in_batches(
         done += rows
 
 
-def _trace_limit(model: Model, prompt_size: int) -> int:
-    """Limits the tokens of a trace. The limit follows from the prompt, never from the truth."""
-    if not model.codec.trace:
-        return 0
-    trace, target = model.task.trace, model.config.task.target
-    trained = max(model.max_trace, trace.max_chars(target) + 1 if trace else 0)
-    return max(trained, min(4 * max(trained, _bucket(prompt_size, 64)), _MAX_TRACE))
-
-
 def _attempt_batch(
     model: Model, programs: np.ndarray, targets: np.ndarray, trace_room: int
 ) -> Iterator[Attempt]:
     """Answers a batch of examples with one call to the network."""
-    sequences, network = model.codec.encode(programs, targets), model.network.fitted(programs)
-    reader = network.whole_reader
+    codec, sequences = model.codec, model.codec.encode(programs, targets)
     prompt_size, target_size = sequences.prompt_size, sequences.size - sequences.prompt_size
-    # There is room for an answer that is too long, and for any answer to an unknown target.
-    answer_room = np.where(target_size > 1, target_size + 2, np.maximum(2 * prompt_size, 64))
     widths = Sizes(
-        # A state that grows is read whole at every token, so its prompts are padded less.
-        prompt=_bucket(prompt_size.max(), 64 if model.grows or reader else 256),
-        target=math.ceil(answer_room.max() / 8) * 8,
+        prompt=bucket(prompt_size.max(), model.way.least_width),
+        target=math.ceil(answer_room(prompt_size, target_size).max() / 8) * 8,
         trace=trace_room,
     )
-    primer = decode.pad_primer(model.codec, model.primer, 0)
-    questions = decode.pad_questions(sequences, widths, primer)
-    is_small = len(prompt_size) == 1 and widths.prompt <= (256 if model.grows else 1024)
-    run = _decode_one if is_small else _decode_many
+    way = model.way.with_room(programs, widths)
+    questions = pad_questions(sequences, widths, pad_primer(codec, model.primer))
+    is_small = len(programs) == 1 and widths.prompt <= (256 if model.network.grows else 1024)
     with standard_numerics():
-        answers = run(network, model.codec.answer_in_trace, model.params, questions)
-    answers = decode.with_answers(model.codec, questions, jax.device_get(answers))
-    if model.codec.trace:
-        limits = [_trace_limit(model, size) for size in prompt_size]
-        within = answers.trace_size <= limits
-        answers = answers._replace(trace_size=answers.trace_size * within)
-    marks = mark(questions, answers, model.codec.end_token)
+        decoded = (_decode_one if is_small else _decode_many)(way, model.params, questions)
+    answers, work = way.read_out(questions, jax.device_get(decoded))
+    marks = mark(questions, answers, codec.end_token)
     for row, size in enumerate(target_size):
-        room = None if model.codec.answer_in_trace else answer_room[row]
-        written = model.codec.decode(answers.free[:room, row])
-        if is_cut_off := model.codec.trace and not answers.trace_size[row]:
-            written = ""
-        attempt = Attempt(
-            written[::-1] if model.codec.reverse_answer else written,
+        written = "" if work[row].is_cut_off else codec.decode(answers.free[:, row])
+        yield Attempt(
+            written[::-1] if codec.reverse_answer else written,
             answers.confidence[: len(written) + 1, row].tolist(),
             marks.forced[:size, row].tolist(),
             marks.free[:size, row].tolist(),
+            work[row],
         )
-        if model.codec.trace:
-            trace = model.codec.decode_trace(answers.trace[: limits[row], row])
-            least = float(answers.trace_confidence[: len(trace) + 1, row].min())
-            attempt = attempt._replace(trace=trace, is_cut_off=is_cut_off, step_confidence=least)
-        if reader:
-            made, least = reader.made(programs[row], *(x[row] for x in answers.results))
-            attempt = attempt._replace(made=made, step_confidence=least)
-        yield attempt

@@ -12,7 +12,8 @@ import numpy as np
 from lte.data.codec import END_OF_ANSWER
 from lte.data.sampling import Examples, is_among
 from lte.errors import UserError
-from lte.inference.attempts import Attempt, attempt_all
+from lte.inference.answering.way import Attempt
+from lte.inference.attempts import attempt_all
 from lte.inference.outsider import Outsider
 from lte.inference.scorer import MEASURES, Marks, Scorer
 from lte.inference.trained import Model
@@ -89,9 +90,9 @@ class Breakdown:
         self._unreadable += sum(not re.fullmatch(r"-?\d+", own.prediction) for own in attempts)
         self._literals += int(is_literal.sum())
         self._computed.add(marks.only(~is_literal))
-        if self._model and self._model.codec.trace and task.trace:
-            truths = ((own.trace, self._model.true_trace(row.program)) for row, own in answered)
-            self.overall.add_traces(written == truth for written, truth in truths)
+        if self._model:
+            work = [attempt.work for attempt in attempts]
+            self.overall.add_traces(self._model.way.mark_traces(programs, work))
         for place, number in numbers.items():
             self._places[place].add(marks.only(place_TB == number))
         kinds = [task.operations(program) for program in programs]

@@ -24,8 +24,8 @@ def measure(config: RunConfig, task: Task, count: int = RARE) -> dict[str, int]:
     traces = sampling.traces(task, drawn, target) if codec.trace else None
     sizes = np.strings.str_len(codec.texts(drawn.program, drawn.target, traces))
     fits = sizes <= config.train.window + 1
-    if reader := Network.of(config.model, codec.vocabulary).whole_reader:
-        fits &= reader.share_of_row(drawn.program, drawn.target) <= 1
+    limits = Network.of(config.model, codec.vocabulary).limits
+    fits &= limits.share_of_row(drawn.program, drawn.target) <= 1
     skips = config.train.skip_long and config.train.layout == "packed"
     counts = collections.defaultdict(list)
     for row in np.flatnonzero(fits | (not skips)):

@@ -8,8 +8,8 @@ from tabulate import tabulate
 
 from lte.errors import UserError
 from lte.inference import views
+from lte.inference.answering.way import ComparedStep
 from lte.inference.attempts import attempt_all
-from lte.inference.steps import ComparedStep, compare_steps
 from lte.inference.survey import warnings_for
 from lte.inference.trained import Model
 from lte.tasks import Reading
@@ -120,7 +120,7 @@ def answer_readings(model: Model, readings: Sequence[Reading]) -> list[Predictio
         else:
             attempt, model_input = next(attempts), model.codec.prompt(program)
             answer, confidence = attempt.prediction, attempt.confidence[: len(attempt.prediction)]
-            trace, steps = attempt.trace, compare_steps(model, program, attempt)
+            trace, steps = attempt.work.trace, model.way.steps(program, attempt.work)
             warnings += warnings_for(model, program, attempt)
             if model.codec.reverse_answer:
                 confidence.reverse()

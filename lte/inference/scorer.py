@@ -36,12 +36,9 @@ def mark(questions: Questions, answers: Answers, end_token: int) -> Marks:
     free = answers.free[: len(present)]
     ends = free == end_token
     writing = np.cumsum(ends, axis=0) - ends == 0
-    # A model that never ends its trace has given no answer.
-    answered = present if answers.trace is None else present & (answers.trace_size > 0)
+    is_forced_right = answers.forced == questions.targets
     return Marks(
-        present,
-        answered & (answers.forced == questions.targets),
-        answered & writing & (free == questions.targets),
+        present, present & is_forced_right, present & writing & (free == questions.targets)
     )
 
 
@@ -103,7 +100,8 @@ class Scorer:
 
     def add_traces(self, right: Iterable[bool]) -> None:
         """Counts whether each example's whole trace was right."""
-        self._ratios.setdefault("trace_match", Ratio()).update((int(one), 1) for one in right)
+        for is_right in right:
+            self._ratios.setdefault("trace_match", Ratio())[int(is_right), 1] += 1
 
     def scores(self) -> dict[str, Any]:
         """Returns the count of examples, and each measure that is kept, as a fraction."""

@@ -5,21 +5,18 @@ Nothing here looks at the true answer.
 
 import dataclasses
 import functools
-import re
 
 import numpy as np
 
 from lte import curriculum
 from lte.data import sampling
-from lte.inference.attempts import Attempt
+from lte.inference.answering.way import Attempt
 from lte.inference.breakdown import evaluate_examples, score_examples
-from lte.inference.experience import TRACE_STEP, excess
 from lte.inference.trained import BEYOND, RELIABLE, Model
 from lte.tasks import Difficulty
 from lte.tasks.language.reading import Region
 
 WEAK = 0.9  # The share of exact answers below which a prediction gets a warning.
-UNSURE = 0.9  # The same for the probability of any one character that the model wrote.
 _EXAMPLES, _LEAST = 6000, 20  # In all, and in a region that is judged.
 
 
@@ -32,7 +29,7 @@ def _region(model: Model, program: str) -> str:
 def _far_beyond(model: Model) -> dict[str, float]:
     """Scores a good model that reads programs whole on far larger ones than it has trained on."""
     is_good = model.notes.get("test", {}).get("exact_match", 0) >= RELIABLE
-    if not (is_good and model.network.whole_reader and model.task.with_options):
+    if not (is_good and model.way.may_take_any_size and model.task.with_options):
         return {}
     shares = []
     for shape in {"chain", model.config.task.shape}:
@@ -67,22 +64,6 @@ def _weakness(model: Model, program: str) -> list[str]:
     return [f"this model is weak here: it gets {share:.1%} of {where} right"] * (share < WEAK)
 
 
-def _doubts(model: Model, attempt: Attempt) -> list[str]:
-    if attempt.is_cut_off:
-        return [f"its trace was cut off at {len(attempt.trace or ''):,} characters, with no answer"]
-    if not attempt.prediction:
-        return ["it gave no answer"]
-    if attempt.trace and model.task.trace:
-        *steps, rest = attempt.trace.split(",")
-        if rest or not all(re.fullmatch(model.task.trace.step_pattern, step) for step in steps):
-            return ["its trace is malformed"]
-        if longer := excess({TRACE_STEP: len(steps)}, model.experience):
-            return longer
-    least = min(attempt.step_confidence, *attempt.confidence)
-    doubt = f"it was only {int(100 * least)}% sure of a character of its steps or its answer"
-    return [doubt] * (least < UNSURE)
-
-
 def warnings_for(model: Model, program: str, attempt: Attempt) -> list[str]:
     """Lists the reasons to distrust an answer, beyond how its program is unlike training's."""
-    return _weakness(model, program) + _doubts(model, attempt)
+    return _weakness(model, program) + model.way.doubts(attempt, model.experience)

@@ -14,6 +14,8 @@ from lte.data.codec import END_OF_ANSWER, END_OF_INPUT, Codec
 from lte.data.primer import Primer, draw_primer
 from lte.errors import UserError
 from lte.inference import views
+from lte.inference.answering import choose_way
+from lte.inference.answering.way import Way
 from lte.inference.experience import RARE, excess, measure
 from lte.log import log
 from lte.model import Network
@@ -86,20 +88,19 @@ class Model:
         return Network.of(self.config.model, self.codec.vocabulary)
 
     @functools.cached_property
-    def grows(self) -> bool:
-        """Whether its state grows with the text, as a cache for attention does."""
-        return self.network.grows()
+    def way(self) -> Way:
+        """How it gets from a program to an answer."""
+        return choose_way(self.config, self.codec, self.task, self.max_trace)
 
     @property
     def reads_any_size(self) -> bool:
         """Whether its survey found it reliable on far longer and deeper programs than its own."""
         return self.survey.get(BEYOND, 0) >= RELIABLE
 
-    @functools.cached_property
+    @property
     def reads_any_length(self) -> bool:
-        """Whether that holds, or its network and its trace are both blind to a number's length."""
-        is_blind = getattr(self.network.build(), "reads_any_length", False)
-        return self.reads_any_size or (self.codec.answer_in_trace and is_blind)
+        """Whether that holds, or its way of answering is blind to a number's length."""
+        return self.reads_any_size or self.way.reads_any_length
 
     @property
     def task(self) -> Task:
@@ -122,13 +123,6 @@ class Model:
             if not self.config.task.data:
                 return measure(self.config, self.config.task.generator, count)
         return {}
-
-    def true_trace(self, program: str) -> str | None:
-        """Returns the trace that it should write, if it writes one and the task has a rule."""
-        with contextlib.suppress(UserError):
-            if self.codec.trace and self.task.trace:
-                return self.task.trace.write(program)
-        return None
 
     def _facts(self) -> dict[str, str]:
         task, model, test = self.config.task, self.config.model, self.notes.get("test")
@@ -156,12 +150,11 @@ class Model:
         if not isinstance(text, str):
             raise UserError("a program must be text, or an example with its text under 'program'")
         reading = self.task.read(text, self.config.task.target)
-        if len(reading.program) > MAX_ATTENDED and self.grows:
+        if len(reading.program) > MAX_ATTENDED and self.network.grows:
             trained = self.task.max_chars(self.config.task.target)[0]
             if len(reading.program) > (limit := max(MAX_ATTENDED, trained)):
                 raise UserError(f"a model with attention takes up to {limit:,} characters")
-        if reader := self.network.whole_reader:
-            reader.check_size(reading.program.encode())
+        self.network.limits.check_program(reading.program.encode())
         return reading._replace(warnings=self._surprises(reading))
 
     def _surprises(self, reading: Reading) -> list[str]:

@@ -2,13 +2,13 @@
 
 import html
 import os
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from lte.data.codec import END_OF_ANSWER, END_OF_INPUT
 from lte.errors import UserError
-from lte.inference.decode import LAST_VALUE
 from lte.inference.predictions import answer_readings, unreadable
 from lte.inference.trained import Model
 from lte.inspection import page
@@ -55,25 +55,10 @@ def check_suffix(suffix: str) -> None:
         raise UserError(f"the output's name must end in one of {', '.join(SUFFIXES)}")
 
 
-def _written(model: Model, trace: str | None, answer: str) -> str:
-    """Returns the text that follows the prompt, for this trace and this answer."""
-    codec = model.codec
-    answer = "" if codec.answer_in_trace else answer[::-1] if codec.reverse_answer else answer
-    return ("" if trace is None else trace + END_OF_INPUT) + answer + END_OF_ANSWER
-
-
-def _ending_in(trace: str, answer: str) -> str:
-    """Puts an answer in the place of a trace's last value, as wide as that was."""
-    last, digits = LAST_VALUE.search(trace), answer.removeprefix("-")
-    start, width = (last.start(), len(last[0].strip("-,"))) if last else (len(trace), 0)
-    return f"{trace[:start]}{answer.removesuffix(digits)}{digits.zfill(width)[::-1]},"
-
-
-def _check_answer(model: Model, answer: str) -> None:
-    if problem := unreadable(model, answer):
-        raise UserError(f"that answer cannot be fed: {problem}")
-    if not re.fullmatch(r"-?\d+" if model.codec.answer_in_trace else r"(?s).+", answer):
-        raise UserError(f"{answer!r} is not an answer that this model could write")
+def _whole_text(model: Model, program: str, trace: str | None, answer: str) -> str:
+    """Returns all that the model reads and writes, if it gives this trace and this answer."""
+    parts = (np.array([text], bytes) for text in (program, answer, trace) if text is not None)
+    return model.codec.texts(*parts)[0].decode()
 
 
 def inspect_program(model: Model, program: str, answer: str | int | None = None) -> Inspection:
@@ -87,8 +72,8 @@ def inspect_program(model: Model, program: str, answer: str | int | None = None)
     reading, given = model.read(program), None if answer is None else str(answer)
     if problem := unreadable(model, reading.program):
         raise UserError(problem)
-    if given is not None:
-        _check_answer(model, given)
+    if given is not None and (problem := unreadable(model, given) if given else "it is empty"):
+        raise UserError(f"that answer cannot be fed: {problem}")
     prompt = model.codec.prompt(reading.program) + END_OF_INPUT
     if len(prompt) > MAX_CHARS:
         raise UserError(f"an inspection is limited to {MAX_CHARS:,} characters, read and written")
@@ -96,9 +81,9 @@ def inspect_program(model: Model, program: str, answer: str | int | None = None)
     trace = prediction.trace
     if trace and not prediction.prediction:  # It may never have ended, so show how it began.
         trace = trace[: max(0, MAX_CHARS // 2 - len(prompt))]
-    if given is not None and model.codec.answer_in_trace:
-        trace = _ending_in(trace or "", given)
-    text = prompt + _written(model, trace, prediction.prediction if given is None else given)
+    if given is not None:
+        trace = model.way.trace_for(given, trace)
+    text = _whole_text(model, reading.program, trace, given or prediction.prediction)
 
     arrays, vocabulary = values_inside(model, text), model.codec.vocabulary
     end = len(text) - (2 if text.endswith(END_OF_INPUT + END_OF_ANSWER) and trace else 1)
@@ -106,11 +91,9 @@ def inspect_program(model: Model, program: str, answer: str | int | None = None)
         text = text[:end]  # It ran out of room, and never wrote the marks that end a text.
         arrays = values_inside(model, text)
 
-    first_wrong, true_trace = None, model.true_trace(reading.program)
+    first_wrong, true_trace = None, model.way.true_trace(reading.program)
     if reading.target is not None:
-        truth = prompt + _written(
-            model, trace if true_trace is None else true_trace, reading.target
-        )
+        truth = _whole_text(model, reading.program, true_trace or trace, reading.target)
         differs = (ours != true for ours, true in zip(text, truth, strict=False))
         first_wrong = next((index for index, wrong in enumerate(differs) if wrong), None)
     return Inspection(text, arrays, vocabulary, len(prompt), first_wrong, prediction, given)

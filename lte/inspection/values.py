@@ -74,10 +74,10 @@ def values_inside(model: Model, text: str) -> dict[str, np.ndarray]:
         )
     T = math.ceil(len(text) / _PADDED_TO) * _PADDED_TO
     tokens_T1 = model.codec.tokens(np.array([text.ljust(T, ".").encode()])).T
-    primer = decode.pad_primer(model.codec, model.primer, 0)
+    primer = decode.pad_primer(model.codec, model.primer)
     with standard_numerics():
-        network = model.network.fitted(np.array([text.partition(END_OF_INPUT)[0].encode()]))
-        sown = _forward(network, model.params, tokens_T1, primer)
+        options = model.network.limits.options_for([text.partition(END_OF_INPUT)[0].encode()])
+        sown = _forward(model.network.with_options(options), model.params, tokens_T1, primer)
     arrays = {}
     for name, value in _flattened("", sown).items():
         value = np.asarray(value, np.float32)

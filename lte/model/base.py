@@ -1,7 +1,7 @@
 """What the bundled networks share: their parameters, products, and the options of `:fast`."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import flax.linen as nn
 import jax
@@ -13,6 +13,7 @@ from lte.config.schema import ModelConfig
 from lte.model.attention import Cache, attend
 from lte.model.fused import Fused
 from lte.model.initializers import Initializer, fan_in, uniform, zeros
+from lte.model.limits import Limits
 from lte.model.numerics import matmul
 
 
@@ -37,12 +38,25 @@ class BaseNetwork(nn.Module):
       vocabulary_size: The number of tokens, V.
       fused: Faster forms of the same operations. Training sets it.
       vocabulary: Each token's character, for a network that tells digits from the rest.
+      training: Whether its gradient will be taken, for a network that then computes otherwise.
     """
 
     config: ModelConfig
     vocabulary_size: int
     fused: Fused | None = None
     vocabulary: str = ""
+    training: bool = False
+
+    reads_whole: ClassVar[bool] = False  # If so, it has no carry, and takes a text in one piece.
+
+    @property
+    def reads_any_length(self) -> bool:
+        """Whether nothing in it can tell how long a number is."""
+        return False
+
+    @property
+    def limits(self) -> Limits:
+        return Limits()
 
     @nn.nowrap
     def zero_carry(self, rows: int, length: int) -> Any:

@@ -15,6 +15,7 @@ from jax import Array, lax
 from lte.model import lstm
 from lte.model.attention import empty_cache
 from lte.model.base import rms_norm
+from lte.model.forgetful import forgetful_cell
 from lte.model.fused import barrier_on_cpu
 from lte.model.initializers import chrono, normal, orthogonal, zeros
 
@@ -23,15 +24,6 @@ from lte.model.initializers import chrono, normal, orthogonal, zeros
 _HEADS = np.array([(1, 0), (1, 0), (1, 0), (1, -1), (0, 0), (0, 1)])
 # About a third of each head does not turn with distance, and can find a name however far back.
 _LEAST_SPEED = 0.05
-
-
-def forgetful_cell(gates_BG: Array, c_BH: Array) -> lstm.Values:
-    """An LSTM cell whose forget gate is shut. It can pass a carry on, but cannot count."""
-    i, o, g = jnp.split(gates_BG, 3, axis=-1)
-    i, f, o, g = nn.sigmoid(i), jnp.zeros_like(c_BH), nn.sigmoid(o), jnp.tanh(g)
-    c_BH = i * g
-    h_BH = o * jnp.tanh(c_BH)
-    return {"input": i, "forget": f, "output": o, "candidate": g, "cell": c_BH, "hidden": h_BH}
 
 
 class Layout(NamedTuple):
@@ -89,7 +81,6 @@ class ByPlace(lstm.LSTM):
 
     @property
     def reads_any_length(self) -> bool:
-        """Whether nothing in it can tell how long a number is."""
         return self.places and self.words and self.forgetful
 
     @nn.nowrap

@@ -4,21 +4,21 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
-from lte.config.schema import ModelConfig, Options, RunConfig
+from lte.config.schema import ModelConfig, Options
 from lte.config.values import converted
 from lte.errors import UserError, unknown
-from lte.model.base import select
+from lte.model.base import BaseNetwork, select
 from lte.model.by_place import ByPlace
 from lte.model.fused import Fused
 from lte.model.gru import GRU
+from lte.model.limits import Limits
 from lte.model.lstm import LSTM
 from lte.model.lstm_attention import LSTMAttention
 from lte.model.numerics import standard_numerics
@@ -31,7 +31,7 @@ Params = dict[str, Any]
 
 
 class Architecture(Protocol):
-    """What a Flax module must offer. It may also have `init_params(seed, shapes)`."""
+    """What a Flax module must offer. `contract.py` holds it to that."""
 
     def zero_carry(self, rows: int, length: int) -> Carry:
         """The state before any token, with room for `length` of them if it grows with the text."""
@@ -43,31 +43,6 @@ class Architecture(Protocol):
         also take an argument with the axis K, such as `wanted_K`: indices into the flattened
         [T, B]. It then returns logits_KV for those.
         """
-
-
-@runtime_checkable
-class WholeReader(Protocol):
-    """What a module also offers if it must be given each program in one piece, as `Pushdown` is.
-
-    Its carry has a method `summary`, which returns arrays whose rows go to `made`.
-    """
-
-    sizes: tuple[str, ...]  # The options that set its room, and not what its weights mean.
-
-    def check(self, config: RunConfig) -> None:
-        """Refuses the settings that make no sense for it."""
-
-    def check_size(self, program: bytes) -> None:
-        """Refuses a user's program that would take too long."""
-
-    def share_of_row(self, programs: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """Returns the share of a training row that each example takes."""
-
-    def options_for(self, programs: np.ndarray) -> dict[str, int]:
-        """Returns sizes that have room for any of these programs."""
-
-    def made(self, program: bytes, *summary: Any) -> tuple[dict[int, str], float]:
-        """Returns the value that it made at each position, and the least sure one's chance."""
 
 
 # (config, vocabulary_size, **options) -> a module. A module's class will do.
@@ -90,14 +65,21 @@ def register_network(name: str, builder: Builder) -> None:
 def _options(config: ModelConfig, builder: Builder) -> dict[str, Any]:
     """The config's options, each as the type of the builder's default for it."""
     _, _, *parameters = inspect.signature(builder).parameters.values()
-    ours = "parent", "name", "fused", "vocabulary", "cell"
-    defaults = {p.name: p.default for p in parameters if p.name not in ours}
+    inherited = {field.name for field in dataclasses.fields(BaseNetwork)}
+    own = (p for p in parameters if p.name not in inherited and not inspect.isfunction(p.default))
+    defaults = {p.name: p.default for p in own}
     for name in config.options.keys() - defaults.keys():
         raise unknown(f"{config.name} option", name, defaults)
     return {
         name: converted(f"model.options.{name}", value, type(defaults[name]))
         for name, value in config.options.items()
     }
+
+
+def _wanted_argument(module: Architecture) -> str | None:
+    """Names the argument through which a module is told whose logits are wanted, if it has one."""
+    names = inspect.signature(module.__call__).parameters
+    return next((name for name in names if name.endswith("_K")), None)
 
 
 def _switch_dropout(is_on: bool, method: Callable, args: tuple, kwargs: dict, context: Any) -> Any:
@@ -113,17 +95,14 @@ def _switch_dropout(is_on: bool, method: Callable, args: tuple, kwargs: dict, co
 class Network(nn.Module):
     """The network that `config.name` picks, with that module's own parameters.
 
-    Attributes:
-      config: The `model.` keys.
-      vocabulary_size: The number of tokens, V.
-      fused: Faster gradients for a bundled network. Training sets it.
-      vocabulary: Each token's character.
+    Its attributes are those of `BaseNetwork`, and are passed on to a module that is one.
     """
 
     config: ModelConfig
     vocabulary_size: int
     fused: Fused | None = None
     vocabulary: str = ""
+    training: bool = False
     builder: Any = None  # Part of the identity, so that a name registered anew is compiled anew.
 
     @classmethod
@@ -142,9 +121,11 @@ class Network(nn.Module):
     def build(self) -> Any:
         """Creates the named module."""
         options = _options(self.config, self.builder)
-        if {"fused", "vocabulary"} <= inspect.signature(self.builder).parameters.keys():
-            options |= {"fused": self.fused, "vocabulary": self.vocabulary}
-        return self.builder(self.config, self.vocabulary_size, **options)
+        module = self.builder(self.config, self.vocabulary_size, **options)
+        if not isinstance(module, BaseNetwork):
+            return module
+        shared = {name: getattr(self, name) for name in ("fused", "vocabulary", "training")}
+        return module.clone(parent=module.parent, name=None, **shared)
 
     @nn.compact
     def __call__(
@@ -154,9 +135,8 @@ class Network(nn.Module):
         nn.share_scope(self, module)
         switch = functools.partial(_switch_dropout, self.has_rng("dropout"))
         with jax.default_matmul_precision(self.config.precision), nn.intercept_methods(switch):
-            for name in inspect.signature(module.__call__).parameters:
-                if name.endswith("_K"):
-                    return module(*inputs, **{name: wanted_K})
+            if name := _wanted_argument(module):
+                return module(*inputs, **{name: wanted_K})
             carry, logits_TBV = module(*inputs)
         return carry, select(logits_TBV, wanted_K)
 
@@ -175,28 +155,40 @@ class Network(nn.Module):
         return self.apply({"params": params}, carry, tokens_TB, reset_TB, wanted_K, rngs=rngs)  # type: ignore[return-value]
 
     @nn.nowrap
+    def read_next(self, params: Params, carry: Carry, token_B: Array) -> tuple[Carry, Array]:
+        """Reads one more token in each row, and returns the state and logits_BV after it."""
+        carry, logits_TBV = self.read(params, carry, token_B[None], token_B[None] < 0)
+        return carry, logits_TBV[0]
+
+    @nn.nowrap
     def zero_carry(self, rows: int, length: int = 1) -> Carry:
         """Returns the state of so many rows before any token, with room for `length` tokens."""
         return self.build().zero_carry(rows, length)
 
+    @nn.nowrap
+    def with_options(self, options: dict[str, int]) -> "Network":
+        """Returns the same network with some of its `model.options` changed."""
+        options = Options(self.config.options | options)
+        return self.clone(config=dataclasses.replace(self.config, options=options))
+
     @property
-    def whole_reader(self) -> WholeReader | None:
-        """The named module, if it must be given each program in one piece."""
-        return _whole_reader(self)
+    def declared(self) -> BaseNetwork:
+        """The module, for what it declares of itself. Other modules have the defaults."""
+        return _declared(self)
 
-    @nn.nowrap
-    def fitted(self, programs: np.ndarray) -> "Network":
-        """Returns the same network with room for these programs, if it needs to be told."""
-        if not (reader := self.whole_reader):
-            return self
-        options = self.config.options | reader.options_for(programs)
-        return self.clone(config=dataclasses.replace(self.config, options=Options(options)))
+    @property
+    def limits(self) -> Limits:
+        return self.declared.limits
 
-    @nn.nowrap
+    @property
+    def skips_logits(self) -> bool:
+        """Whether `wanted_K` saves it any work."""
+        return bool(_wanted_argument(self.build()))
+
+    @property
     def grows(self) -> bool:
         """Whether the state grows with the text, as a cache for attention does."""
-        short, long = (jax.eval_shape(lambda n=n: self.zero_carry(1, n)) for n in (1, 1000))
-        return short != long
+        return _grows(self)
 
     @nn.nowrap
     @standard_numerics()
@@ -220,7 +212,7 @@ class Network(nn.Module):
     @nn.nowrap
     def init_params(self, seed: int) -> Params:
         """Parameters to train from: the module's own choice, or else Flax's initializers'."""
-        if hasattr(module := self.build(), "init_params"):
+        if isinstance(module := self.build(), BaseNetwork):
             return module.init_params(seed, self.shapes())
         return jax.jit(lambda: self._flax_init(seed))()
 
@@ -231,6 +223,12 @@ def _shapes(network: Network) -> Params:
 
 
 @functools.cache
-def _whole_reader(network: Network) -> WholeReader | None:
-    module = network.build()
-    return module if isinstance(module, WholeReader) else None
+def _declared(network: Network) -> BaseNetwork:
+    module, plain = network.build(), BaseNetwork(network.config, network.vocabulary_size)
+    return module if isinstance(module, BaseNetwork) else plain
+
+
+@functools.cache
+def _grows(network: Network) -> bool:
+    short, long = (jax.eval_shape(lambda n=n: network.zero_carry(1, n)) for n in (1, 1000))
+    return short != long

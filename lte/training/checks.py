@@ -1,6 +1,7 @@
 """A check: what it asks the model, the line of metrics that it logs, and what follows from it."""
 
 import copy
+import itertools
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from lte.data import primer, sampling
 from lte.data.codec import Sizes
 from lte.errors import UserError
 from lte.inference import decode
+from lte.inference.answering.way import Work
 from lte.inference.scorer import Scorer, mark
 from lte.tasks import Difficulty, Task
 from lte.training import final_test, schedule
@@ -36,6 +38,7 @@ class Answered(NamedTuple):
     asked: CheckSet
     questions: decode.Questions
     answers: decode.Answers
+    work: list[Work]
 
 
 def held_out_sets(run: Run) -> dict[str, CheckSet]:
@@ -83,18 +86,18 @@ def answer_checks(stack: Stack, runs: Sequence[Run]) -> dict[Run, dict[str, Answ
         sizes = Sizes(*np.max(bounds, axis=0).tolist())
         questions = [_questions(run, own, sizes, primer_width) for run, own in asked.items()]
         programs = np.concatenate([own.examples.program for own in asked.values()])
-        answers = stack.decode(questions, programs, runs[0].source.codec.answer_in_trace)
-        for run, own_questions, own_answers in zip(runs, questions, answers, strict=True):
+        decoded = stack.decode(runs[0].way.with_room(programs, sizes), questions)
+        for run, own_questions, own_decoded in zip(runs, questions, decoded, strict=True):
             if name in sets[run]:
-                own_answers = decode.with_answers(run.source.codec, own_questions, own_answers)
-                answered[run][name] = Answered(asked[run], own_questions, own_answers)
+                answers, work = run.way.read_out(own_questions, own_decoded)
+                answered[run][name] = Answered(asked[run], own_questions, answers, work)
     return answered
 
 
 def skills(probes: Sequence[Answered], target: Difficulty) -> np.ndarray:
     """Averages, at each difficulty, the probes' geometric mean probability of a true character."""
     total, count = np.zeros(target), np.zeros(target)
-    for (examples, *_), questions, answers in probes:
+    for (examples, *_), questions, answers, _ in probes:
         present = np.arange(len(questions.targets))[:, None] < questions.target_size
         skill = np.exp(-np.mean(answers.loss, axis=0, where=present, dtype=float))
         np.add.at(total, (examples.length - 1, examples.nesting - 1), skill)
@@ -104,17 +107,15 @@ def skills(probes: Sequence[Answered], target: Difficulty) -> np.ndarray:
 
 def _scores(run: Run, answered: Answered, held_out: bool) -> dict[str, Any]:
     """A file's rows are repeated to fill a set, and count once. Trained rows are not held out."""
-    ((examples, task, difficulty), questions, answers), codec = answered, run.source.codec
+    ((examples, task, _), questions, answers, work), codec = answered, run.source.codec
     is_first = np.zeros(len(examples.program), bool)
     is_first[np.unique(examples.program, return_index=True)[1]] = True
     counted = is_first.copy() if isinstance(task, sampling.ListedTask) else np.ones_like(is_first)
     if held_out:
         counted &= ~sampling.is_among(examples.program, run.trained_on)
     scorer = Scorer().add(mark(questions, answers, codec.end_token).only(counted))
-    if codec.trace:
-        truths = sampling.traces(task, examples, difficulty)
-        written = np.array([codec.decode_trace(row).encode() for row in answers.trace.T])
-        scorer.add_traces((written == truths)[counted])
+    is_right = run.way.mark_traces(map(bytes.decode, examples.program), work)
+    scorer.add_traces(itertools.compress(is_right, counted))
     return scorer.scores() | {"distinct_examples": int((is_first & counted).sum())}
 
 

@@ -21,8 +21,7 @@ def starting_model(config: RunConfig) -> Model:
     except UserError as error:
         raise UserError(f"train.init_from: {error}") from error
     theirs, ours = flatten(model.config), flatten(config)
-    sizes = reader.sizes if (reader := model.network.whole_reader) else ()
-    free = [*_FREE, *(OPTIONS + name for name in sizes)]
+    free = [*_FREE, *(OPTIONS + name for name in model.network.limits.options)]
     keys = (key for key in theirs | ours if key.startswith("model.") and key not in free)
     lines = [
         f"  {key}: {theirs.get(key)!r} there, {ours.get(key)!r} here"

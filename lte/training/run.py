@@ -15,6 +15,7 @@ from lte.data import batching, sampling
 from lte.data.loader import BlockData, DataSource, Prefetcher
 from lte.errors import UserError
 from lte.inference import experience
+from lte.inference.answering import choose_way
 from lte.inference.trained import Model
 from lte.log import log
 from lte.model.contract import check_values
@@ -45,14 +46,14 @@ class Run:
         self.config, self.step_config = config, StepConfig.of(config)
         self.task = training_task(config.task)
         self.sizes = config.task.max_sizes(self.task)
-        reader = self.step_config.network.whole_reader
+        self.way = choose_way(config, config.task.codec, self.task, self.sizes.trace)
         # `mastery` judges on the training split: the first levels have too few programs to
         # generalize from, and at later ones a fresh example is as good as unseen.
         self.source = DataSource(
             self.task, config.task.codec, config.seed, rule.redraw, rule.variety, train.layout,
             train.check_every, self.step_config.window,
             "train" if rule.rule == "mastery" else "validation", config.eval.validation_examples,
-            train.skip_long, reader.share_of_row if reader else None,
+            train.skip_long, self.step_config.network.limits.share_of_row,
         )  # fmt: skip
         self.folder = RunFolder(workdir)
         self.checkpointer = Checkpointer(self.folder, train.save_seconds)

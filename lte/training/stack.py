@@ -16,8 +16,8 @@ from jax import Array, lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from lte.data.batching import Batch
-from lte.inference.decode import Answers, Questions, decode_greedily
-from lte.model import Network
+from lte.inference.answering.way import Way
+from lte.inference.decode import Questions
 from lte.optimizers import soap
 from lte.training.step import Hyperparameters, StepConfig, TrainState, train_step
 
@@ -88,12 +88,10 @@ def scored_bound(steps: Sequence[BlockInputs], shards: int = 1) -> int | None:
     return next((size for size in (chars // 4, chars // 2) if most <= size), None)
 
 
-@jax.jit(static_argnums=(0, 1, 2))
-def _decode(network: Network, mesh: Mesh, trace_only: bool, weights: dict, questions: Any) -> Any:
-    for_one = functools.partial(decode_greedily, network, trace_only)
-    return _shard(functools.partial(_vmap_runs, for_one), mesh, (_RUNS, _RUNS), _RUNS)(
-        weights, questions
-    )
+@jax.jit(static_argnums=(0, 1))
+def _decode(way: Way, mesh: Mesh, weights: dict, questions: Questions) -> Any:
+    for_all = functools.partial(_vmap_runs, way.decode)
+    return _shard(for_all, mesh, (_RUNS, _RUNS), _RUNS)(weights, questions)
 
 
 def _put(tree: Any, specs: Any, mesh: Mesh) -> Any:
@@ -170,9 +168,8 @@ class Stack:
         ]
         self._steps = self._to_devices(steps, _STEPS, self._mesh)
         self._active = np.asarray(self._steps.active)
-        # A network that reads programs whole would save nothing by a bound, and compile for each.
-        reads_whole = self._config.network.whole_reader
-        self._max_scored = None if reads_whole else scored_bound(steps, self._shards)
+        is_worth_it = self._config.network.skips_logits  # Each bound is compiled.
+        self._max_scored = scored_bound(steps, self._shards) if is_worth_it else None
 
     def train(self, start: int, stop: int) -> None:
         """Takes the steps [start, stop) of the block, and waits for them.
@@ -197,16 +194,14 @@ class Stack:
         tally = jax.device_get(self._states.tally)
         return (tally.loss / tally.scored.clip(1)).tolist()
 
-    def decode(
-        self, questions: Sequence[Questions], programs: np.ndarray, trace_only: bool
-    ) -> list[Answers]:
-        """Has each run's model answer its own questions: see `decode_greedily`."""
+    def decode(self, way: Way, questions: Sequence[Questions]) -> list[Any]:
+        """Has each run's model answer its own questions, and returns what `Way.decode` gave."""
         weights = _put(self._states.weights, _RUNS, self._check_mesh)
-        inputs = trace_only, weights, self._to_devices(questions, _RUNS, self._check_mesh)
+        asked = self._to_devices(questions, _RUNS, self._check_mesh)
         with self._timing_first("answer"):
-            on_devices = _decode(self._config.network.fitted(programs), self._check_mesh, *inputs)
-        answers = jax.device_get(on_devices)
-        return [jax.tree.map(lambda x, i=index: x[i], answers) for index in range(self._count)]
+            on_devices = _decode(way, self._check_mesh, weights, asked)
+        decoded = jax.device_get(on_devices)
+        return [jax.tree.map(lambda x, i=index: x[i], decoded) for index in range(self._count)]
 
     def state(self, index: int) -> TrainState:
         """Copies one run's state, on that run's device. Later steps leave the copy alone."""

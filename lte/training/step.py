@@ -86,8 +86,8 @@ class StepConfig:
         widens = train.layout == "packed" and not train.skip_long
         window = max(train.window, longest - 1) if widens else train.window
         network = Network.of(config.model, config.task.codec.vocabulary, Fused(train.unroll))
-        if reader := network.whole_reader:
-            reader.check(config)
+        network = network.clone(training=True)
+        network.limits.check_config(config)
         check_shapes(network, train.layout == "streams")
         return cls(
             network, optimizers.OPTIMIZERS[train.optimizer], train.refresh, train.average > 0,

@@ -208,8 +208,7 @@ def _start(run: Run, workers: Any, hooks: Hooks) -> None:
 
 def stack_key(run: Run) -> tuple:
     """Returns what runs must have in common to share a stack."""
-    codec = run.source.codec
-    return run.step_config, run.config.eval.validation_examples, codec.trace, codec.answer_in_trace
+    return run.step_config, run.config.eval.validation_examples, run.way
 
 
 @dataclasses.dataclass

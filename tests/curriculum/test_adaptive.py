@@ -21,7 +21,7 @@ def test_skill_is_the_mean_probability_of_a_character_without_the_padding():
     loss = -np.log([[0.9, 0.1, 0.01], [0.2, 0.01, 0.01], [1, 0.5, 0.25]]).T
     questions = Questions(None, None, loss, np.array([2, 1, 3]))
     reply = checks.Answered(
-        checks.CheckSet(probes, None, None), questions, Answers(None, None, None, loss)
+        checks.CheckSet(probes, None, None), questions, Answers(None, None, None, loss), []
     )
     np.testing.assert_allclose(checks.skills([reply], lte.Difficulty(2, 2)), [[0, 0.3], [0.35, 0]])
 

@@ -5,7 +5,8 @@ import pytest
 import lte
 from lte.data.sampling import held_out
 from lte.inference import decode
-from lte.inference.attempts import Attempt, attempt_all
+from lte.inference.answering.way import Attempt
+from lte.inference.attempts import attempt_all
 from lte.inference.breakdown import Breakdown, Drawn
 from lte.inference.scorer import Ratio, Scorer, mark, wilson
 
@@ -15,7 +16,7 @@ def test_the_three_accuracies():
     forced = np.array([[1, 2, 0], [7, 4, 0], [5, 0, 8]]).T
     free = np.array([[1, 2, 0], [0, 4, 0], [5, 0, 8]]).T  # The second stops at once.
     questions = decode.Questions(None, None, truth, np.array([3, 3, 2]))
-    assert Scorer().add(mark(questions, decode.Answers(forced, free, None), 0)).scores() == {
+    assert Scorer().add(mark(questions, decode.Answers(forced, free, None, None), 0)).scores() == {
         "examples": 3, "char_accuracy": 7 / 8, "free_char_accuracy": 5 / 8, "exact_match": 2 / 3,
     }  # fmt: skip
 

@@ -9,7 +9,7 @@ import lte
 from experiments.executing import warned
 from lte.config import resolve
 from lte.inference import experience
-from lte.inference.attempts import Attempt
+from lte.inference.answering.way import Attempt, Work
 from lte.inference.survey import warnings_for
 
 
@@ -36,15 +36,19 @@ def test_the_papers_programs_get_no_warning(name):
         ({"trace": "+,+3,"}, "malformed"),
         ({"trace": "+3,+3"}, "malformed"),
         ({"trace": "+3," * 50}, "50 trace steps"),
-        ({"step_confidence": 0.897}, "only 89% sure"),
+        ({"sureness": 0.897}, "only 89% sure"),
         ({"confidence": [0.7, 1.0]}, "only 70% sure"),
     ],
 )
 def test_warnings_follow_what_the_model_wrote_and_never_the_truth(changes, warning):
     model = lte.load_model("interpreter")
     for marks in ([True, True], [False, False]):
-        attempt = Attempt("3", [1.0, 1.0], marks, marks, "+3,")._replace(**changes)
-        found = warnings_for(model, "print((1+2))", attempt)
+        attempt, work = Attempt("3", [1.0, 1.0], marks, marks), Work("+3,")
+        attempt, work = (
+            own._replace(**{name: changes[name] for name in changes.keys() & own._fields})
+            for own in (attempt, work)
+        )
+        found = warnings_for(model, "print((1+2))", attempt._replace(work=work))
         assert warning in found[0] if warning else not found
 
 

@@ -9,13 +9,14 @@ import lte
 from lte.config import resolve
 from lte.config.schema import ModelConfig
 from lte.model import NETWORKS, Network
+from lte.model.contract import check_state
 from lte.training.step import StepConfig
 
 T, B, V = 9, 3, 11
 VOCABULARY = "0123456@L,+"
 TOKENS = np.random.default_rng(0).integers(V, size=(T, B))
 RESET = np.arange(T)[:, None] == np.array([0, 4, 6])
-IN_PIECES = [name for name, builder in NETWORKS.items() if not hasattr(builder, "options_for")]
+IN_PIECES = [name for name, builder in NETWORKS.items() if not builder.reads_whole]
 each_network = pytest.mark.parametrize("name", IN_PIECES)
 
 
@@ -50,6 +51,20 @@ def test_reading_in_pieces_from_a_cache_equals_the_whole_pass(name):
         carry, own = read(carry, TOKENS[piece], RESET[piece])
         pieces.append(own)
     np.testing.assert_allclose(jnp.concatenate(pieces), logits(name, TOKENS), atol=1e-5)
+
+
+class Careless(lte.LSTM):
+    def layer(self, index, state, below, reset_TB):
+        return super().layer(index, state, below, jnp.zeros_like(reset_TB))
+
+
+@pytest.mark.parametrize("init", ["uniform", "scaled"])
+def test_a_subclass_of_ours_is_held_to_the_rules_too(tmp_path, init):
+    lte.register_network("careless", Careless)
+    config = lte.load_config("addition:smoke", {"model.name": "careless", "model.init": init})
+    with pytest.raises(lte.UserError, match="must forget all that came before"):
+        lte.train(config, tmp_path)
+    check_state(Network.of(ModelConfig(hidden_size=4, num_layers=3, init=init), VOCABULARY))
 
 
 @pytest.mark.parametrize(

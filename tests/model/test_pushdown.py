@@ -11,7 +11,8 @@ import lte
 from lte.config import resolve
 from lte.inference import attempts, experience
 from lte.inference.attempts import attempt_all
-from lte.model.pushdown import room, spelling, stack, unit, words
+from lte.model.pushdown import planning, room, spelling, unit, words
+from lte.model.pushdown.numbers import as_text
 from lte.runs.folder import RunFolder
 from lte.tasks.language.parse import parse
 from lte.training.step import StepConfig, loss_fn
@@ -73,7 +74,7 @@ def test_a_name_finds_the_latest_line_that_set_it_in_its_own_example():
     found = words_of(text)
     calls, word = np.flatnonzero(found.is_call[0]), np.array(found.word_BT[0])
     named = np.array(found.name_BWV)[0, calls - 2][:, None]  # What each line starts with.
-    source = np.array(stack._look_up(found, calls[None], named))[0]
+    source = np.array(planning._look_up(found, calls[None], named))[0]
     assert (
         source[word[text.rindex("a+")]].tolist() == (calls == word[text.index("2;") + 2]).tolist()
     )
@@ -158,8 +159,20 @@ def test_nothing_of_the_true_answer_or_of_other_programs_reaches_it(model):
     attempts = [attempt_all(untrained, [program], [target])[0] for target in ("42", "-7", "9" * 5)]
     attempts.append(attempt_all(untrained, [program, f"print(({'9' * 20}*3))"], ["42", ""])[0])
     for one, other in itertools.pairwise(attempts):
-        assert (one.prediction, one.made) == (other.prediction, other.made)
+        assert one.prediction == other.prediction
+        assert [*map(as_text, one.work.numbers)] == [*map(as_text, other.work.numbers)]
         assert one.confidence == pytest.approx(other.confidence, abs=1e-3)
+
+
+def test_reading_a_text_in_pieces_is_refused(model):
+    network, tokens = model.network, tokens_of("print((12+30))@").T
+
+    def read_twice():
+        carry, _ = network.read(model.params, network.zero_carry(1), tokens[:1], tokens[:1] >= 0)
+        network.read(model.params, carry, tokens[1:2], tokens[1:2] < 0)
+
+    with pytest.raises(lte.UserError, match="in one piece"):
+        jax.eval_shape(read_twice)
 
 
 def test_its_steps_stand_beside_the_true_values(model):
@@ -206,7 +219,7 @@ def test_an_example_whose_numbers_training_would_cut_fits_in_no_row(model):
     examples = {"print((99*456))": "45144", "print((123*-456))": "-56088"}
     examples |= {f"print(({'9' * 11}*0))": "0", f"print(({'9' * 10}+1))": "1" + "0" * 10}
     columns = (np.array([*column], bytes) for column in (examples, examples.values()))
-    assert (model.network.build().share_of_row(*columns) > 1).tolist() == [False, True, True, True]
+    assert (model.network.limits.share_of_row(*columns) > 1).tolist() == [False, True, True, True]
 
 
 def test_a_row_never_has_more_calls_than_there_is_room_for():
@@ -249,7 +262,7 @@ def test_a_sign_beyond_the_letters_still_parts_two_numbers():
 def test_only_a_task_with_products_needs_room_for_multipliers():
     sizes = {"task.length": 30, "task.shape": "free", "model.options.digits": 33}
     sums = resolve(lte.load_config("pushdown:quick", sizes | {"task.operations": "add"}))
-    assert StepConfig.of(sums).network.whole_reader.multiplier_digits == 2
+    assert StepConfig.of(sums).network.limits.multiplier_digits == 2
     with pytest.raises(lte.UserError, match="multipliers go up to 120"):
         StepConfig.of(resolve(lte.load_config("pushdown:quick", sizes)))
 
@@ -262,7 +275,7 @@ def test_its_experience_leaves_out_what_had_too_many_calls_to_train_on():
 
 def test_long_numbers_and_deep_programs_never_share_a_batch(monkeypatch):
     def note(model, programs, targets, room):
-        rooms.append(tuple(model.network.whole_reader.options_for(programs).values()))
+        rooms.append(tuple(model.network.limits.options_for(programs).values()))
         return [attempts.Attempt(program.decode(), [], [], []) for program in programs]
 
     rooms = []

@@ -15,7 +15,7 @@ import numpy as np
 from jax import Array, lax, nn
 
 from lte.model.base import rms_norm
-from lte.model.by_place import forgetful_cell
+from lte.model.forgetful import forgetful_cell
 from lte.model.fused import barrier_on_cpu
 from lte.model.initializers import Initializer, Shape, fan_in, zeros
 from lte.model.pushdown.numbers import (
@@ -27,7 +27,7 @@ from lte.model.pushdown.numbers import (
     sign_of,
     size_of,
 )
-from lte.model.pushdown.stack import OPERANDS
+from lte.model.pushdown.planning import OPERANDS
 
 _DIGIT_PAIRS, _SIGN_PAIRS = 11 * 11, 3 * 3  # The rows of the tables for `look_up_pair`.
 _LATCH = 8  # The width of what a latch holds.
@@ -42,7 +42,8 @@ def parameter_table(H: int, latches: bool) -> dict[str, tuple[Initializer, Shape
     drawn: dict[str, Shape] = {
         "row_pairs": (_DIGIT_PAIRS, 2 * H), "join_pairs": (_DIGIT_PAIRS, H),
         "compare_pairs": (_DIGIT_PAIRS, 2 + C), "compare_signs": (_SIGN_PAIRS, C),
-        "found": ((OPERANDS - 1) * C, H), "asked": (H, H),
+        "found": ((OPERANDS - 1) * C, H),  # Joins the verdicts of the comparisons.
+        "asked": (H, H),  # From the command: how much each part of that verdict matters.
         "new_pairs": (_DIGIT_PAIRS, 2 * H), "new_decision": (H, 2 * H),
     }  # fmt: skip
     blank: dict[str, Shape] = {

@@ -1,9 +1,9 @@
-"""The soft stack of Grefenstette et al. (arXiv:1506.02516), and the look-up of names.
+"""Decides each call's operands and command, with a soft stack and a look-up of names.
 
-Each word is pushed with a strength, which pops wear down, and a call stands for its result. A word
-also has a *tag*, which embeds the signs just before it. A call decides what to do from the top four
-tags alone, and its result takes over the tag of its first operand. So nothing here can tell how
-deep a call is, or how late.
+The stack is that of Grefenstette et al. (arXiv:1506.02516). A word is pushed with strength one,
+which pops wear down, and a call stands for its result. A word also has a *tag*, which embeds the
+signs just before it. A call decides what to do from the top four tags alone, and its result takes
+over the tag of its first operand. So nothing here can tell how deep a call is, or how late.
 """
 
 from collections.abc import Callable
@@ -35,10 +35,15 @@ def parameter_table(H: int, V: int) -> dict[str, tuple[Initializer, Shape]]:
     """Lists each parameter's initializer and shape, for tags of width H and V kinds of sign."""
     usual, N = fan_in(0.7), OPERANDS
     return {
-        "signs": (normal, (V, H)), "functions": (normal, (V, H)),
-        "seen": (usual, (N * H, H)), "think": (usual, (H, H)), "thought": (usual, (H, H)),
-        "pops": (zeros, (H, N)), "command": (usual, ((N + 1) * H, H)), "names": (zeros, (H, N)),
-    }  # fmt: skip
+        "signs": (normal, (V, H)),  # Embeds the signs before a word, as its tag.
+        "functions": (normal, (V, H)),  # Embeds the letters of a function's name.
+        "seen": (usual, (N * H, H)),  # Joins the tags that a call sees on top of the stack.
+        "think": (usual, (H, H)),  # The first matrix of a residual layer on that,
+        "thought": (usual, (H, H)),  # and the second.
+        "pops": (zeros, (H, N)),  # From its output: how many operands to pop.
+        "command": (usual, ((N + 1) * H, H)),  # From the operands' tags and the call's own.
+        "names": (zeros, (H, N)),  # From the command: which operand is the name that a line sets.
+    }
 
 
 def plan(params: dict[str, Array], words: Words, calls: int, choose: Callable) -> Plan:
@@ -55,6 +60,7 @@ def plan(params: dict[str, Array], words: Words, calls: int, choose: Callable) -
         strength_BW, tags_BWH = stack
         call_B1 = call_B[:, None]
         held_BW = strength_BW * ((word_W < call_B1) & (words.line == at(words.line, call_B1)))
+        # The held words lie in a pile. Operand n is whatever lies between the depths n and n + 1.
         above_B1W = (held_BW @ is_later_WW)[:, None]
         high_BNW = jnp.minimum(above_B1W + held_BW[:, None], _RANK_N1 + 1)
         top_BNW = nn.relu(high_BNW - jnp.maximum(above_B1W, _RANK_N1))
@@ -76,7 +82,7 @@ def plan(params: dict[str, Array], words: Words, calls: int, choose: Callable) -
 
     first = jnp.ones(words.line.shape), signs_BWH
     command_SBH, popped_SBNW, held_SBW = lax.scan(step, first, call_BS.T)[1]
-    sets_SBN = choose(command_SBH @ params["names"])  # Which operand is the name that a line sets.
+    sets_SBN = choose(command_SBH @ params["names"])
     named_SBV = jnp.einsum("sbn,sbnw,bwv->sbv", sets_SBN, popped_SBNW, words.name_BWV)
     source_BWS = (word_W[:, None] == call_BS[:, None]) + _look_up(words, call_BS, named_SBV)
     return Plan(command_SBH, popped_SBNW, source_BWS, call_BS, held_SBW)
