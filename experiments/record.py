@@ -101,7 +101,10 @@ def record(source: Path, study: Path, unfinished: bool = False) -> None:
         if entry.result or unfinished:
             name, alone = entry.folder.path.name, entry.folder.path == source
             settings = {k: v for k, v in entry.settings.items() if v != DEFAULTS.get(k)}
-            result = entry.result if alone or not entry.result else _brief(entry.result)
+            stored = entry.result and files.read_json(
+                entry.folder.result_file
+            )  # As it was written.
+            result = _brief(stored) if stored and not alone else stored
             runs[name] = {"run": name, "settings": settings, "result": result}
             curves[name] = {"run": name} | _curve(entry.folder, GAPS if alone else SWEEP_GAPS)
     if not runs:

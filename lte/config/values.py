@@ -7,7 +7,7 @@ import hashlib
 import json
 import numbers
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -185,19 +185,7 @@ def fingerprint(config: AnyConfig, ignore: Collection[str] = ADJUSTABLE) -> str:
     return hashlib.sha256(json.dumps(changed, sort_keys=True).encode()).hexdigest()[:8]
 
 
-def folder_name(config: RunConfig, prefix: str, stored: Callable[[Path], AnyConfig]) -> Path:
-    """Names the default folder of a run or a sweep, which the same settings find again.
-
-    A budget that the schedule follows is one of those settings. Folders of format version 1 may
-    be named without it: one of those is taken if its `stored` config has the same budget.
-    """
+def folder_name(config: RunConfig, prefix: str) -> Path:
+    """Names the default folder of a run or a sweep. A budget that the schedule follows counts."""
     budget = {f"train.{name}" for name in config.scheduled_budget}
-    new, old = (
-        Path("runs", f"{prefix}-{fingerprint(config, ignore)}")
-        for ignore in (set(ADJUSTABLE) - budget, ADJUSTABLE)
-    )
-    if not new.exists():
-        with contextlib.suppress(UserError):  # There is no such folder.
-            if read_config(stored(old)).scheduled_budget == config.scheduled_budget:
-                return old
-    return new
+    return Path("runs", f"{prefix}-{fingerprint(config, set(ADJUSTABLE) - budget)}")

@@ -8,41 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from lte import curriculum
 from lte.config import RunConfig
-from lte.data.codec import END_OF_ANSWER, END_OF_INPUT, Codec
-from lte.data.primer import Primer, draw_primer
+from lte.data.codec import Codec
+from lte.data.primer import Primer
 from lte.errors import UserError
 from lte.inference import views
 from lte.inference.answering import choose_way
 from lte.inference.answering.way import Way
 from lte.inference.experience import RARE, excess, measure
-from lte.log import log
 from lte.model import Network
 from lte.tasks import TASKS, Reading, Task, stored_task
 from lte.tasks.language.spell import Surprise, Unlike
 
 MAX_ATTENDED = 2100  # Characters of a program, for a network that looks back at them all.
 BEYOND, RELIABLE = "far beyond its training", 0.97  # A region of a survey, and a good score there.
-
-
-def primer_at(config: RunConfig, codec: Codec, level: int | None = None) -> Primer:
-    """A primer for a model that was stored without one, as drawn at this level or the last."""
-    if config.train.layout != "streams":
-        return ()
-    task, rule = config.task, config.curriculum
-    try:
-        generator = task.generator
-    except UserError:  # It names something that is not registered.
-        log.warning(
-            "warning: this model starts best from examples of its task, %s: add --task_file",
-            task.name,
-        )
-        return (codec.alphabet[0] + END_OF_INPUT + codec.alphabet[0] + END_OF_ANSWER,)
-    strategy = rule.strategy if rule.strategy in curriculum.STRATEGIES else "naive"
-    now = task.target if level is None else curriculum.difficulty_at(level, task.target, rule.order)
-    probabilities = curriculum.probabilities(strategy, now, task.target, rule.mix_fraction)
-    return draw_primer(generator, codec, probabilities)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -73,9 +52,6 @@ class Model:
     max_trace: int = dataclasses.field(default=0, repr=False)
     shown: dict[str, int] = dataclasses.field(default_factory=dict, repr=False)
     name: str = ""
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "primer", self.primer or primer_at(self.config, self.codec))
 
     @property
     def step(self) -> int | None:

@@ -115,14 +115,11 @@ def verdict(ranking: Sequence[Variant], metric: str) -> str:
     if not best.finished:
         return "No run has finished."
     chars, exact = (_shown(best.scores("test", m)) for m in ("char_accuracy", "exact_match"))
-    sizes = {
-        e.config.task: (e.result or {})["test_details"].get("distinct_examples")
-        or e.test["examples"]
-        for e in best.finished
-    }
+    results = {entry.config.task: entry.result for entry in best.finished if entry.result}
+    distinct = sum(result["test_details"]["distinct_examples"] for result in results.values())
     return (
         f"Chosen: {best.label}. On test data it gets {chars} of characters and {exact} exact, over "
-        f"{counted(sum(sizes.values()), 'distinct example')}.{_doubt(best, others, metric)}"
+        f"{counted(distinct, 'distinct example')}.{_doubt(best, others, metric)}"
     )
 
 

@@ -17,7 +17,8 @@ from lte.reports.sweep_sections import Options, add_sweep_sections, rank_variant
 from lte.reports.tables import Table
 from lte.runs import files
 from lte.runs.bucket import open_workdir
-from lte.runs.status import STALE, Status, stale_scores
+from lte.runs.status import Status
+from lte.runs.upgrade import STALE
 
 
 def write_report(
@@ -78,7 +79,7 @@ def _write_report(
     devices = {name for entry in entries for name in entry.folder.devices()}
     if devices := devices | {entry.result["device"] for entry in entries if entry.result}:
         page.text(f"Trained on: {'; '.join(sorted(devices))}.")
-    if stale := sum(stale_scores(entry.config, entry.result) for entry in entries):
+    if stale := sum("stale" in entry.result for entry in entries if entry.result):
         log.warning("warning: %d of these runs were %s", stale, STALE)
         page.text(f"{stale} of these runs were {STALE}.")
     if failed := [[e.folder.path.name, e.failure] for e in entries if e.status == Status.FAILED]:

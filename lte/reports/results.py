@@ -11,15 +11,13 @@ from typing import Any, TypeVar
 
 from lte.config import RunConfig, flatten, read_config
 from lte.config.schema import LIMITS, SPEED_ONLY
-from lte.data.sampling import held_out
 from lte.errors import UserError
-from lte.inference.breakdown import prints_a_literal
 from lte.log import log
 from lte.runs.behaviour import check_comparable
 from lte.runs.files import read_json
 from lte.runs.folder import RunFolder
 from lte.runs.status import Status, is_cut_short, read_status
-from lte.tasks import Difficulty, Task, stored_task
+from lte.tasks import stored_task
 
 _PAPER_ORDER = ("baseline", "naive", "mix", "combined")
 _K = TypeVar("_K", bound=Hashable)
@@ -203,15 +201,4 @@ def constant_guess(result: dict[str, Any]) -> float:
 
 def literal_answers(entry: Entry) -> float | None:
     """Returns the share of a finished run's test programs that print one of their own literals."""
-    stored, config = (entry.result or {}).get("test_details", {}), entry.config
-    if not entry.result or "literal_answers" in stored or config.task.data:
-        return stored.get("literal_answers")
-    with contextlib.suppress(UserError):  # The result is without it, and the task may be unknown.
-        return _literal_share(config.task.generator, config.task.target, config.eval.test_examples)
-    return None
-
-
-@functools.cache
-def _literal_share(task: Task, target: Difficulty, count: int) -> float:
-    rows = held_out(task, target, "test", count).rows()
-    return sum(prints_a_literal(row["program"], row["target"]) for row in rows) / count
+    return entry.result["test_details"]["literal_answers"] if entry.result else None

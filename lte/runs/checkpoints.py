@@ -11,7 +11,6 @@ import logging
 import os
 import re
 import shutil
-import tempfile
 import threading
 import zlib
 from collections.abc import Collection, Iterator, Sequence
@@ -23,7 +22,7 @@ import numpy as np
 
 from lte.errors import UserError
 from lte.log import log
-from lte.runs import files
+from lte.runs import files, upgrade
 
 Arrays = dict[str, np.ndarray]
 _PRUNING = threading.Lock()
@@ -134,16 +133,6 @@ def save(folder: Path, arrays: Arrays, progress: dict[str, Any], read_back: bool
             raise UserError(f"a checkpoint in {folder} cannot be read back: {advice}") from error
 
 
-def _restore(orbax: Any, path: Path) -> Any:
-    if (path / "manifest.ocdbt").exists() or not (path / "ocdbt.process_0").exists():
-        return orbax.restore(path)
-    # A stored run under a path with brackets has its one part, which was never merged.
-    with tempfile.TemporaryDirectory() as merged:
-        for source in (path, path / "ocdbt.process_0"):
-            shutil.copytree(source, merged, dirs_exist_ok=True)
-        return orbax.restore(Path(merged))
-
-
 def load(folder: Path, step: int) -> tuple[Arrays, dict[str, Any]]:
     """Reads a checkpoint's arrays and progress. Only faulty contents raise `DamagedError`."""
     path = folder.absolute() / str(step)
@@ -152,7 +141,8 @@ def load(folder: Path, step: int) -> tuple[Arrays, dict[str, Any]]:
     content = files.read_json(path / "progress.json")
     with _orbax(path) as orbax:
         try:
-            arrays = to_arrays(_restore(orbax, path / "arrays"))
+            with upgrade.arrays(path / "arrays") as stored:
+                arrays = to_arrays(orbax.restore(stored))
         except Exception as error:  # What Orbax raises depends on which file is damaged.
             if isinstance(error, RuntimeError | MemoryError):  # The device, or the host.
                 raise
@@ -161,7 +151,7 @@ def load(folder: Path, step: int) -> tuple[Arrays, dict[str, Any]]:
             raise files.DamagedError(f"{path} is damaged: its arrays cannot be read") from error
     if checksum(arrays, content.get("progress")) != content.get("checksum"):
         raise files.DamagedError(f"{path} is damaged: its checksum does not match")
-    return arrays, content["progress"]
+    return arrays, upgrade.progress(content["progress"])
 
 
 def load_latest(folder: Path) -> tuple[Arrays, dict[str, Any]] | None:

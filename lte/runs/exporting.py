@@ -1,6 +1,5 @@
 """Loads a model from a run folder, an exported file or a bundled name, and exports one."""
 
-import contextlib
 import dataclasses
 import json
 import os
@@ -11,18 +10,15 @@ import safetensors
 import safetensors.numpy
 
 from lte.config import flatten, read_config
-from lte.data.sampling import training_hashes
 from lte.errors import UserError, unknown
 from lte.inference.survey import survey
-from lte.inference.trained import Model, primer_at
+from lte.inference.trained import Model
 from lte.log import log
 from lte.model import Network
-from lte.runs import checkpoints, files
+from lte.runs import checkpoints, files, upgrade
 from lte.runs.bucket import bucket_url, open_workdir
 from lte.runs.folder import RunFolder
 from lte.runs.progress import Progress
-from lte.runs.status import stale_scores
-from lte.user_data.training_file import check_unchanged, training_task
 
 BUNDLED = Path(__file__).parents[1] / "pretrained"
 _DEFAULT = "pushdown"
@@ -36,16 +32,8 @@ def _assemble(
     run = read_config(config)
     codec = run.task.codec_for(alphabet)
     params = checkpoints.from_arrays(arrays, Network.of(run.model, codec.vocabulary).shapes())
-    primer = tuple(stored.get("primer", ())) or primer_at(run, codec, stored.get("level"))
-    trained_on, max_trace = arrays.get("trained_on"), stored.get("max_trace", 0)
-    if run.task.data and trained_on is None:  # It was stored without these, so ask its file.
-        with contextlib.suppress(UserError):
-            task = training_task(run.task)
-            if "data_checksum" in stored:
-                check_unchanged(run.task, stored["data_checksum"])
-            trained_on, max_trace = training_hashes(task), run.task.max_sizes(task).trace
-    scores, shown = stored.get("survey", {}), stored.get("shown", {})
-    return Model(run, codec, params, notes, primer, scores, trained_on, max_trace, shown)
+    fields = upgrade.model(stored, run, codec, arrays.get("trained_on"))
+    return Model(run, codec, params, notes, **fields)
 
 
 def _from_run(folder: RunFolder, best: bool) -> Model:
@@ -63,7 +51,7 @@ def _from_run(folder: RunFolder, best: bool) -> Model:
     prefix = "average-" if config.train.average else "params-"
     arrays = {name.removeprefix(prefix): array for name, array in arrays.items()}
     notes = {"step": progress["step"], "examples_seen": progress["examples"]}
-    if result.get("step") == progress["step"] and not stale_scores(config, result):
+    if result.get("step") == progress["step"] and "stale" not in result:
         notes |= {name: result[name] for name in ("seconds", "device", "test")}
     alphabet = result.get("alphabet") or config.task.codec.alphabet
     return _assemble(flatten(config), alphabet, arrays, notes, progress)

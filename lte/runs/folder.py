@@ -11,7 +11,7 @@ from lte.config.schema import ADJUSTABLE
 from lte.config.values import differences, folder_name, nest
 from lte.errors import UserError
 from lte.log import log
-from lte.runs import checkpoints, files
+from lte.runs import checkpoints, files, upgrade
 from lte.runs.progress import Progress
 from lte.wording import counted
 
@@ -19,7 +19,8 @@ from lte.wording import counted
 def default_workdir(config: RunConfig) -> Path:
     """Names the folder of a run that was given none."""
     prefix = f"{config.task.name}-{config.task.length}x{config.task.nesting}"
-    return folder_name(config, prefix, lambda path: RunFolder(path).config())
+    usual = folder_name(config, prefix)
+    return upgrade.default_folder(usual, config, lambda path: RunFolder(path).config())
 
 
 class RunFolder:
@@ -66,7 +67,9 @@ class RunFolder:
 
     def result(self) -> dict[str, Any] | None:
         """Reads `result.json`, if the run has ended."""
-        return files.read_json(self.result_file) if files.exists(self.result_file) else None
+        if not files.exists(self.result_file):
+            return None
+        return upgrade.result(files.read_json(self.result_file), self.config)
 
     def sound_result(self) -> dict[str, Any] | None:
         """Like `result`, but passes over a damaged one, which the checkpoints can make again."""

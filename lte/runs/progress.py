@@ -34,11 +34,7 @@ class Progress:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Progress":
         """Reads the `progress` of a checkpoint."""
-        fields: dict = stored | {
-            name: tuple(stored.get(name, ())) for name in ("history", "primer")
+        lists: dict = {
+            name: tuple(stored[name]) for name in ("history", "primer") if name in stored
         }
-        # Some checkpoints keep the state of `adaptive` in two fields of their own.
-        skills, slopes = fields.pop("skills", None), fields.pop("slopes", None)
-        if skills:
-            fields["curriculum"] = {"skills": skills, "slopes": slopes}
-        return cls(**fields)
+        return cls(**stored | lists)

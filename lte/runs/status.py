@@ -12,8 +12,6 @@ from lte.errors import UserError
 from lte.runs import files
 from lte.runs.folder import RunFolder
 
-STALE = "scored from the zero state, which can be far too low; lte evaluate gives true scores"
-
 
 class Status(enum.StrEnum):
     """How far a run has come."""
@@ -61,8 +59,3 @@ def read_status(folder: RunFolder, config: RunConfig) -> RunStatus:
     if (failure := folder.failure()) is not None:
         return RunStatus(Status.FAILED, failure=failure)
     return RunStatus(Status.STARTED if files.exists(folder.metrics_file) else Status.NEW)
-
-
-def stale_scores(config: RunConfig, result: dict[str, Any] | None) -> bool:
-    """Tells whether a stream-trained run's result predates primers, and so is too low."""
-    return config.train.layout == "streams" and bool(result) and "init_from" not in (result or {})

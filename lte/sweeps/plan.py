@@ -14,7 +14,7 @@ from lte.config.values import AnyConfig, differences, fingerprint, folder_name, 
 from lte.errors import UserError
 from lte.log import log
 from lte.reports.outputs import check_outputs
-from lte.runs import behaviour, files
+from lte.runs import behaviour, files, upgrade
 from lte.runs.folder import RunFolder
 from lte.runs.status import Status, read_status
 from lte.training.origin import starting_model
@@ -138,7 +138,8 @@ def make_plan(config: AnyConfig, workdir: Any = None) -> Plan:
         raise UserError(f"the grid has {count:,} runs; the limit is {MAX_RUNS:,}")
     shared = {k: v for k, v in flat.items() if not k.startswith("sweep.") and k not in axes}
     base = read_config(shared)
-    default = folder_name(base, f"sweep-{base.task.name}", lambda path: _sweep_file(path)["shared"])
+    usual = folder_name(base, f"sweep-{base.task.name}")
+    default = upgrade.default_folder(usual, base, lambda path: _sweep_file(path)["shared"])
     root = files.local_path(workdir or default)
     data = (
         _sweep_file(root).get("data") if base.task.data and (root / "sweep.json").exists() else None

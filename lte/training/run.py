@@ -47,12 +47,10 @@ class Run:
         self.task = training_task(config.task)
         self.sizes = config.task.max_sizes(self.task)
         self.way = choose_way(config, config.task.codec, self.task, self.sizes.trace)
-        # `mastery` judges on the training split: the first levels have too few programs to
-        # generalize from, and at later ones a fresh example is as good as unseen.
         self.source = DataSource(
             self.task, config.task.codec, config.seed, rule.redraw, rule.variety, train.layout,
             train.check_every, self.step_config.window,
-            "train" if rule.rule == "mastery" else "validation", config.eval.validation_examples,
+            rule.level_split, config.eval.validation_examples,
             train.skip_long, self.step_config.network.limits.share_of_row,
         )  # fmt: skip
         self.folder = RunFolder(workdir)
@@ -190,10 +188,10 @@ class Run:
 
     def model(self) -> Model:
         """Returns the model as it is now."""
-        progress = self.progress
+        progress, primer = self.progress, self.progress.primer or self.data.primer
         return Model(
             self.config, self.source.codec, self.state.weights, {"step": progress.step},
-            progress.primer, trained_on=self.trained_on, max_trace=progress.max_trace,
+            primer, trained_on=self.trained_on, max_trace=progress.max_trace,
             shown=progress.shown, name=str(self.folder.path),
         )  # fmt: skip
 

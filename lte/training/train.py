@@ -23,7 +23,7 @@ from lte.log import log
 from lte.model.numerics import standard_numerics
 from lte.runs.bucket import open_workdir
 from lte.runs.folder import RunFolder, default_workdir
-from lte.runs.status import STALE, stale_scores
+from lte.runs.upgrade import STALE
 from lte.training import checks, cost, final_test, signals
 from lte.training.devices import check_gpu_is_used, devices_for
 from lte.training.run import Run
@@ -115,7 +115,7 @@ def train(
         if result is None:
             message = f"stopped and saved at step {run.progress.step}; the same command resumes"
             raise signals.Interrupted(message, received[0])
-        if stale_scores(config, result):
+        if "stale" in result:
             log.warning("warning: this run was %s", STALE)
         if not run.progress.step:
             log.info("%s is finished. Raise its limit to train on.", storage.outside(folder.path))

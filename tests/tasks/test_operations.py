@@ -7,7 +7,7 @@ import lte
 from lte.config import resolve
 from lte.curriculum import only
 from lte.data import sampling
-from lte.inference.trained import primer_at
+from lte.runs import upgrade
 from lte.sweeps import plugins
 from lte.sweeps.plan import make_plan
 from lte.tasks.language.operations import OPERATIONS
@@ -171,4 +171,5 @@ def test_any_text_with_an_operation_that_cannot_be_parsed_has_a_region(text):
 
 def test_a_primer_has_only_the_operations_of_its_run():
     run = resolve(config("max"))
-    assert all("max(" in row and "if" not in row for row in primer_at(run, run.task.codec))
+    primer = upgrade._primer(run, run.task.codec, None)
+    assert all("max(" in row and "if" not in row for row in primer)
