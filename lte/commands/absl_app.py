@@ -4,11 +4,11 @@ import functools
 import os
 import sys
 from collections.abc import Callable
-from typing import NoReturn
+from typing import NoReturn, cast
 
 from absl import app, flags
 
-from lte.commands.flags import spell_overrides
+from lte.commands.flags import ConfigFlag
 from lte.config import load_config
 from lte.errors import UserError, unknown
 from lte.process import cache_compilations, set_up_logging
@@ -53,7 +53,9 @@ def exit_status(main: Callable[[], int | None]) -> int:
 def _parse(argv: list[str], own: list[str], description: str) -> list[str]:
     """Parses the flags, and returns the other arguments. `own` are those that --help shows."""
     try:
-        words = spell_overrides(FLAGS.read_flags_from_files(argv[1:]))
+        words = FLAGS.read_flags_from_files(argv[1:])
+        if "config" in own:
+            words = cast(ConfigFlag, FLAGS["config"]).take_overrides(words)
         if {"-h", "--help", "--helpshort"} & set(words):
             lines = (f"--{name}: {FLAGS[name].help}" for name in own)
             text = "\n".join(flags.text_wrap(line, 100, "      ", "  ") for line in lines)
@@ -68,8 +70,6 @@ def _parse(argv: list[str], own: list[str], description: str) -> list[str]:
             sys.exit(0)
         return FLAGS([argv[0], *words])
     except flags.UnrecognizedFlagError as error:
-        if error.flagname.startswith("config.") and "config" in own:
-            raise UserError("--config is required. See --help") from None
         names = [f"--{name}" for name in (*own, "flagfile", "helpfull", "verbosity")]
         raise unknown("flag", f"--{error.flagname}", names) from None
     except flags.Error as error:
