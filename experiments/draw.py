@@ -87,17 +87,8 @@ def _adaptive() -> Figures:
 def accelerator(root: Path = RESULTS) -> Figures:
     """Draws what `make accelerator` has recorded, in a folder for each device."""
     for folder in sorted(root.glob("accelerator/*")):
-        if (folder / "paper").exists() and (runs := recorded("paper", folder))[0].result:
-            title, caption = (
-                f"The paper's config on {runs[0].result['device']}",
-                style.describe(runs[0].config),
-            )
-            yield (
-                f"{folder.name}/paper_config",
-                _learning_curves(title, caption, {"": by_strategy(runs)}),
-            )
-        if (folder / "figure4").exists():
-            for stem, figure in _of_the_paper(recorded("figure4", folder)):
+        for study in sorted(folder.glob("*/runs.jsonl")):
+            for stem, figure in _of_the_paper(recorded(study.parent.name, folder)):
                 yield f"{folder.name}/{stem}", figure
 
 

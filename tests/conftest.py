@@ -12,19 +12,23 @@ from absl.testing import flagsaver
 
 # Tests and the commands that they start share one compilation cache, apart from the user's.
 os.environ["XDG_CACHE_HOME"] = str(Path(__file__).parents[1] / ".pytest_cache" / "xdg")
-os.environ["JAX_PLATFORMS"] = "cpu"
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each command would compile the package anew.
 # gcsfs must look for no credentials, and ask nothing of any host but an emulator on loopback.
 os.environ["FSSPEC_GS_TOKEN"] = "anon"
 os.environ["GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT"] = "false"
-# The tests' models are tiny, so most of their time would go into optimizing code.
-os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes"
-if importlib.metadata.version("jaxlib").startswith("0.10."):
-    os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
+if os.environ.get("LTE_TEST_ON_DEVICE"):  # As `make accelerator` runs the numerical tests.
+    # The package sets its own precision. A test's reference would be left to compute in TF32.
+    os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
+else:
+    os.environ["JAX_PLATFORMS"] = "cpu"
+    # The tests' models are tiny, so most of their time would go into optimizing code.
+    os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"
+    os.environ["XLA_FLAGS"] += " --xla_llvm_disable_expensive_passes"
+    if importlib.metadata.version("jaxlib").startswith("0.10."):
+        os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
 
 import fsspec
 import jax
-from gcp_storage_emulator.server import create_server
 from matplotlib.figure import Figure
 
 import lte
@@ -60,6 +64,8 @@ def command(capsys, monkeypatch):
 @pytest.fixture(scope="session")
 def store():
     """A Cloud Storage emulator's file system. Commands that the tests start reach it too."""
+    from gcp_storage_emulator.server import create_server  # Only these tests need it.
+
     port = free_port()
     with (
         create_server("127.0.0.1", port, in_memory=True, default_bucket="lab"),
@@ -76,6 +82,21 @@ def bucket(store, tmp_path, monkeypatch):
     (tmp_path / "mirrors").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "mirrors"))
     return f"gs://lab/{os.urandom(4).hex()}/run"
+
+
+@pytest.fixture
+def nvidia_smi(tmp_path, monkeypatch):
+    """Puts a stand-in for `nvidia-smi` on the path, which reports one GPU; or none, and fails."""
+
+    def install(name=None, driver=None, capability=None):
+        fields = {"name": name, "driver_version": driver, "compute_cap": capability}
+        cases = "".join(f"*={field}) echo '{value}';;" for field, value in fields.items() if value)
+        script = f"#!/bin/sh\ncase $1 in {cases} *) echo No devices were found; exit 6;; esac\n"
+        (tmp_path / "nvidia-smi").write_text(script)
+        (tmp_path / "nvidia-smi").chmod(0o700)
+
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    return install
 
 
 @pytest.fixture(scope="session")

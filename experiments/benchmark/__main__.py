@@ -15,6 +15,7 @@ from lte.errors import UserError
 
 FLAGS = flags.FLAGS
 _WITH_A_SAVE_SECONDS = 100  # Runs save after a minute.
+_SWEEPS = "figure 4", "figure 4, fast"
 
 
 def plan(on_cpu: bool, devices: int = 1, width: int = 36) -> list[tuple[str, str, int]]:
@@ -29,10 +30,14 @@ def plan(on_cpu: bool, devices: int = 1, width: int = 36) -> list[tuple[str, str
         sizes = "32 cells", "quick", "executor", "fast", "128 cells", "256 cells", "paper"
         rows += [("split rows", size, 1) for size in sizes]
         rows += [("our step", "128 cells", width) for width in (4, 36)]
-        return rows + [(name, "figure 4", 36) for name in ("host at 10M", "host at 2M")]
-    checks = [("agreement", size, 2) for size in ("paper, bfloat16", "figure 4")]
-    stacks = [("our step", "paper", min(6, width)), ("our loop", "paper", width)]
-    stacks += [(name, "figure 4", width) for name in ("our step", "our loop")]
+        return (
+            rows
+            + [("host at 10M", size, 36) for size in _SWEEPS]
+            + [("data for 10M", "figure 4", 36)]
+        )
+    checks = [("agreement", size, 2) for size in _SWEEPS]
+    stacks = [("our step", "figure 4", min(9, width))]
+    stacks += [(name, size, width) for size in _SWEEPS for name in ("our step", "our loop")]
     return checks + rows + [("split rows", "paper", 1)] * (devices > 1) + stacks
 
 
@@ -49,12 +54,12 @@ def main(argv: list[str]) -> None:
     report: dict[str, Any] = measures.in_own_process(measures.device) | {"rows": []}
     on_cpu = report["backend"] == "cpu"
     beside = [(f"beside {FLAGS.beside}", size, 1) for size in ("fast", "executor") if FLAGS.beside]
-    fits = measures.in_own_process(measures.stack_that_fits, measures.SIZES["figure 4"])["width"]
+    fits = measures.in_own_process(measures.stack_that_fits, measures.SIZES[_SWEEPS[1]])["width"]
     for name, size, width in plan(on_cpu, report["devices"], fits) + beside:
         if not re.search(FLAGS.only, label := f"{name}, {size}, x{width}"):
             continue
         seconds = FLAGS.seconds or (8 if on_cpu else 2)
-        if size == "figure 4" and name != "our step":
+        if size in _SWEEPS and name in ("our loop", "host at 10M"):
             seconds = FLAGS.seconds or _WITH_A_SAVE_SECONDS
         if name in measures.MEASURES:
             arguments = name, measures.SIZES[size], width, seconds

@@ -32,19 +32,20 @@ from lte.training.train import Hooks, train_runs
 from lte.workers import usable_cores
 
 TOLERANCE = 0.01  # Of a device's loss: accelerators round the inputs of their products.
-_GPU_PRECISIONS = "float32", "tf32", "bfloat16", "float16"
+# How PyTorch is timed on a GPU: a precision, and so many models as CUDA graphs (0: one, eagerly).
+_GPU_WAYS = [("float16", 0), ("float32", 1), ("float16", 1), ("float16", 9), ("bfloat16", 9)]
 Size = tuple[str, dict[str, Any]]  # A config and its overrides.
 Configs = Sequence[RunConfig]  # Those of a stack.
 _HARD = {"task.length": 6, "task.nesting": 3, "curriculum.strategy": "baseline"}
 SIZES: dict[str, Size] = {
     "paper": ("program", _HARD),
-    "paper, bfloat16": ("program", _HARD | {"model.dtype": "bfloat16"}),
     "128 cells": ("program", _HARD | {"model.hidden_size": 128}),
     **{f"{n} cells": ("program", _HARD | {"model.hidden_size": n}) for n in (32, 256)},
     "quick": ("addition:quick", {"curriculum.strategy": "baseline"}),
     "fast": ("program:fast", {"curriculum.strategy": "baseline"}),
     "executor": ("executor", {"curriculum.strategy": "baseline", "train.check_every": 40}),
-    "figure 4": ("figure4:fast", {}),
+    "figure 4": ("figure4", {}),
+    "figure 4, fast": ("figure4:fast", {}),
 }
 Result = dict[str, Any]
 
@@ -136,30 +137,30 @@ def peer_python() -> str:
 
 
 def pytorch(configs: Configs, seconds: float) -> Result:
-    """Times PyTorch on the same kind of device, in the fastest precision that is like ours."""
+    """Times PyTorch on the same kind of device, in several ways, and takes the fastest."""
     if (backend := jax.default_backend()) not in ("cpu", "gpu"):
         raise UserError(f"PyTorch has no LSTM kernel for a {backend.upper()}")
     run = _first_block(configs[0])
     block, network = run.data.block, run.step_config.network
-    like_ours = ["bfloat16", "float16"] if network.config.dtype == "bfloat16" else ["float32"]
     job = {
         "device": "cuda" if backend == "gpu" else "cpu",
-        "precisions": _GPU_PRECISIONS if backend == "gpu" else like_ours[:1],
+        "ways": _GPU_WAYS if backend == "gpu" else [("float32", 0)],
         "cells": network.config.hidden_size,
         "vocabulary": network.vocabulary_size,
         "batch": [column[0].tolist() for column in block.batches[:3]],
         "chars": int(block.chars[0]),
-        "seconds": seconds,
+        "seconds": seconds / 4 if backend == "gpu" else seconds,
     }
     with tempfile.NamedTemporaryFile("w") as file:
         print(json.dumps(job), file=file, flush=True)
         script = Path(__file__).with_name("pytorch_peer.py")
         done = subprocess.run([peer_python(), script, file.name], capture_output=True, text=True)
-    if done.returncode:
-        raise UserError(done.stderr.strip().rpartition("\n")[2])
-    timings = json.loads(done.stdout)
-    best = max(timings.keys() & like_ours, key=lambda name: timings[name]["chars_per_second"])
-    return timings[best] | {"precision": best, "precisions": timings}
+    timings = [json.loads(line) for line in done.stdout.splitlines()]
+    failure = done.stderr.strip().rpartition("\n")[2] if done.returncode else None
+    if not timings:
+        raise UserError(failure)
+    best = max(timings, key=lambda timing: timing["chars_per_second"])
+    return best | {"ways": timings, "failure": failure}
 
 
 def ceiling(configs: Configs, seconds: float) -> Result:
@@ -225,9 +226,9 @@ def device() -> Result:
     return kind | {"devices": jax.device_count(), "jax": jax.__version__}
 
 
-def measure(name: str, size: Size, width: int, seconds: float, unroll: int = 1) -> Result:
+def measure(name: str, size: Size, width: int, seconds: float) -> Result:
     """Takes a measurement on the first runs of a sweep, or on so many seeds of a single run."""
-    config = lte.load_config(size[0], size[1] | {"train.unroll": unroll})
+    config = lte.load_config(*size)
     if "sweep" in config:
         configs = [job.config for job in make_plan(config).jobs[:width]]
     else:
@@ -245,15 +246,17 @@ def measure(name: str, size: Size, width: int, seconds: float, unroll: int = 1) 
     return result
 
 
-def with_xla_flags(more: str) -> dict[str, str]:
-    """Returns the environment variable that adds these flags to the user's own."""
-    return {"XLA_FLAGS": f"{os.environ.get('XLA_FLAGS', '')} {more}".strip()}
+def in_own_process(
+    function: Callable[..., Result], *arguments: Any, limit: float | None = None
+) -> Result:
+    """Calls a function in a new process, which has the device to itself and then gives it back.
 
-
-def in_own_process(function: Callable[..., Result], *arguments: Any, xla_flags: str = "") -> Result:
-    """Calls a function in a new process, which has the device to itself and then gives it back."""
-    # JAX must leave the GPU's memory to PyTorch, where that is measured.
-    env = with_xla_flags(xla_flags) | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
-    env["JAX_ENABLE_COMPILATION_CACHE"] = "false"  # Compilation is timed too.
-    with loky.ProcessPoolExecutor(1, initializer=set_up_logging, env=env) as pool:
-        return pool.submit(function, *arguments).result()
+    After `limit` seconds the process is killed, and this raises `TimeoutError`.
+    """
+    # JAX must leave the GPU's memory to PyTorch, where that is measured. Compilation is timed too.
+    env = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "JAX_ENABLE_COMPILATION_CACHE": "false"}
+    pool = loky.ProcessPoolExecutor(1, initializer=set_up_logging, env=env)
+    try:
+        return pool.submit(function, *arguments).result(limit)
+    finally:
+        pool.shutdown(kill_workers=True)

@@ -4,8 +4,8 @@
 XLA then transposes and copies each on its way to and from the large products. An array that is
 carried through the scan stays [run, time, row, ...], and needs none of that.
 
-Array names end in their axes, as in `lstm.py`. `keep_TB1` is false where the next step is reset, and
-`extra` holds the parameters that the cell closes over.
+Array names end in their axes, as in `lstm.py`. `keep_TB1` is false where the next step is reset,
+and `extra` holds the parameters that the cell closes over.
 """
 
 from collections.abc import Callable

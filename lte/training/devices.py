@@ -2,13 +2,11 @@
 
 import contextlib
 import os
-import re
-import shutil
-import subprocess
 
 import jax
 import psutil
 
+from lte import cuda
 from lte.config import RunConfig
 from lte.errors import UserError
 from lte.wording import counted
@@ -17,7 +15,6 @@ from lte.workers import usable_cores
 # On a CPU, splitting pays up to this width of layer, and from so many characters in a step.
 _MOST_CELLS, _LEAST_CHARS, _MOST_CORES = 192, 1500, 8
 _CORE_ROWS, _ACCELERATOR_ROWS = 2, 128  # The fewest that a device is given.
-_CUDA_13_DRIVER = 580  # The oldest that runs it.
 _PATIENT = "--xla_cpu_collective_call_terminate_timeout_seconds=1000000"
 
 
@@ -35,21 +32,15 @@ def check_gpu_is_used() -> None:
     """Refuses to train on the CPU beside an NVIDIA GPU, unless the user has asked for that."""
     asked = jax.config.jax_platforms or os.environ.get("JAX_PLATFORM_NAME")  # type: ignore[attr-defined]
     is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1", "NoDevFiles")
-    if (
-        asked == "cpu"
-        or is_hidden
-        or jax.default_backend() != "cpu"
-        or not shutil.which("nvidia-smi")
-    ):
+    if asked == "cpu" or is_hidden or jax.default_backend() != "cpu":
         return
-    query = "nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"
-    reply = subprocess.run(query, capture_output=True, text=True).stdout
-    if found := re.match(r"(.+), (\d+)\.", reply):
-        extra = "cuda13" if int(found[2]) >= _CUDA_13_DRIVER else "cuda"
+    if names := cuda.gpu_names():
+        advice = f'pip install ".[{cuda.extra()}]"'
+        if others := cuda.in_the_way(cuda.extra()):
+            advice = f"pip uninstall {' '.join(others)}, and then {advice}"
         raise UserError(
-            f"JAX cannot use this machine's {found[1]}, so training would run on the CPU. For its "
-            f'driver, {found[2]}, run pip install ".[{extra}]" in the clone. To train on the CPU '
-            "all the same, set JAX_PLATFORMS=cpu"
+            f"JAX cannot use this machine's {names[0]}, so training would run on the CPU. In the "
+            f"clone, run {advice}. To train on the CPU all the same, set JAX_PLATFORMS=cpu"
         )
 
 

@@ -46,6 +46,7 @@ def test_jacobi_leaves_the_basis_alone_before_any_gradient():
     np.testing.assert_array_equal(bases.jacobi(0 * identity, identity), identity)
 
 
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="only a CPU calls LAPACK")
 def test_a_cpu_hands_lapack_one_matrix_at_a_time_even_in_a_stack():
     """Batches can deadlock, but only now and then, so this reads the program that would run."""
     factors = np.random.default_rng(0).normal(size=(4, 3, 16, 32)).astype("f")

@@ -10,7 +10,7 @@ import jax
 import pytest
 
 import lte
-from lte import workers
+from lte import cuda, workers
 from lte.sweeps.launchers import processes
 from lte.training import cost, devices
 from lte.training.run import Run
@@ -68,32 +68,47 @@ def test_every_device_of_a_stack_holds_the_same_share(tmp_path):
 
 
 @pytest.fixture
-def unusable_gpu(tmp_path, monkeypatch):
-    def install(reply):
-        (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho '{reply}'\n")
-        (tmp_path / "nvidia-smi").chmod(0o700)
-
-    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+def unusable_gpu(nvidia_smi, monkeypatch):
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     unasked = SimpleNamespace(**vars(jax) | {"config": SimpleNamespace(jax_platforms=None)})
     monkeypatch.setattr(devices, "jax", unasked)
-    return install
+    return nvidia_smi
 
 
-@pytest.mark.parametrize("driver, extra", [("580.65.06", "cuda13"), ("535.104.05", "cuda")])
+@pytest.mark.parametrize(
+    "driver, capability, extra",
+    [("580.65.06", "7.5", "cuda13"), ("580.65.06", "12.0", "cuda13"), ("580.65.06", "7.0", "cuda"),
+     ("535.104.05", "8.0", "cuda"), ("470.57.02", None, "cuda")],
+)  # fmt: skip
+def test_cuda_13_needs_a_recent_driver_and_a_recent_gpu(nvidia_smi, driver, capability, extra):
+    nvidia_smi("card", driver, capability)
+    assert cuda.extra() == extra
+
+
+def test_the_advice_leaves_one_cuda_plugin_installed(unusable_gpu, monkeypatch):
+    names = "jax", "jax_cuda13_plugin", "jax-cuda13-pjrt", "nvidia-cudnn-cu13", "nvidia-cudnn-cu12"
+    installed = [SimpleNamespace(name=name) for name in names]
+    monkeypatch.setattr(cuda.importlib.metadata, "distributions", lambda: installed)
+    unusable_gpu("Tesla V100", "580.65.06", "7.0")
+    removed = "jax-cuda13-pjrt jax-cuda13-plugin nvidia-cudnn-cu12 nvidia-cudnn-cu13"
+    with pytest.raises(lte.UserError, match=rf"uninstall {removed}, and then .*\[cuda\]"):
+        devices.check_gpu_is_used()
+    assert cuda.in_the_way("cuda13") == []
+
+
 @pytest.mark.parametrize("start", [lte.train, lte.run_sweep])
-def test_a_gpu_that_jax_cannot_use_stops_training(unusable_gpu, tmp_path, start, driver, extra):
-    unusable_gpu(f"NVIDIA A100, {driver}")
+def test_a_gpu_that_jax_cannot_use_stops_training(unusable_gpu, tmp_path, start):
+    unusable_gpu("NVIDIA A100", "580.65.06", "8.0")
     config = lte.load_config("program:smoke", {} if start is lte.train else {"sweep.seeds": 0})
-    with pytest.raises(lte.UserError, match=rf"NVIDIA A100.*\[{extra}\].*JAX_PLATFORMS=cpu"):
+    with pytest.raises(lte.UserError, match=r"NVIDIA A100.*\[cuda13\].*JAX_PLATFORMS=cpu"):
         start(config, tmp_path / "run")
     assert not list(tmp_path.glob("run/**/metrics.jsonl"))
 
 
 def test_the_cpu_may_be_asked_for(unusable_gpu, monkeypatch):
-    unusable_gpu("No devices were found")
+    unusable_gpu()
     devices.check_gpu_is_used()
-    unusable_gpu("NVIDIA A100, 580.65.06")
+    unusable_gpu("NVIDIA A100", "580.65.06", "8.0")
     assert lte.Launch("workers").chosen == "workers"
     devices.jax.config.jax_platforms = "cpu"
     assert lte.Launch().chosen == "workers"
