@@ -77,14 +77,36 @@ def test_every_import_is_a_declared_requirement():
             )
 
 
-def test_no_two_modules_import_each_other():
+def check_for_cycles(package):
     graph = {}
-    for path in PACKAGE.rglob("*.py"):
-        own = ".".join(path.relative_to(ROOT).with_suffix("").parts)
-        graph[own] = {
-            module for name in imports(path) for module in (name, name.rpartition(".")[0])
-        }
-    graphlib.TopologicalSorter(graph).prepare()
+    for path in package.rglob("*.py"):
+        own = ".".join(path.relative_to(package.parent).with_suffix("").parts)
+        graph[own.removesuffix(".__init__")] = set(imports(path))
+    # A name that is no module comes from the one around it, which may be an `__init__.py`.
+    needs = {
+        own: {name if name in graph else name.rpartition(".")[0] for name in names}
+        for own, names in graph.items()
+    }
+    graphlib.TopologicalSorter(needs).prepare()
+
+
+def test_no_two_modules_import_each_other():
+    check_for_cycles(PACKAGE)
+
+
+def test_a_cycle_through_a_package_is_found(tmp_path):
+    (package := tmp_path / "mine").mkdir()
+    (package / "__init__.py").write_text("from mine.inner import one")
+    (package / "inner.py").write_text("from mine import two")
+    with pytest.raises(graphlib.CycleError):
+        check_for_cycles(package)
+
+
+def test_only_the_choice_of_a_way_asks_how_a_network_reads():
+    asking = {path for path in PACKAGE.rglob("*.py") if "reads_whole" in path.read_text()}
+    assert asking - set(PACKAGE.glob("model/**/*.py")) == {
+        PACKAGE / "inference/answering/__init__.py"
+    }
 
 
 @pytest.mark.parametrize("folder", [None, "", "elsewhere"])

@@ -30,6 +30,15 @@ def select(x_TB: Array, wanted_K: Array | None) -> Array:
     return flat.at[wanted_K].get(unique_indices=True, mode="promise_in_bounds")
 
 
+def forgetful_cell(gates_BG: Array, c_BH: Array) -> dict[str, Array]:
+    """An LSTM cell whose forget gate is shut. It can pass a carry on, but cannot count."""
+    i, o, g = jnp.split(gates_BG, 3, axis=-1)
+    i, f, o, g = nn.sigmoid(i), jnp.zeros_like(c_BH), nn.sigmoid(o), jnp.tanh(g)
+    c_BH = i * g
+    h_BH = o * jnp.tanh(c_BH)
+    return {"input": i, "forget": f, "output": o, "candidate": g, "cell": c_BH, "hidden": h_BH}
+
+
 class BaseNetwork(nn.Module):
     """A Flax module that declares its parameters with `parameter`, and follows the `model.` keys.
 

@@ -14,8 +14,7 @@ from jax import Array, lax
 
 from lte.model import lstm
 from lte.model.attention import empty_cache
-from lte.model.base import rms_norm
-from lte.model.forgetful import forgetful_cell
+from lte.model.base import forgetful_cell, rms_norm
 from lte.model.fused import barrier_on_cpu
 from lte.model.initializers import chrono, normal, orthogonal, zeros
 

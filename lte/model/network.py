@@ -28,6 +28,7 @@ from lte.registry import Registry
 
 Carry = Any  # A network's state: any tree of arrays whose first axis is the row.
 Params = dict[str, Any]
+_cache = functools.cache  # Equal networks share an entry, and a process has few.
 
 
 class Architecture(Protocol):
@@ -172,9 +173,11 @@ class Network(nn.Module):
         return self.clone(config=dataclasses.replace(self.config, options=options))
 
     @property
+    @_cache
     def declared(self) -> BaseNetwork:
         """The module, for what it declares of itself. Other modules have the defaults."""
-        return _declared(self)
+        module, plain = self.build(), BaseNetwork(self.config, self.vocabulary_size)
+        return module if isinstance(module, BaseNetwork) else plain
 
     @property
     def limits(self) -> Limits:
@@ -186,9 +189,11 @@ class Network(nn.Module):
         return bool(_wanted_argument(self.build()))
 
     @property
+    @_cache
     def grows(self) -> bool:
         """Whether the state grows with the text, as a cache for attention does."""
-        return _grows(self)
+        short, long = (jax.eval_shape(lambda n=n: self.zero_carry(1, n)) for n in (1, 1000))
+        return short != long
 
     @nn.nowrap
     @standard_numerics()
@@ -200,9 +205,10 @@ class Network(nn.Module):
         return variables["params"]  # type: ignore[return-value]
 
     @nn.nowrap
+    @_cache
     def shapes(self) -> Params:
         """Returns the parameters' shapes and dtypes, without computing anything."""
-        return _shapes(self.clone(fused=None))
+        return jax.eval_shape(lambda: self.clone(fused=None)._flax_init(0))
 
     @nn.nowrap
     def size(self) -> int:
@@ -215,20 +221,3 @@ class Network(nn.Module):
         if isinstance(module := self.build(), BaseNetwork):
             return module.init_params(seed, self.shapes())
         return jax.jit(lambda: self._flax_init(seed))()
-
-
-@functools.cache
-def _shapes(network: Network) -> Params:
-    return jax.eval_shape(lambda: network._flax_init(0))
-
-
-@functools.cache
-def _declared(network: Network) -> BaseNetwork:
-    module, plain = network.build(), BaseNetwork(network.config, network.vocabulary_size)
-    return module if isinstance(module, BaseNetwork) else plain
-
-
-@functools.cache
-def _grows(network: Network) -> bool:
-    short, long = (jax.eval_shape(lambda n=n: network.zero_carry(1, n)) for n in (1, 1000))
-    return short != long

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -117,10 +117,6 @@ class Traced(Direct):
         with contextlib.suppress(UserError):  # An operation may have no rule for a trace.
             return self.task.trace.write(program) if self.task.trace else None
         return None
-
-    def mark_traces(self, programs: Iterable[str], work: Iterable[Work]) -> list[bool]:
-        pairs = zip(programs, work, strict=True) if self.task.trace else ()
-        return [own.trace == self.true_trace(program) for program, own in pairs]
 
 
 class TracedToTheEnd(Traced):

@@ -98,8 +98,9 @@ class Way(abc.ABC):
         return None
 
     def mark_traces(self, programs: Iterable[str], work: Iterable[Work]) -> list[bool]:
-        """Tells whether each trace is wholly right. The list is empty if there are no traces."""
-        return []
+        """Tells whether each trace is wholly right. Without traces or a rule, the list is empty."""
+        pairs = zip(programs, work, strict=True) if self.codec.trace and self.task.trace else ()
+        return [own.trace == self.true_trace(program) for program, own in pairs]
 
     def trace_for(self, answer: str, own: str | None) -> str | None:
         """Returns the trace to feed the model with an answer, in place of its own trace."""

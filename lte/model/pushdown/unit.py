@@ -14,8 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax, nn
 
-from lte.model.base import rms_norm
-from lte.model.forgetful import forgetful_cell
+from lte.model.base import forgetful_cell, rms_norm
 from lte.model.fused import barrier_on_cpu
 from lte.model.initializers import Initializer, Shape, fan_in, zeros
 from lte.model.pushdown.numbers import (
