@@ -5,75 +5,106 @@ import json
 
 from experiments import record
 from experiments.executing import interpreter_ablation, pushdown_ablation
-from tests import helpers
+from tests.tables import page, table
 
 
-def recorded_table(name):
-    return list(csv.DictReader((record.RESULTS / name).read_text().splitlines()))
+def recorded_table(name, **wanted):
+    rows = csv.DictReader((record.RESULTS / name).read_text().splitlines())
+    return [row for row in rows if all(row[key] == str(own) for key, own in wanted.items())]
+
+
+def percentages(rows, sign=""):
+    return ", ".join(f"{100 * int(row['right']) / int(row['examples']):g}{sign}" for row in rows)
 
 
 def test_the_docs_give_every_seed_of_the_interpreters_ablation():
-    page = (helpers.ROOT / "docs/executor.md").read_text()
-    rows = recorded_table("interpreter_ablation.csv")
+    shown = table(page("docs/traces.md"), "with")
+    labels = {
+        "whole": "`interpreter:quick`",
+        "no_places": "no `places`",
+        "no_words": "no `words`",
+        "forget_gates": "no `forgetful`",
+        "trace_of_values": "the executor's trace",
+    }
     for variant in interpreter_ablation.VARIANTS:
-        cells = [
-            ", ".join(
-                f"{100 * int(row['right']) / int(row['examples']):g}"
-                for row in rows
-                if (row["variant"], int(row["length"])) == (variant, length)
-            )
-            for length in interpreter_ablation.LENGTHS
-        ]
-        assert all(cells) and f" | {' | '.join(cells)} |" in page
+        for length in interpreter_ablation.LENGTHS:
+            rows = recorded_table("interpreter_ablation.csv", variant=variant, length=length)
+            assert shown[labels[variant]][f"{length} digits"] == percentages(rows)
 
 
-def test_the_docs_give_the_bundled_models_scores_as_they_are_recorded():
-    pages = "".join((helpers.ROOT / f"docs/{n}.md").read_text() for n in ("executor", "models"))
-    rows = recorded_table("interpreter.csv")
+def test_the_docs_give_the_interpreters_scores_as_they_are_recorded():
+    shown = table(page("docs/traces.md"), "test programs")
 
     def shares(programs, nestings):
-        own = [r for r in rows if r["programs"] == programs and int(r["nesting"]) in nestings]
-        return [f"{100 * int(r['right']) / int(r['examples']):g}%" for r in own]
+        rows = recorded_table("interpreter.csv", programs=programs)
+        return percentages([row for row in rows if int(row["nesting"]) in nestings], "%")
 
-    assert shares("chain", (1, 2, 3)) == ["100%"] * 54
-    for programs, nestings in [("free", range(1, 6)), ("free", [6]), ("chain", (6, 8, 10))]:
-        assert f"| {', '.join(shares(programs, nestings))} |" in pages
-    sums = [r for r in rows if r["model"] == "addition" and int(r["length"]) < 10]
-    assert " | ".join(f"{int(r['right']):,}" for r in sums) in pages
+    assert shares("chain", (1, 2, 3)) == ", ".join(["100%"] * 54)
+    for words, programs, nestings in [
+        ("with 1 to 5 operations", "free", range(1, 6)),
+        ("with 6 operations", "free", [6]),
+        ("at nestings 6, 8 and 10", "chain", (6, 8, 10)),
+        ("multipliers of three digits", "three-digit multipliers", [1]),
+    ]:
+        [row] = (row for label, row in shown.items() if words in label)
+        assert row["answers right"] == shares(programs, nestings)
+
+
+def test_the_docs_give_the_adders_scores_as_they_are_recorded():
+    columns = {"mixed lengths": "mixed", "carry chains": "9, carrying all the way"}
+    assert table(page("docs/models.md"), "digits")["right, of 1,000"] == {
+        columns.get(row["programs"], row["length"]): f"{int(row['right']):,}"
+        for row in recorded_table("interpreter.csv", model="addition", examples=1000)
+    }
 
 
 def test_the_docs_give_the_warnings_as_they_are_recorded():
-    page = (helpers.ROOT / "docs/executor.md").read_text()
+    shown = table(page("docs/models.md"), "model and programs")
+    labels = {
+        "typed": "the 61 typed shapes",
+        "the paper's": "the paper's, up to (6, 3)",
+        "hard": "its four hard shapes, 100 each",
+        "deeper": "the paper's, at (6, 4) and (6, 5)",
+    }
     for row in recorded_table("warned.csv"):
-        counts = [(int(row[f"{k}_wrong"]), int(row[f"{k}_right"])) for k in ("unwarned", "warned")]
-        assert " | ".join(f"{wrong:,} of {wrong + right:,}" for wrong, right in counts) in page
+        cells = shown.pop(f"`{row['model']}`, {labels[row['programs']]}")
+        for kind, column in {"unwarned": "without a warning", "warned": "with one"}.items():
+            wrong, right = int(row[f"{kind}_wrong"]), int(row[f"{kind}_right"])
+            assert cells[f"wrong, of those {column}"] == f"{wrong:,} of {wrong + right:,}"
+    assert not shown
 
 
 def test_the_docs_give_the_language_models_grid_as_it_is_recorded():
-    page = (helpers.ROOT / "docs/other-models.md").read_text()
+    text = page("docs/other-models.md")
     stored = json.loads((record.RESULTS / "language_model.json").read_text())
     computed = [cell["computed"] for cell in stored["HuggingFaceTB/SmolLM2-135M-Instruct"]]
     assert not any(own["exact_match"] for own in computed)
-    assert f"none of the {sum(own['examples'] for own in computed)} that" in page
-    assert stored["prompt"].partition("\n")[0] in page
+    assert f"none of the {sum(own['examples'] for own in computed)} that" in text
+    assert stored["prompt"].partition("\n")[0] in text
 
 
 def test_the_docs_give_every_seed_of_the_pushdowns_ablation():
-    page = (helpers.ROOT / "docs/executor.md").read_text()
-    cells = {}
-    for row in recorded_table("pushdown_ablation.csv"):
-        share = f"{100 * int(row['right']) / int(row['examples']):g}"
-        cells.setdefault(row["variant"], {}).setdefault(row["programs"], []).append(share)
-    assert cells.keys() == {*pushdown_ablation.VARIANTS, "soft_choices"}
-    for own in cells.values():
-        assert f" | {' | '.join(map(', '.join, own.values()))} |" in page
+    shown = table(page("docs/pushdown.md"), "with")
+    words = {
+        "whole": "`pushdown:quick`",
+        "no_curriculum": "no curriculum",
+        "no_products": "`multiplies`",
+        "no_comparisons": "`compares`",
+        "no_copies": "`copies`",
+        "no_latches": "`latches`",
+        "soft_choices": "`hard`",
+    }
+    for variant in [*pushdown_ablation.VARIANTS, "soft_choices"]:
+        [cells] = (row for label, row in shown.items() if words[variant] in label)
+        for programs, cell in cells.items():
+            rows = recorded_table("pushdown_ablation.csv", variant=variant, programs=programs)
+            assert cell == percentages(rows)
 
 
 def test_the_docs_give_the_pushdowns_scores_as_they_are_recorded():
-    page = (helpers.ROOT / "docs/executor.md").read_text()
-    rows = [row for row in recorded_table("pushdown.csv") if row["model"] == "pushdown"]
+    text, rows = page("docs/pushdown.md"), recorded_table("pushdown.csv", model="pushdown")
     steps, true = (sum(int(row[key]) for row in rows) for key in ("steps", "true_steps"))
-    assert f"{true:,} of the {steps:,}" in page
+    assert f"{true:,} of the {steps:,}" in text
     short = [
         (row["programs"], int(row["length"]), int(row["right"]) / int(row["examples"]))
         for row in rows
@@ -84,3 +115,15 @@ def test_the_docs_give_the_pushdowns_scores_as_they_are_recorded():
         ("products by 1 digits", 100, 0.995), ("products by 2 digits", 100, 0.99),
         ("carried products", 20, 0.76),
     ]  # fmt: skip
+    shown = table(text, "test programs")
+    imperfect = {
+        label: row["answers right"]
+        for label, row in shown.items()
+        if set(row["answers right"].split("; ")) != {"100%"}
+    }
+    assert imperfect == {
+        "the same in the 36 cells with lengths 7 to 18": "99% in two, 100% in the rest",
+        "the same at length 6, with nestings 4 to 10": "99.5% in one, 100% in the rest",
+        "100 digits times one digit; times two digits": "99.5%; 99%",
+        "products that land beside a round number, such as `3333*6`": "**76%**",
+    }
