@@ -47,7 +47,7 @@ def _learning_curves(title: str, caption: str, panels: Mapping[str, Groups]) -> 
 
 
 def _of_the_paper(runs: Sequence[Entry]) -> Figures:
-    return paper_figures(runs, style.describe(runs[0].config))
+    return paper_figures(runs, style.describe_runs(runs))
 
 
 def _paper_memorization() -> Figures:

@@ -1,10 +1,13 @@
 """Compiles training for an H100 with no GPU present, and estimates its kernels, bytes and memory.
 
-It needs JAX's CUDA plugin: pip install ".[cuda]".
+It needs JAX's CUDA plugin: pip install ".[cuda]". With no GPU, XLA compiles only under its own
+options, so the products here are Triton's and not cuBLAS's.
 """
 
+import dataclasses
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,43 +20,58 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec, Sharding
 import lte
 from experiments.benchmark.traffic import traffic
 from lte.commands import absl_app
-from lte.config import RunConfig, resolve
+from lte.config import resolve
+from lte.data.primer import EXAMPLES_PER_ROW
 from lte.errors import UserError
+from lte.inference.decode import CHUNK, PRIMER_CHUNK, Questions, pad_primer, pad_questions
 from lte.sweeps.plan import make_plan
+from lte.training.chips import Chip
 from lte.training.run import Run
-from lte.training.stack import scored_bound, train_steps
+from lte.training.stack import decode, prime, scored_bound, train_steps
 from lte.training.step import StepConfig, init_state
 
-_BYTES_PER_SECOND = 3e12
+_BYTES_PER_SECOND, _H100 = 3e12, Chip("gpu", has_bfloat16=True)
 Call = tuple[StepConfig, int | None, tuple]  # What `train_steps` takes, with shapes for arrays.
 
 
-def _call(configs: list[RunConfig], sharding: Sharding | None) -> Call:
-    """For the first block of these runs. The smallest programs have the most scored positions."""
-    run = Run(configs[0], "unused")
+def _stacked(tree: Any, runs: int, sharding: Sharding | None) -> Any:
+    """Returns the shapes of so many runs' arrays."""
+    return jax.tree.map(
+        lambda x: jax.ShapeDtypeStruct((runs, *x.shape), jax.typeof(x).dtype, sharding=sharding),
+        tree,
+    )
+
+
+def _loaded_runs(spec: str, which: int) -> tuple[Run, int]:
+    """Returns one of a config's runs with its first block, and the number of them."""
+    config = lte.load_config(spec)
+    configs = [job.config for job in make_plan(config).jobs] if "sweep" in config else [config]
+    run = Run(resolve(configs[which]), "unused")
     run.request_block()
     run.load_block()
-    config, steps = run.step_config.on("gpu"), run.steps()
+    run.close()
+    return run, len(configs)
 
-    def stacked(x: Any) -> jax.ShapeDtypeStruct:
-        return jax.ShapeDtypeStruct((len(configs), *x.shape), x.dtype, sharding=sharding)
 
-    state = jax.eval_shape(lambda params: init_state(config, params), config.network.shapes())
+def first_call(spec: str, sharding: Sharding | None = None) -> Call:
+    """Describes the first block of a config's runs, as one stack with its rows padded."""
+    run, runs = _loaded_runs(spec, 0)  # The smallest programs have the most scored positions.
+    config, multiple = run.step_config.on(_H100, runs), _H100.row_multiple(run.step_config.network)
+    steps = run.steps().with_rows_padded(multiple)
+    padded = dataclasses.replace(config, rows=steps.batch.inputs.shape[-1])
+    state = jax.eval_shape(lambda params: init_state(padded, params), config.network.shapes())
     span = jax.ShapeDtypeStruct((2,), np.int32, sharding=sharding)
-    return config, scored_bound([steps]), (*jax.tree.map(stacked, (state, steps)), span)
+    return config, scored_bound([steps]), (*_stacked((state, steps), runs, sharding), span)
 
 
-def figure4_stack(sharding: Sharding | None = None) -> Call:
-    return _call([job.config for job in make_plan(lte.load_config("figure4:fast")).jobs], sharding)
-
-
-def _estimate(call: Call, device: jax.Device) -> tuple[dict[str, Any], str]:
-    config, max_scored, arguments = call
-    mesh = Mesh(np.array([[device]]), ("runs", "rows"))
-    compiled = train_steps.lower(config, mesh, max_scored, *arguments).compile()
+def _step(spec: str, sharding: NamedSharding) -> tuple[dict[str, Any], str]:
+    """Estimates a training step. Padding is charged, but does not count as characters."""
+    config, max_scored, arguments = first_call(spec, sharding)
+    function = jax.jit(train_steps, static_argnums=(0, 1, 2), donate_argnums=3)
+    compiled = function.lower(config, sharding.mesh, max_scored, *arguments).compile()
     text, memory = compiled.as_text(), compiled.memory_analysis()
-    assert text and memory
-    counts = traffic(text, config.window)
+    assert text and memory and config.network.fused
+    counts = traffic(text, config.window, config.network.fused.unroll)
     characters = arguments[1].active.shape[0] * config.rows * config.window
     return {
         "characters_per_step": characters,
@@ -65,8 +83,30 @@ def _estimate(call: Call, device: jax.Device) -> tuple[dict[str, Any], str]:
     }, text
 
 
+def _check_bytes(spec: str, sharding: NamedSharding) -> float:
+    """Estimates a stack's check, for each character of its block, if no padding is skipped."""
+    run, runs = _loaded_runs(spec, -1)  # The largest programs set every width.
+    way = dataclasses.replace(run.way, network=_H100.adapt(run.way.network))
+    questions = pad_questions(way.codec.encode(*run.data.at_level[:2]), run.sizes)
+    primer = pad_primer(way.codec, run.data.primer, EXAMPLES_PER_ROW * sum(run.sizes))
+    assert primer
+    weights, start = way.network.shapes(), jax.eval_shape(lambda: way.network.zero_carry(1))
+    start = jax.tree.map(lambda x: np.zeros(x.shape[1:], x.dtype), start)
+
+    def moved(function: Callable, static: Any, asked: Questions, chunk: int) -> float:
+        arguments = _stacked((weights, asked), runs, sharding)
+        lowered = jax.jit(function, static_argnums=(0, 1)).lower(static, sharding.mesh, *arguments)
+        return traffic(
+            lowered.compile().as_text() or "", chunk, 1, len(asked.prompts) // chunk
+        ).bytes
+
+    total = moved(prime, way.network, primer, PRIMER_CHUNK)
+    total += 2 * moved(decode, way, questions._replace(start=start), CHUNK)
+    return total / (runs * run.data.block.batches.inputs.size)
+
+
 def define_flags() -> None:
-    flags.DEFINE_string("hlo", None, "Where to write the stack's compiled program.")
+    flags.DEFINE_string("hlo", None, "Where to write the compiled step of the paper's grid.")
 
 
 def main(argv: list[str]) -> None:
@@ -80,11 +120,13 @@ def main(argv: list[str]) -> None:
         raise UserError('this needs JAX\'s CUDA plugin: pip install ".[cuda]"') from None
     [device] = topology.devices
     sharding = NamedSharding(Mesh(np.array([[device]]), ("runs", "rows")), PartitionSpec())
-    stack, text = _estimate(figure4_stack(sharding), device)
-    paper, _ = _estimate(_call([resolve(lte.load_config("program"))], sharding), device)
+    fast, _ = _step("figure4:fast", sharding)
+    grid, text = _step("figure4", sharding)
+    grid["check_bytes_per_character"] = round(_check_bytes("figure4", sharding))
     if flags.FLAGS.hlo:
         Path(flags.FLAGS.hlo).write_text(text)
-    print(json.dumps(stack | {"paper_config": paper}, indent=1))
+    others = {"paper_grid": grid, "paper_config": _step("program", sharding)[0]}
+    print(json.dumps(fast | others, indent=1))
 
 
 if __name__ == "__main__":

@@ -204,7 +204,7 @@ MEASURES: dict[str, Callable[[Configs, float], Result]] = {
     "agreement": agreement,
     "data supply": data_supply,
     "host at 10M": functools.partial(host.keeping_up, speed=10e6),
-    "host at 2M": functools.partial(host.keeping_up, speed=2e6),
+    "data for 10M": functools.partial(host.data_cores, speed=10e6),
     "ceiling": ceiling,
     "our step": our_step,
     "our loop": our_loop,

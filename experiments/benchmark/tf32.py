@@ -70,7 +70,7 @@ def define_flags() -> None:
 
 def main(argv: list[str]) -> None:
     runs = itertools.product(SIZES, SEEDS, ("float32", "tf32"))
-    rows = [train(*run, Path(flags.FLAGS.workdir)) for run in runs]
+    rows = [train(cells, seed, kind, Path(flags.FLAGS.workdir)) for cells, seed, kind in runs]
     write_table(Path(flags.FLAGS.output), rows)
     print(flags.FLAGS.output)
 

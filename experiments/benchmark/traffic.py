@@ -33,8 +33,15 @@ def _bytes(types: str, window: int | None) -> float:
     return total
 
 
-def traffic(text: str, window: int) -> Traffic:
-    """`window` is the length of the scans. Any other loop is counted as one pass."""
+def traffic(text: str, window: int, unroll: int = 1, passes: int = 1) -> Traffic:
+    """Counts a program's kernels, and the bytes that they move.
+
+    Args:
+      text: The compiled program.
+      window: The length of its scans.
+      unroll: The time steps in each pass of one.
+      passes: Of a loop whose count is not known until it runs.
+    """
     blocks = dict(re.findall(r"^(ENTRY|%\S+) [^\n]*\{\n(.*?)^\}", text, re.MULTILINE | re.DOTALL))
 
     def of(block: str, in_scan: bool) -> Traffic:
@@ -47,12 +54,14 @@ def traffic(text: str, window: int) -> Traffic:
                 kernels += 1
                 moved += sum(_bytes(types[name], window if in_scan else None) for name in touched)
             elif line["op"] in ("while", "call"):
-                is_scan = f'"known_trip_count":{{"n":"{window}"' in line["rest"]
+                known = re.search(r'"known_trip_count":{"n":"(\d+)"', line["rest"])
+                repeats = int(known[1]) if known else passes if line["op"] == "while" else 1
+                is_scan = bool(known) and repeats * unroll == window
                 [inner] = re.findall(r"(?:body|to_apply)=(%[^\s,]+)", line["rest"])
-                part, repeats = of(inner, in_scan or is_scan), window if is_scan else 1
+                part = of(inner, in_scan or is_scan)
                 kernels += repeats * part.kernels
                 moved += repeats * part.bytes
-                in_scans += [part.kernels] if is_scan else part.in_scans
+                in_scans += [part.kernels // unroll] if is_scan else part.in_scans
         return Traffic(kernels, moved, in_scans)
 
     return of("ENTRY", False)

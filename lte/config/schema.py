@@ -207,7 +207,9 @@ class TrainConfig:
     )
     max_seconds: float = _key(0.0, "Stop after this much time; 0 for no limit.", limits=(0, 1e9))
     save_seconds: float = _key(60.0, "Save at the first check after this long.", limits=(0, 1e9))
-    unroll: int = _key(1, "Time steps in each pass of the LSTM's compiled loop.", limits=(1, 4096))
+    unroll: int = _key(
+        0, "Time steps in each pass of the LSTM's compiled loop; 0 picks.", limits=(0, 4096)
+    )
     devices: int = _key(
         0, "Devices or cores that a single run splits its rows over; 0 picks.", limits=(0, 1024)
     )

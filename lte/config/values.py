@@ -181,7 +181,8 @@ def differences(old: AnyConfig, new: AnyConfig, ignore: Collection[str] = ADJUST
 
 def fingerprint(config: AnyConfig, ignore: Collection[str] = ADJUSTABLE) -> str:
     """A short name for the settings. Defaults are left out, so a new key changes no name."""
-    changed = {k: v for k, v in flatten(config).items() if k not in ignore and v != DEFAULTS.get(k)}
+    usual = DEFAULTS | {"train.unroll": 1}  # As in the names of stored sweeps that vary it.
+    changed = {k: v for k, v in flatten(config).items() if k not in ignore and v != usual.get(k)}
     return hashlib.sha256(json.dumps(changed, sort_keys=True).encode()).hexdigest()[:8]
 
 

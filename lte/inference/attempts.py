@@ -10,18 +10,26 @@ import numpy as np
 
 from lte.data.codec import Sizes
 from lte.inference.answering.way import Attempt, Way
-from lte.inference.decode import Questions, answer_room, bucket, pad_primer, pad_questions
+from lte.inference.decode import (
+    Questions,
+    answer_room,
+    bucket,
+    pad_primer,
+    pad_questions,
+    primed_state,
+)
 from lte.inference.scorer import mark
 from lte.inference.trained import Model
 from lte.model.network import Params
-from lte.model.numerics import standard_numerics
+from lte.model.numerics import jit_for, standard_numerics
 
 _MAX_ROWS, _MAX_CHARS = 256, 65_536  # Of one call to the network.
+_SMALL_MODEL = 2_000_000  # Parameters.
 _TRACE_GROWTH = 2, 8, 1024  # A trace's room at each try, in prompts. The last reaches any limit.
 
 
-def _decode(way: Way, params: Params, questions: Questions) -> Any:
-    return way.decode(params, questions)
+def _decode(way: Way, params: Params, questions: Questions, primer: Questions | None) -> Any:
+    return way.decode(params, questions._replace(start=primed_state(way.network, params, primer)))
 
 
 # For one short program, optimizing the code would take far longer than running it.
@@ -29,7 +37,13 @@ _HASTY: dict[str, Any] = {"xla_backend_optimization_level": 0}
 if jax.__version_info__ < (0, 11):
     _HASTY["xla_cpu_use_fusion_emitters"] = False
 _decode_one = jax.jit(_decode, static_argnums=0, compiler_options=_HASTY)
-_decode_many = jax.jit(_decode, static_argnums=0)
+
+
+def _device_for(model: Model) -> jax.Device:
+    """A small model answers sooner on the CPU than an accelerator can compile it."""
+    platforms = jax.config.jax_platforms or "cpu"  # type: ignore[attr-defined]
+    is_small = model.network.size() < _SMALL_MODEL and "cpu" in platforms
+    return jax.local_devices(backend="cpu" if is_small else None)[0]
 
 
 def attempt_all(model: Model, programs: Sequence[str], targets: Sequence[str]) -> list[Attempt]:
@@ -93,10 +107,13 @@ def _attempt_batch(
         trace=trace_room,
     )
     way = model.way.with_room(programs, widths)
-    questions = pad_questions(sequences, widths, pad_primer(codec, model.primer))
+    questions, device = pad_questions(sequences, widths), _device_for(model)
     is_small = len(programs) == 1 and widths.prompt <= (256 if model.network.grows else 1024)
+    is_hasty = is_small and device.platform == "cpu"
+    decode = _decode_one if is_hasty else jit_for(device.platform, _decode, (0,))
     with standard_numerics():
-        decoded = (_decode_one if is_small else _decode_many)(way, model.params, questions)
+        params = jax.device_put(model.params, device)
+        decoded = decode(way, params, questions, pad_primer(codec, model.primer))
     answers, work = way.read_out(questions, jax.device_get(decoded))
     marks = mark(questions, answers, codec.end_token)
     for row, size in enumerate(target_size):

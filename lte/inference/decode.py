@@ -1,6 +1,5 @@
 """The pieces of greedy decoding: padding examples, reading prompts, and writing answers."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -14,7 +13,8 @@ from lte.data.codec import Codec, Sequences, Sizes
 from lte.data.primer import Primer
 from lte.model.network import Carry, Network, Params
 
-_CHUNK = 4  # Prompts are read this many characters at a time.
+CHUNK = 4  # Prompts are read this many characters at a time.
+PRIMER_CHUNK = 32  # A primer has few rows, so each read costs more than its characters do.
 
 
 class Questions(NamedTuple):
@@ -24,7 +24,7 @@ class Questions(NamedTuple):
     padding: Any  # Of each prompt.
     targets: Any  # With the final dot, and padded behind.
     target_size: Any
-    primer: Any = None  # For a model that was trained on streams, from `pad_primer`.
+    start: Carry = None  # For a model that was trained on streams, its `primed_state`.
 
     @property
     def prompt_size(self) -> Any:
@@ -59,9 +59,9 @@ def bucket(size: int, least: int) -> int:
     return max(least, 1 << (int(size) - 1).bit_length())
 
 
-def in_chunks(size: int) -> int:
+def in_chunks(size: int, chunk: int = CHUNK) -> int:
     """Rounds a size up to one that `read_prompts` can read."""
-    return math.ceil(size / _CHUNK) * _CHUNK
+    return math.ceil(size / chunk) * chunk
 
 
 def answer_room(prompt_size: np.ndarray, target_size: np.ndarray) -> np.ndarray:
@@ -69,7 +69,7 @@ def answer_room(prompt_size: np.ndarray, target_size: np.ndarray) -> np.ndarray:
     return np.where(target_size > 1, target_size + 2, np.maximum(2 * prompt_size, 64))
 
 
-def pad_questions(sequences: Sequences, widths: Sizes, primer: Any = None) -> Questions:
+def pad_questions(sequences: Sequences, widths: Sizes) -> Questions:
     """Pads examples to fixed widths, which must hold the longest of them."""
     tokens, prompt_size, size, _ = sequences
     target_size, width = size - prompt_size, in_chunks(widths.prompt)
@@ -77,7 +77,7 @@ def pad_questions(sequences: Sequences, widths: Sizes, primer: Any = None) -> Qu
         raise ValueError("an example is longer than the widths that it is padded to")
     source = prompt_size + np.arange(-width, widths.target)[:, None]
     aligned = tokens[np.arange(len(tokens)), source.clip(0, tokens.shape[1] - 1)]
-    return Questions(aligned[:width], width - prompt_size, aligned[width:], target_size, primer)
+    return Questions(aligned[:width], width - prompt_size, aligned[width:], target_size)
 
 
 def pad_primer(codec: Codec, primer: Primer, width: int = 0) -> Questions | None:
@@ -85,46 +85,86 @@ def pad_primer(codec: Codec, primer: Primer, width: int = 0) -> Questions | None
     if not primer:
         return None
     sizes = np.array([len(row) for row in primer])
-    width = in_chunks(max(width, sizes.max()))
+    width = in_chunks(max(width, sizes.max()), PRIMER_CHUNK)
     padded = np.array([row.rjust(width, row[-1]).encode() for row in primer])
     return Questions(codec.tokens(padded).T, width - sizes, None, None)
 
 
-def primed_state(network: Network, params: Params, primer: Questions) -> Carry:
-    """Returns the mean state that a primer's rows leave, without a row axis.
+def primed_state(network: Network, params: Params, primer: Questions | None) -> Carry:
+    """Returns the mean state that a primer's rows leave, without a row axis; None without a primer.
 
     One row's state would do, but now and then its last example would cost several points.
     """
-    return jax.tree.map(lambda x: x.mean(axis=0), read_prompts(network, params, primer, 0)[0])
+    if primer is None:
+        return None
+    carry, _ = read_prompts(network, params, primer, 0, PRIMER_CHUNK)
+    return jax.tree.map(lambda x: x.mean(axis=0), carry)
+
+
+@jax.custom_batching.custom_vmap
+def _least(x: Array) -> Array:
+    """Returns an array's least value, or under `vmap` the least of all runs' arrays.
+
+    A loop that starts there is one loop for all runs, and needs no masks on its state.
+    """
+    return x.min()
+
+
+_least.def_vmap(lambda runs, is_stacked, x: (_least(x), False))
 
 
 def read_prompts(
-    network: Network, params: Params, questions: Questions, room: int
+    network: Network, params: Params, questions: Questions, room: int, chunk: int = CHUNK
 ) -> tuple[Carry, Array]:
     """Returns the state and logits_BV after the prompts. Padding that all rows share is skipped.
 
-    Each row begins from the `primed_state`, or without a primer from the zero state. A state that
-    grows with the text has `room` for so many more tokens.
+    Each row begins from `questions.start`, or without that from the zero state. A state that grows
+    with the text has `room` for so many more tokens.
     """
-    tokens_TB, padding_B, _, _, primer = questions
-    start = None if primer is None else primed_state(network, params, primer)
-    chunk, rows, first_TB = _CHUNK if start is None else 1, len(padding_B), questions.first
+    tokens_TB, padding_B, first_TB = questions.prompts, questions.padding, questions.first
+    zero = network.zero_carry(len(padding_B), len(tokens_TB) + room)
+    state = zero, jnp.zeros((len(padding_B), network.vocabulary_size))
+    if questions.start is not None:
+        return _read_from_start(network, params, questions, state)
 
-    def read_chunk(index: Array, before: tuple[Carry, Array]) -> tuple[Carry, Array]:
-        carry = before[0]
-        tokens, first = (
-            lax.dynamic_slice_in_dim(x, index * chunk, chunk) for x in (tokens_TB, first_TB)
-        )
-        if start is not None:
-            restart = functools.partial(jax.vmap(jnp.where, (0, None, 0)), first[0])
-            carry = jax.tree.map(restart, start, carry)
-            first = jnp.zeros_like(first)
-        carry, logits_TBV = network.read(params, carry, tokens, first)
+    def read_chunk(index: Array, state: tuple[Carry, Array]) -> tuple[Carry, Array]:
+        now = (lax.dynamic_slice_in_dim(x, index * chunk, chunk) for x in (tokens_TB, first_TB))
+        carry, logits_TBV = network.read(params, state[0], *now)
         return carry, logits_TBV[-1]
 
-    zero = network.zero_carry(rows, len(tokens_TB) + room)
-    nothing = zero, jnp.zeros((rows, network.vocabulary_size))
-    return lax.fori_loop(padding_B.min() // chunk, len(tokens_TB) // chunk, read_chunk, nothing)
+    return lax.fori_loop(_least(padding_B) // chunk, len(tokens_TB) // chunk, read_chunk, state)
+
+
+def _read_from_start(
+    network: Network, params: Params, questions: Questions, like: tuple[Carry, Array]
+) -> tuple[Carry, Array]:
+    """Is `read_prompts` for rows that begin from a given state, to which no network can reset.
+
+    A row first reads single characters, until the rest of its prompt is whole chunks. It then waits
+    for the first of those.
+    """
+    tokens_TB, padding_B = questions.prompts, questions.padding
+    first_chunk_B = -(-padding_B // CHUNK)
+
+    def read_if(chosen_B: Array, tokens: Array, state: tuple[Carry, Array]) -> tuple[Carry, Array]:
+        carry, logits_TBV = network.read(params, state[0], tokens, jnp.zeros(tokens.shape, bool))
+        choose = jax.vmap(jnp.where)
+        return jax.tree.map(
+            lambda new, old: choose(chosen_B, new, old), (carry, logits_TBV[-1]), state
+        )
+
+    def read_one(offset: Array, state: tuple[Carry, Array]) -> tuple[Carry, Array]:
+        position_B = padding_B + offset
+        token_1B = jnp.take_along_axis(tokens_TB, position_B[None], axis=0, mode="clip")
+        return read_if(position_B < first_chunk_B * CHUNK, token_1B, state)
+
+    def read_chunk(index: Array, state: tuple[Carry, Array]) -> tuple[Carry, Array]:
+        tokens = lax.dynamic_slice_in_dim(tokens_TB, index * CHUNK, CHUNK)
+        return read_if(index >= first_chunk_B, tokens, state)
+
+    start = jax.tree.map(lambda x, own: jnp.broadcast_to(own, x.shape), like[0], questions.start)
+    state = lax.fori_loop(0, CHUNK - 1, read_one, (start, like[1]))
+    return lax.fori_loop(_least(first_chunk_B), len(tokens_TB) // CHUNK, read_chunk, state)
 
 
 def write_answers(read: Callable, carry: Carry, logits_BV: Array, targets_TB: Array) -> Answers:

@@ -1,11 +1,18 @@
-"""The precision that the package computes in, whatever the user's own JAX settings are."""
+"""How the package computes, whatever the user's own JAX settings are, which it leaves alone."""
 
 import contextlib
-from collections.abc import Iterator
+import functools
+import os
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array
+
+# cuBLAS alone compiles in a sixth of the time that Triton's autotuner takes. With both options, a
+# run gives the same bits every time.
+_GPU_OPTIONS = {"xla_gpu_enable_triton_gemm": False, "xla_gpu_deterministic_ops": True}
 
 
 @contextlib.contextmanager
@@ -17,6 +24,21 @@ def standard_numerics() -> Iterator[None]:
         jax.numpy_dtype_promotion("standard"),
     ):
         yield
+
+
+def compiler_options(platform: str) -> dict[str, Any]:
+    """Returns our options for XLA on a kind of device, less any that the user's flags set."""
+    ours, theirs = _GPU_OPTIONS if platform == "gpu" else {}, os.environ.get("XLA_FLAGS", "")
+    return {name: value for name, value in ours.items() if name not in theirs}
+
+
+@functools.cache
+def jit_for(platform: str, function: Callable, static: tuple, donated: tuple = ()) -> Callable:
+    """Is `jax.jit` with our `compiler_options`, which touch no other program of the process."""
+    options = compiler_options(platform) or None
+    return jax.jit(
+        function, static_argnums=static, donate_argnums=donated, compiler_options=options
+    )
 
 
 def matmul(x: Array, weights: Array) -> Array:

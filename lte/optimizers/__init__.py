@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import optax
 
+from lte.config.schema import ModelConfig
 from lte.errors import UserError
 from lte.optimizers.soap import scale_by_soap
 from lte.registry import Registry
@@ -33,11 +34,13 @@ def register_optimizer(name: str, builder: Builder) -> None:
 
 
 def build(
-    builder: Any, hidden_size: int, refresh: str, axis_name: str | None
+    builder: Any, model: ModelConfig, refresh: str, axis_name: str | None
 ) -> optax.GradientTransformationExtraArgs:
     """Creates a transformation whose state is plain arrays. The other arguments are for SOAP."""
     if builder is scale_by_soap:
-        return scale_by_soap(hidden_size, refresh, axis_name)
+        # Beside bfloat16 products, exact ones would take a quarter of a GPU's step.
+        precision = "tensorfloat32" if model.dtype == "bfloat16" else model.precision
+        return scale_by_soap(model.hidden_size, refresh, axis_name, precision)
     inner = optax.with_extra_args_support(builder())
 
     def is_key(leaf: Any) -> bool:

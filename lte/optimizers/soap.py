@@ -122,9 +122,12 @@ def collect_state(state: Any, like: Any, axis_name: str) -> Any:
 
 
 def scale_by_soap(
-    block_width: int, refresh: str = "eigh", axis_name: str | None = None
+    block_width: int,
+    refresh: str = "eigh",
+    axis_name: str | None = None,
+    precision: str = "highest",
 ) -> optax.GradientTransformationExtraArgs:
-    """SOAP's direction for any tree of parameters.
+    """SOAP's direction for any tree of parameters. `precision` is JAX's, for its products.
 
     `update` takes `position`, a step counter that all runs of a stack share, and refreshes the
     bases by it. On a run's own counter, `vmap` would compute the refresh at every step.
@@ -137,6 +140,7 @@ def scale_by_soap(
         groups = _group(params, block_width)
         return SoapState(jnp.int32(0), {group: _init(blocks) for group, blocks in groups.items()})
 
+    @jax.default_matmul_precision(precision)
     def update(updates: Any, state: Any, params: Any = None, **extra: Any) -> tuple[Any, SoapState]:
         steps, directions, moments = state.steps + 1, {}, {}
         due = extra["position"] % REFRESH_EVERY == 0

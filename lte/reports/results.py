@@ -66,6 +66,11 @@ class Entry:
         """The test scores at each difficulty of `eval.extra`; empty until it is finished."""
         return (self.result or {}).get("extra", {})
 
+    @property
+    def dtypes(self) -> set[str]:
+        """The precisions that it has trained in."""
+        return set(self.result.get("dtypes", ())) if self.result else self.folder.dtypes()
+
     def label(self, keys: Sequence[str]) -> str:
         """Words its values of these config keys."""
         return ", ".join(f"{key}={self.settings.get(key)}" for key in keys)

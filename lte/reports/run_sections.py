@@ -14,10 +14,10 @@ _GRID_EXAMPLES = 200  # In a cell. Where traces are long, the grid's own default
 
 def add_run_sections(page: Page, entry: Entry) -> None:
     """Adds the run's curves, its test, and its scores beyond the training range."""
-    page.text(style.describe(entry.config))
+    page.text(style.describe_runs([entry]))
     page.picture(curves.save_learning_curve(entry.folder, page.titles))
     if curves.has_shares(records := entry.folder.metrics()):
-        figure = shares.over_time({entry.setting: records}, style.describe(entry.config), 1)
+        figure = shares.over_time({entry.setting: records}, style.describe_runs([entry]), 1)
         page.figure(figure, "shares")
     if result := entry.result:
         page.heading("Test")

@@ -54,7 +54,7 @@ def _verdict(sample: dict[str, str]) -> str:
 def _variant_sections(
     page: Page, entries: Sequence[Entry], label: str, suffix: str, reference: str
 ) -> None:
-    caption = style.describe(entries[0].config) + (f" With {label}." if label else "")
+    caption = style.describe_runs(entries) + (f" With {label}." if label else "")
     plotted = plotted_keys(entries[0].config.task.name)
     if following := [key for key in results.varying_keys(entries) if key not in plotted]:
         caption += f" These follow the axes, and differ between runs: {', '.join(following)}."

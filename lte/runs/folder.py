@@ -57,6 +57,10 @@ class RunFolder:
         """Names the devices that the run has trained on."""
         return {line["device"] for line in files.read_lines(self.timing_file) if "device" in line}
 
+    def dtypes(self) -> set[str]:
+        """Names the precisions that the run has trained in, which `auto` leaves to the device."""
+        return {line["dtype"] for line in files.read_lines(self.timing_file) if "dtype" in line}
+
     def best_checkpoint(self, latest: Progress) -> tuple[int, float]:
         """Returns the step and validation accuracy of the best checkpoint that is on the disk."""
         scores = {line["step"]: line["validation"]["char_accuracy"] for line in self.metrics()}
@@ -123,9 +127,10 @@ class RunFolder:
             self.failure_file.unlink(missing_ok=True)
             self._board = Board(self.path, first_step=kept + 1)
 
-    def log(self, record: dict[str, Any], seconds: float, device: str) -> None:
+    def log(self, record: dict[str, Any], seconds: float, device: str, dtype: str) -> None:
         """Appends a check's metrics and its time to the logs, and to TensorBoard's events."""
-        timing = {"step": record["step"], "seconds": round(seconds, 3), "device": device}
+        timing = {"step": record["step"], "seconds": round(seconds, 3)}
+        timing |= {"device": device, "dtype": dtype}
         for path, line in ((self.metrics_file, record), (self.timing_file, timing)):
             with files.writing(path), path.open("a") as file:
                 file.write(json.dumps(line) + "\n")

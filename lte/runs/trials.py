@@ -183,7 +183,7 @@ def try_network(config: RunConfig, name: str) -> Summary:
 @standard_numerics()
 def _take_steps(builder: optimizers.Builder, network: Network) -> np.ndarray:
     """Returns, as [step, array, 2], each direction's part along the gradient and its whole size."""
-    optimizer = optimizers.build(builder, network.config.hidden_size, "eigh", None)
+    optimizer = optimizers.build(builder, network.config, "eigh", None)
     params, slope, wobble = (_noise(network.shapes(), seed) for seed in range(3))
 
     def along(direction: jax.Array, gradient: jax.Array) -> jax.Array:

@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from lte.display import ProgressDisplay
-from lte.runs.status import Status, share_used
+from lte.runs.status import Status
 from lte.sweeps.plan import Job
+from lte.training.schedule import progress_at, share_done
 
 Callback = Callable[[dict[str, Any]], object]
 
@@ -33,8 +34,8 @@ class _Follower:
             return []
         self._size, fresh = size, [record for record in records if record["step"] > self._step]
         if fresh:
-            self._step, limits = fresh[-1]["step"], self.job.config.train.limits
-            self.share = min(1, share_used(limits, self._step, fresh[-1]["examples_seen"], 0))
+            self._step, config = fresh[-1]["step"], self.job.config
+            self.share = share_done(config, progress_at(config, fresh[-1]))
         return fresh
 
 

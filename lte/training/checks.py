@@ -17,6 +17,7 @@ from lte.inference.answering.way import Work
 from lte.inference.scorer import Scorer, mark
 from lte.tasks import Difficulty, Task
 from lte.training import final_test, schedule
+from lte.training.chips import local_chip
 from lte.training.devices import describe_device
 from lte.training.run import Run
 from lte.training.stack import Stack
@@ -63,35 +64,49 @@ def held_out_sets(run: Run) -> dict[str, CheckSet]:
     return sets
 
 
-def _questions(run: Run, asked: CheckSet, sizes: Sizes, primer_width: int) -> decode.Questions:
-    codec, (programs, targets, *_) = run.source.codec, asked.examples
-    first = decode.pad_primer(codec, run.data.primer, primer_width)
-    return decode.pad_questions(codec.encode(programs, targets), sizes, first)
+class Exam:
+    """The sets of examples that a stack's next check asks, all runs at once.
 
+    The host writes it out before the block trains, and reads the answers while another block does.
+    """
 
-def answer_checks(stack: Stack, runs: Sequence[Run]) -> dict[Run, dict[str, Answered]]:
-    """Has a stack's models answer their checks' sets of examples, all runs at once."""
-    answered: dict[Run, dict[str, Answered]] = {run: {} for run in runs}
-    if not any(run.check_is_due for run in runs):
+    def __init__(self, stack: Stack, runs: Sequence[Run]) -> None:
+        self._stack = stack
+        self._sets = {
+            run: {"at_level": CheckSet(run.data.at_level, run.task, run.config.task.target)}
+            | run.held_out
+            for run in runs
+        }
+        width = primer.EXAMPLES_PER_ROW * max(sum(run.sizes) for run in runs)
+        primers = [decode.pad_primer(run.source.codec, run.data.primer, width) for run in runs]
+        self._primers = stack.put(primers)
+        self._questions: dict[str, list[decode.Questions]] = {}
+        self._on_devices = []
+        for name in dict.fromkeys(name for own in self._sets.values() for name in own):
+            # A run that lacks a set is asked another, as padding.
+            asked = {run: own.get(name, own["validation"]) for run, own in self._sets.items()}
+            bounds = [run.config.task.max_sizes(*own[1:]) for run, own in asked.items()]
+            sizes = Sizes(*np.max(bounds, axis=0).tolist())
+            encoded = (run.source.codec.encode(*own.examples[:2]) for run, own in asked.items())
+            questions = self._questions[name] = [decode.pad_questions(x, sizes) for x in encoded]
+            programs = np.concatenate([own.examples.program for own in asked.values()])
+            self._on_devices.append((runs[0].way.with_room(programs, sizes), stack.put(questions)))
+        self._decoded: list[Any] = []
+
+    def sit(self) -> None:
+        """Starts the models on their answers."""
+        self._decoded = self._stack.answer(self._primers, self._on_devices)
+
+    def answers(self) -> dict[Run, dict[str, Answered]]:
+        """Waits for each run's answers to each of its sets. There are none without `sit`."""
+        answered: dict[Run, dict[str, Answered]] = {run: {} for run in self._sets}
+        for (name, padded), stacked in zip(self._questions.items(), self._decoded, strict=False):
+            each = zip(self._sets.items(), padded, self._stack.each(stacked), strict=True)
+            for (run, sets), questions, decoded in each:
+                if name in sets:
+                    answers, work = run.way.read_out(questions, decoded)
+                    answered[run][name] = Answered(sets[name], questions, answers, work)
         return answered
-    sets = {
-        run: {"at_level": CheckSet(run.data.at_level, run.task, run.config.task.target)}
-        | run.held_out
-        for run in runs
-    }
-    primer_width = primer.EXAMPLES_PER_ROW * max(sum(run.sizes) for run in runs)
-    for name in dict.fromkeys(name for own in sets.values() for name in own):
-        asked = {run: own.get(name, own["validation"]) for run, own in sets.items()}  # Or padding.
-        bounds = [run.config.task.max_sizes(own.task, own.difficulty) for run, own in asked.items()]
-        sizes = Sizes(*np.max(bounds, axis=0).tolist())
-        questions = [_questions(run, own, sizes, primer_width) for run, own in asked.items()]
-        programs = np.concatenate([own.examples.program for own in asked.values()])
-        decoded = stack.decode(runs[0].way.with_room(programs, sizes), questions)
-        for run, own_questions, own_decoded in zip(runs, questions, decoded, strict=True):
-            if name in sets[run]:
-                answers, work = run.way.read_out(own_questions, own_decoded)
-                answered[run][name] = Answered(asked[run], own_questions, answers, work)
-    return answered
 
 
 def skills(probes: Sequence[Answered], target: Difficulty) -> np.ndarray:
@@ -163,7 +178,8 @@ def check(run: Run, answered: Mapping[str, Answered]) -> Metrics:
     """Logs a line of metrics, lets the curriculum act on it, and notes the best step so far."""
     run.update(primer=run.data.primer)
     run.checked_step, metrics = run.progress.step, _metrics(run, answered)
-    run.folder.log(metrics, run.progress.seconds, describe_device())
+    dtype = local_chip().dtype(run.config.model.dtype)
+    run.folder.log(metrics, run.progress.seconds, describe_device(), dtype)
     train, at_level, validation = (
         metrics[name]["char_accuracy"] for name in ("train", "at_level", "validation")
     )

@@ -14,6 +14,7 @@ from lte.config import RunConfig, override, resolve
 from lte.data.batching import Batch
 from lte.errors import UserError
 from lte.model.numerics import standard_numerics
+from lte.training.chips import Chip, local_chip
 from lte.training.devices import device_bytes
 from lte.training.run import Run
 from lte.training.stack import Stack
@@ -55,7 +56,7 @@ def _bytes_per_run(config: StepConfig, check_size: int, longest: int) -> int:
 
 def bytes_per_run(config: RunConfig, platform: str = "") -> int:
     """Estimates the device memory that a run needs, alone or in a stack. Nothing is allocated."""
-    step_config = StepConfig.of(config).on(platform or jax.default_backend())
+    step_config = StepConfig.of(config).on(Chip(platform) if platform else local_chip())
     extras = (
         config.task.max_sizes(config.task.generator, at) for at in config.eval.extras.values()
     )

@@ -5,6 +5,7 @@ from typing import Any
 from lte.data import sampling
 from lte.inference.breakdown import evaluate_examples
 from lte.inference.scorer import MEASURES
+from lte.model.numerics import standard_numerics
 from lte.runs import files
 from lte.runs.status import is_cut_short
 from lte.tasks import Difficulty, Task
@@ -33,14 +34,15 @@ def take_test(run: Run) -> dict[str, Any]:
     }
 
 
+@standard_numerics()
 def finish(run: Run) -> None:
-    """Saves a run that has ended, tests it, and writes `result.json`."""
-    run.save()
+    """Tests a run that has ended, and writes `result.json` once its last save is done."""
     progress = run.progress
     result = take_test(run) | {
         "seconds": progress.seconds,
         "stop_reason": run.stop_reason,
         "device": describe_device(),
+        "dtypes": sorted(run.folder.dtypes()),
         "alphabet": run.config.task.codec.alphabet,
         "best_step": progress.best_step or progress.step,
         "milestone": progress.milestone,

@@ -6,10 +6,10 @@ import jax
 
 from lte.display import ProgressDisplay
 from lte.log import log
-from lte.runs.status import share_used
 from lte.training.checks import Metrics
 from lte.training.devices import describe_device
 from lte.training.run import Run
+from lte.training.schedule import share_done
 
 _SLOW_ON_CPU = 2_000_000  # Parameters.
 
@@ -35,7 +35,7 @@ class RunDisplay(ProgressDisplay):
         """Shows the step, the loss, the latest scores and the speed."""
         speed = run.chars / (time.monotonic() - self._began)
         text = f"step {run.progress.step}: loss {run.loss:.3f}, {self.scores}{speed:,.0f} chars/s"
-        self.show(text, min(1, share_used(run.config.train.limits, *run.progress.used)))
+        self.show(text, share_done(run.config, run.progress))
 
     def on_check(self, run: Run, metrics: Metrics) -> None:
         """Takes a check's level and validation scores."""

@@ -1,6 +1,8 @@
 """The decisions around the steps: the learning rate, the level, and when to stop."""
 
 import dataclasses
+import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,8 @@ from lte import curriculum
 from lte.config.schema import EvalConfig, RunConfig, TrainConfig
 from lte.runs.progress import Progress
 from lte.runs.status import share_used
+
+_DECAYS_PER_LEVEL = 3  # In the paper's grid, a level lasts about as long as so many decays.
 
 
 def base_rate(train: TrainConfig, progress: Progress) -> float:
@@ -57,3 +61,32 @@ def stop_reason(train: TrainConfig, progress: Progress) -> str | None:
         return "min_rate"
     limits = train.limits.items()
     return next((name for name, n in limits if share_used({name: n}, *progress.used) >= 1), None)
+
+
+def share_done(config: RunConfig, progress: Progress) -> float:
+    """Estimates how much of a run is done, by its limits or by the levels and decays left."""
+    train, done = config.train, share_used(config.train.limits, *progress.used)
+    if config.ends_by_decay:
+        levels = curriculum.num_levels(config.task.target, config.curriculum.order) - 1
+        decays = int(math.log(train.min_rate / train.learning_rate, train.rate_decay)) + 1
+        passed = _DECAYS_PER_LEVEL * progress.level + progress.decays
+        done = max(done, passed / (_DECAYS_PER_LEVEL * levels + decays))
+    return min(1.0, done)
+
+
+def progress_at(config: RunConfig, metrics: Mapping[str, Any]) -> Progress:
+    """Reads what `share_done` needs off a line of metrics, for a run in another process."""
+    train, target, order = config.train, config.task.target, config.curriculum.order
+    levels = range(curriculum.num_levels(target, order))
+    level = [curriculum.difficulty_at(n, target, order)._asdict() for n in levels].index(
+        metrics["level"]
+    )
+    rate, decays = metrics["learning_rate"] / train.learning_rate, 0
+    if (
+        config.ends_by_decay
+        and level == levels[-1]
+        and metrics["step"] > train.warmup_steps
+        and rate
+    ):
+        decays = round(math.log(rate, train.rate_decay))
+    return Progress(metrics["step"], metrics["examples_seen"], level=level, decays=decays)

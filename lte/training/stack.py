@@ -1,12 +1,11 @@
 """Runs side by side in one compiled program. A single run is a stack of one."""
 
-import contextlib
 import dataclasses
 import functools
 import itertools
 import math
-import time
-from collections.abc import Callable, Iterator, Sequence
+import operator
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -17,9 +16,12 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from lte.data.batching import Batch
 from lte.inference.answering.way import Way
-from lte.inference.decode import Questions
+from lte.inference.decode import Questions, primed_state
+from lte.model import Carry, Network
+from lte.model.numerics import jit_for
 from lte.optimizers import soap
-from lte.training.step import Hyperparameters, StepConfig, TrainState, train_step
+from lte.training.chips import Chip
+from lte.training.step import Hyperparameters, StepConfig, Tally, TrainState, train_step
 
 
 class BlockInputs(NamedTuple):
@@ -28,6 +30,10 @@ class BlockInputs(NamedTuple):
     batch: Batch
     hyper: Hyperparameters
     active: Any  # Whether the run takes the step.
+
+    def with_rows_padded(self, multiple: int) -> "BlockInputs":
+        """Adds rows that are not scored, and so add nothing to the gradient."""
+        return self._replace(batch=Batch(*(_pad(x, 2, multiple) for x in self.batch)))
 
 
 # The mesh has two axes, of which one is longer than 1: `runs` for a stack, `rows` for a lone run.
@@ -52,7 +58,6 @@ def _shard(function: Callable, mesh: Mesh, in_specs: tuple, out_specs: Any) -> C
     )
 
 
-@jax.jit(static_argnums=(0, 1, 2), donate_argnums=3)
 def train_steps(
     config: StepConfig, mesh: Mesh, max_scored: int | None,
     states: TrainState, steps: BlockInputs, span: Array,
@@ -88,8 +93,14 @@ def scored_bound(steps: Sequence[BlockInputs], shards: int = 1) -> int | None:
     return next((size for size in (chars // 4, chars // 2) if most <= size), None)
 
 
-@jax.jit(static_argnums=(0, 1))
-def _decode(way: Way, mesh: Mesh, weights: dict, questions: Questions) -> Any:
+def prime(network: Network, mesh: Mesh, weights: dict, primers: Questions) -> Carry:
+    """Is `primed_state` for every run."""
+    for_all = functools.partial(_vmap_runs, functools.partial(primed_state, network))
+    return _shard(for_all, mesh, (_RUNS, _RUNS), _RUNS)(weights, primers)
+
+
+def decode(way: Way, mesh: Mesh, weights: dict, questions: Questions) -> Any:
+    """Is `Way.decode` for every run."""
     for_all = functools.partial(_vmap_runs, way.decode)
     return _shard(for_all, mesh, (_RUNS, _RUNS), _RUNS)(weights, questions)
 
@@ -112,8 +123,20 @@ def _where(active: Array, new: TrainState, old: TrainState) -> TrainState:
     return jax.tree.map(lambda a, b: jax.vmap(jnp.where)(active, a, b), new, old)
 
 
+@jax.jit
+def _are_finite(states: TrainState) -> Array:
+    leaves = jax.tree.leaves((states.params, states.tally.loss))
+    return jnp.stack([jnp.isfinite(x).reshape(len(x), -1).all(axis=1) for x in leaves]).all(axis=0)
+
+
 _copy = jax.jit(lambda states: jax.tree.map(jnp.copy, states))
-_index = jax.jit(lambda states, index: jax.tree.map(lambda x: x[index], states))
+
+
+@jax.jit(static_argnums=0)
+def _index(rows: int, states: TrainState, index: Array) -> TrainState:
+    """Takes one run's state out of a stack, without the rows that pad it."""
+    state = jax.tree.map(lambda x: x[index], states)
+    return state._replace(carry=jax.tree.map(lambda x: x[:rows], state.carry))
 
 
 class Stack:
@@ -123,8 +146,10 @@ class Stack:
       config: The runs' step.
       states: Each run's state.
       devices: They share the runs out; or with `split_rows`, a lone run's rows.
-      old_width: That of the stack which this one replaces.
-      split_rows: Rows that do not divide evenly are padded with some that are not scored.
+      width: At least the number of states. Each width is compiled anew.
+      split_rows: Whether this is a lone run.
+
+    Rows are padded to suit the devices, with rows that are not scored.
     """
 
     def __init__(
@@ -132,29 +157,21 @@ class Stack:
         config: StepConfig,
         states: Sequence[TrainState],
         devices: Sequence[jax.Device],
-        old_width: int = 0,
+        width: int = 0,
         split_rows: bool = False,
     ) -> None:
-        # A new width means compiling again, so a stack that loses runs shrinks only by halves.
-        width = old_width if old_width >= len(states) > old_width / 2 else len(states)
+        width, self._chip = max(width, len(states)), Chip.of(devices[0])
         grid = np.array(devices)[None] if split_rows else np.array(devices)[:width, None]
         self.width, self._shards = math.ceil(width / len(grid)) * len(grid), grid.shape[1]
         self._mesh, self._check_mesh = (Mesh(own, ("runs", "rows")) for own in (grid, grid[:, :1]))
-        self._config, self._count = config.on(devices[0].platform), len(states)
+        self._config, self._count = config.on(self._chip, self.width // len(grid)), len(states)
         if self._shards > 1:
             self._config = dataclasses.replace(self._config, rows_axis="rows")
-        pad_rows = functools.partial(jax.tree.map, lambda x: _pad(x, 0, self._shards))
+        self._row_multiple = self._shards * self._chip.row_multiple(config.network)
+        pad_rows = functools.partial(jax.tree.map, lambda x: _pad(x, 0, self._row_multiple))
         states = [state._replace(carry=pad_rows(state.carry)) for state in jax.device_get(states)]
         self._states = self._to_devices(states, _STATES, self._mesh)
-        self._called: set[Any] = set()
-        self.compile_seconds = 0.0  # Of all the first calls, which compile.
-
-    @contextlib.contextmanager
-    def _timing_first(self, call: Any) -> Iterator[None]:
-        began = time.monotonic()
-        yield
-        self.compile_seconds += 0 if call in self._called else time.monotonic() - began
-        self._called.add(call)
+        self.max_scored: int | None = None  # Of the block. Each value is compiled anew.
 
     def _to_devices(self, trees: Sequence[Any], specs: Any, mesh: Mesh) -> Any:
         padded = [*trees, *[trees[-1]] * (self.width - len(trees))]
@@ -162,59 +179,70 @@ class Stack:
 
     def load(self, steps: Sequence[BlockInputs]) -> None:
         """Puts each run's block of steps on the devices."""
-        steps = [
-            own._replace(batch=Batch(*(_pad(x, 2, self._shards) for x in own.batch)))
-            for own in steps
-        ]
+        steps = [own.with_rows_padded(self._row_multiple) for own in steps]
         self._steps = self._to_devices(steps, _STEPS, self._mesh)
-        self._active = np.asarray(self._steps.active)
-        is_worth_it = self._config.network.skips_logits  # Each bound is compiled.
-        self._max_scored = scored_bound(steps, self._shards) if is_worth_it else None
+        self._active = np.stack([own.active for own in steps])
+        if self._config.network.skips_logits:
+            self.max_scored = scored_bound(steps, self._shards)
 
     def train(self, start: int, stop: int) -> None:
         """Takes the steps [start, stop) of the block, and waits for them.
 
         A run is seldom inactive, so it takes the steps too and then gets its old state back.
         """
+        compiled = jit_for(self._chip.platform, train_steps, (0, 1, 2), (3,))
         changes = np.flatnonzero(np.diff(self._active[:, start:stop]).any(axis=0)) + start + 1
         for span in itertools.pairwise([start, *changes, stop]):
             active = self._active[:, span[0]]
             old = None if active.all() else _copy(self._states)
-            static = self._config, self._mesh, self._max_scored
-            with self._timing_first(self._max_scored):
-                self._states = train_steps(
-                    *static, self._states, self._steps, np.array(span, np.int32)
-                )
+            static = self._config, self._mesh, self.max_scored
+            self._states = compiled(*static, self._states, self._steps, np.array(span, np.int32))
             if old is not None:
-                self._states = _where(_put(active, _RUNS, self._mesh), self._states, old)
+                active = self._to_devices(list(active), _RUNS, self._mesh)
+                self._states = _where(active, self._states, old)
         jax.block_until_ready(self._states.tally)
 
-    def losses(self) -> list[float]:
-        """Returns each run's mean loss for an answer character, since its last check."""
-        tally = jax.device_get(self._states.tally)
-        return (tally.loss / tally.scored.clip(1)).tolist()
+    def tallies(self) -> list[Tally]:
+        """Returns each run's sums since its last check."""
+        return self.each(self._states.tally)
 
-    def decode(self, way: Way, questions: Sequence[Questions]) -> list[Any]:
-        """Has each run's model answer its own questions, and returns what `Way.decode` gave."""
-        weights = _put(self._states.weights, _RUNS, self._check_mesh)
-        asked = self._to_devices(questions, _RUNS, self._check_mesh)
-        with self._timing_first("answer"):
-            on_devices = _decode(way, self._check_mesh, weights, asked)
-        decoded = jax.device_get(on_devices)
-        return [jax.tree.map(lambda x, i=index: x[i], decoded) for index in range(self._count)]
+    def are_finite(self) -> Array:
+        """Tells, for each run, whether its weights and its loss are all finite."""
+        return _are_finite(self._states)
+
+    def put(self, trees: Sequence[Any]) -> Any:
+        """Puts each run's questions or primer on the devices, for `answer`."""
+        return self._to_devices(trees, _RUNS, self._check_mesh)
+
+    def answer(self, primers: Any, sets: Sequence[tuple[Way, Questions]]) -> list[Any]:
+        """Starts every model on its own sets of questions. Any primer is read once for them all."""
+        weights, start = _put(self._states.weights, _RUNS, self._check_mesh), None
+        priming, decoding = (jit_for(self._chip.platform, own, (0, 1)) for own in (prime, decode))
+        decoded = []
+        for way, questions in sets:
+            way = dataclasses.replace(way, network=self._chip.adapt(way.network))
+            if primers is not None and start is None:
+                start = priming(way.network, self._check_mesh, weights, primers)
+            decoded.append(
+                decoding(way, self._check_mesh, weights, questions._replace(start=start))
+            )
+        return decoded
+
+    def each(self, stacked: Any) -> list[Any]:
+        """Waits for arrays that have the run as first axis, and returns each run's part."""
+        stacked = jax.device_get(stacked)
+        return [jax.tree.map(operator.itemgetter(index), stacked) for index in range(self._count)]
 
     def state(self, index: int) -> TrainState:
         """Copies one run's state, on that run's device. Later steps leave the copy alone."""
         shard, local_index = divmod(index, self.width // self._check_mesh.size)
-        device = self._mesh.devices[shard, 0]
+        device, states = self._mesh.devices[shard, 0], self._states
 
         def on_device(array: Array) -> Array:
             return next(part.data for part in array.addressable_shards if part.device == device)
 
-        states = jax.tree.map(on_device, self._states)
+        if self._mesh.size > 1:
+            states = jax.tree.map(on_device, states)
         if self._shards > 1:  # Only the carry is in parts.
-            whole = jax.tree.map(
-                lambda x: np.asarray(x)[:, : self._config.rows], self._states.carry
-            )
-            states = states._replace(carry=whole)
-        return _index(states, np.int32(local_index))
+            states = states._replace(carry=jax.device_get(self._states.carry))
+        return _index(self._config.rows, states, np.int32(local_index))

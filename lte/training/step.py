@@ -17,6 +17,7 @@ from lte.model.base import select
 from lte.model.contract import check_shapes
 from lte.model.fused import Fused
 from lte.model.network import Params
+from lte.training.chips import Chip
 from lte.user_data.training_file import training_task
 
 MAX_EXAMPLE_CHARS, MAX_BLOCK_CHARS = 30_000, 200_000_000
@@ -67,6 +68,7 @@ class StepConfig:
     rows: int
     window: int
     check_every: int
+    unroll: int  # As `train.unroll` asks. `on` passes it to the network.
     rows_axis: str | None = None  # The mesh's axis that the rows are split over, if they are.
 
     @classmethod
@@ -85,25 +87,23 @@ class StepConfig:
         # A packed row holds the longest example, whose last character is never an input.
         widens = train.layout == "packed" and not train.skip_long
         window = max(train.window, longest - 1) if widens else train.window
-        network = Network.of(config.model, config.task.codec.vocabulary, Fused(train.unroll))
+        network = Network.of(config.model, config.task.codec.vocabulary, Fused())
         network = network.clone(training=True)
         network.limits.check_config(config)
         check_shapes(network, train.layout == "streams")
         return cls(
             network, optimizers.OPTIMIZERS[train.optimizer], train.refresh, train.average > 0,
-            train.layout, train.batch_size, window, train.check_every,
+            train.layout, train.batch_size, window, train.check_every, train.unroll,
         )  # fmt: skip
 
-    def on(self, platform: str) -> "StepConfig":
-        """Adapts the settings to a kind of device: `cpu`, `gpu` or `tpu`."""
-        fused = dataclasses.replace(self.network.fused or Fused(), on_accelerator=platform != "cpu")
-        return dataclasses.replace(self, network=self.network.clone(fused=fused))
+    def on(self, chip: Chip, runs: int = 1) -> "StepConfig":
+        """Adapts the settings to a device that has so many runs."""
+        fused = Fused(self.unroll or chip.unroll(self.window, runs), chip.platform != "cpu")
+        return dataclasses.replace(self, network=chip.adapt(self.network).clone(fused=fused))
 
     def make_optimizer(self) -> optax.GradientTransformationExtraArgs:
         """Creates the rule that turns a gradient into the direction of a step."""
-        return optimizers.build(
-            self.optimizer, self.network.config.hidden_size, self.refresh, self.rows_axis
-        )
+        return optimizers.build(self.optimizer, self.network.config, self.refresh, self.rows_axis)
 
 
 def init_state(config: StepConfig, params: Params) -> TrainState:
@@ -157,7 +157,7 @@ def train_step(
 ) -> TrainState:
     """Trains on one batch, and returns the next state. `position` counts steps since a check."""
     network, streams = config.network, config.layout == "streams"
-    rows = batch.inputs.shape[1]  # On this device.
+    rows = batch.inputs.shape[1]  # On this device, with any padding.
     carry = state.carry if streams else network.zero_carry(rows, config.window)
     key = jax.random.wrap_key_data(hyper.dropout_key, impl="threefry2x32")
     if config.rows_axis:
@@ -165,8 +165,9 @@ def train_step(
     with jax.default_matmul_precision(network.config.precision):
         grad_fn = jax.grad(loss_fn, has_aux=True)
         gradient, (carry, tally) = grad_fn(state.params, network, carry, batch, max_scored, key)
-        if config.rows_axis:
+        if rows != config.rows:  # The loss is to be a mean over the whole batch's real rows.
             gradient = optax.tree.scale(rows / config.rows, gradient)
+        if config.rows_axis:
             gradient, tally = jax.lax.psum((gradient, tally), config.rows_axis)
         shrink = jnp.minimum(1, hyper.clip_norm / optax.tree.norm(gradient))
         direction, optimizer = config.make_optimizer().update(

@@ -1,19 +1,18 @@
 """The training loop, from a config to `result.json`.
 
 Training goes a block at a time: `train.check_every` steps on the device (`step.py` has one), and
-then a check (`checks.py`). `train` gives the loop one run, and a sweep gives it many to stack.
+then a check (`checks.py`). `train` gives the loop one run, and a sweep gives it many to stack,
+which keep the device busy by taking turns (`turns.py`).
 """
 
+import concurrent.futures
 import contextlib
 import dataclasses
 import os
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import jax
-import jax.numpy as jnp
-import numpy as np
 
 from lte.config import resolve
 from lte.config.values import AnyConfig
@@ -28,11 +27,11 @@ from lte.training import checks, cost, final_test, signals
 from lte.training.devices import check_gpu_is_used, devices_for
 from lte.training.run import Run
 from lte.training.run_display import RunDisplay
-from lte.training.stack import Stack
+from lte.training.turns import Immediately, Trained, Turns
 from lte.user_data.training_file import with_located_data
 from lte.workers import start_workers, usable_cores
 
-_CALL_SECONDS = 2.0  # Of one call to the device. A request to stop waits this long.
+_TESTS_AHEAD = 2  # Ended runs that may await their test, and hold memory, when a new one starts.
 
 
 def _raise(run: Run, error: Exception) -> None:
@@ -41,7 +40,8 @@ def _raise(run: Run, error: Exception) -> None:
 
 @dataclasses.dataclass(frozen=True)
 class Hooks:
-    """What the loop asks its caller, and tells it."""
+    """What the loop asks its caller, and tells it. `Turns` may call the first and `on_steps` from
+    a thread, if there are many runs."""
 
     should_stop: Callable[[], bool] = lambda: False
     on_start: Callable[[Run], object] = lambda run: None
@@ -134,51 +134,54 @@ def train_runs(
     The devices share the runs out, or if `width` is 1, each run's rows.
     """
     waiting, devices = iter(waiting), devices or jax.local_devices()[:1]
-    runs: list[Run] = []  # Those that are training. One that ends makes room for the next.
-    stacked: list[Run] = []  # Those that the stack was made for.
-    stack: Stack | None = None
-    with _data_workers(width, devices) as workers:
-        try:
+    ready: list[Run] = []  # Those between two blocks. One that ends makes room for the next.
+    tests: dict[Run, concurrent.futures.Future] = {}  # Of those that have ended.
+    tester = concurrent.futures.ThreadPoolExecutor(1, "tests") if width > 1 else Immediately()
+    turns = Turns(devices, width, hooks.should_stop, hooks.on_steps)
+
+    def check_oldest_block() -> None:
+        block = turns.collect()
+        ready.extend(trained.run for trained in block)
+        for trained in block:
+            with _failing_alone(run := trained.run, hooks):
+                _check(trained, hooks)
+                if run.stop_reason:
+                    run.save()  # Now, since its test may have to wait.
+                    tests[run] = tester.submit(final_test.finish, run)
+                    ready.remove(run)
+                elif run.checkpointer.is_due():
+                    run.save()
+
+    try:
+        with _data_workers(width, devices) as workers:
             while not hooks.should_stop():
-                if len(runs) < width and (new := next(waiting, None)):
-                    runs.append(new)
+                ready[:] = _close_those_over(ready)
+                if len(ready) + len(turns.runs) < width and (new := next(waiting, None)):
+                    _close_those_tested(tests, hooks, _TESTS_AHEAD)
+                    ready.append(new)
                     with _failing_alone(new, hooks):
                         _start(new, workers, hooks)
-                    runs = _close_those_over(runs)
-                    continue
-                if not runs:
-                    return
-
-                for run in runs:  # Fetch.
-                    with _failing_alone(run, hooks):
-                        run.load_block()
-                if not (runs := _close_those_over(runs)):
-                    continue
-
-                if stack is None or runs != stacked:
-                    old_width, stack = stack.width if stack else 0, None  # Its memory is freed.
-                    states = (run.state for run in runs)
-                    stack = Stack(runs[0].step_config, [*states], devices, old_width, width == 1)
-                    stacked, timer = [*runs], _Timer(time.monotonic())
-                _train_block(stack, runs, hooks, timer)  # Step.
-
-                answers = checks.answer_checks(stack, runs)
-                for run in runs:
-                    with _failing_alone(run, hooks):
-                        _check(run, answers[run], hooks)
-                        if run.stop_reason:
-                            final_test.finish(run)
-                        elif run.checkpointer.is_due():
-                            run.save()
-                runs = _close_those_over(runs)
-            for run in runs:  # All start to save before any is waited for.
-                run.save()
-            for run in runs:
-                with _failing_alone(run, hooks):
-                    run.checkpointer.wait()
-        finally:
-            for run in runs:
-                run.close()
+                elif runs := ready[: turns.wanted(len(ready))]:
+                    for run in runs:
+                        with _failing_alone(run, hooks):
+                            run.load_block()
+                    if not any(run.is_over for run in runs):
+                        turns.give(runs)
+                        del ready[: len(runs)]
+                elif turns.runs:
+                    check_oldest_block()
+                    _close_those_tested(tests, hooks, len(tests))
+                else:
+                    break
+            while turns.runs:
+                check_oldest_block()
+            _save_all(_close_those_over(ready), hooks)
+            _close_those_tested(tests, hooks, 0)
+    finally:
+        turns.close()
+        tester.shutdown(cancel_futures=True)
+        for run in (*ready, *turns.runs, *tests):
+            run.close()
 
 
 @contextlib.contextmanager
@@ -199,6 +202,27 @@ def _close_those_over(runs: Sequence[Run]) -> list[Run]:
     return [run for run in runs if not run.is_over]
 
 
+def _close_those_tested(
+    tests: dict[Run, concurrent.futures.Future], hooks: Hooks, most_left: int
+) -> None:
+    """Closes the runs whose test is done, and waits for more until at most so many are left."""
+    for run, test in list(tests.items()):
+        if test.done() or len(tests) > most_left:
+            with _failing_alone(run, hooks):
+                test.result()
+            run.close()
+            del tests[run]
+
+
+def _save_all(runs: Sequence[Run], hooks: Hooks) -> None:
+    """Saves runs that have been stopped. All start to save before any is waited for."""
+    for run in runs:
+        run.save()
+    for run in runs:
+        with _failing_alone(run, hooks):
+            run.checkpointer.wait()
+
+
 def _start(run: Run, workers: Any, hooks: Hooks) -> None:
     run.open(workers)
     if not run.is_over:
@@ -211,45 +235,10 @@ def stack_key(run: Run) -> tuple:
     return run.step_config, run.config.eval.validation_examples, run.way
 
 
-@dataclasses.dataclass
-class _Timer:
-    """How much of a stack's time its runs have been charged, and how fast it goes."""
-
-    charged_until: float
-    compile_seconds: float = 0.0  # The stack's, up to then.
-    steps_per_call: int = 1
-
-
-def _train_block(stack: Stack, runs: Sequence[Run], hooks: Hooks, timer: _Timer) -> None:
-    """Takes the runs to their next check, unless a limit or a request to stop comes first."""
-    steps = [run.steps() for run in runs]
-    stack.load(steps)
-    active = np.stack([own.active for own in steps])  # [run, step]
-    to_take = np.flatnonzero(active.any(axis=0)).tolist()
-    while to_take:
-        start, stop = to_take[0], to_take[: timer.steps_per_call][-1] + 1
-        began = time.monotonic()
-        stack.train(start, stop)
-        now, compiling = time.monotonic(), stack.compile_seconds - timer.compile_seconds
-        timer.compile_seconds = stack.compile_seconds
-        counts = active[:, start:stop].sum(axis=1).tolist()
-        for run, taken, loss in zip(runs, counts, stack.losses(), strict=False):
-            run.loss = loss
-            # Where time is the budget, a run that has to compile must not get less of it.
-            uncharged = compiling if "max_seconds" in run.config.scheduled_budget else 0
-            run.count(taken, now - timer.charged_until - uncharged)
-            hooks.on_steps(run)
-        to_take, timer.charged_until = to_take[timer.steps_per_call :], now
-        timer.steps_per_call = max(1, int(_CALL_SECONDS * (stop - start) / (now - began)))
-        if hooks.should_stop() or any(run.stop_reason == "max_seconds" for run in runs):
-            break
-    for index, run in enumerate(runs):
-        run.state = stack.state(index)
-
-
-def _check(run: Run, answers: dict[str, checks.Answered], hooks: Hooks) -> None:
+def _check(trained: Trained, hooks: Hooks) -> None:
     """Refuses a run that has diverged. Scores it, if a check is due, and asks for more data."""
-    if not _all_finite((run.state.params, run.state.tally.loss)):
+    run, is_finite, answers = trained
+    if not is_finite:
         raise UserError(
             f"the loss or the weights turned NaN or infinite by step {run.progress.step}. The "
             "checkpoints from before that are untouched. Try a lower train.learning_rate."
@@ -258,11 +247,6 @@ def _check(run: Run, answers: dict[str, checks.Answered], hooks: Hooks) -> None:
         hooks.on_check(run, checks.check(run, answers))
         if not run.stop_reason:
             run.request_block()
-
-
-@jax.jit
-def _all_finite(tree: Any) -> jax.Array:
-    return jnp.stack([jnp.isfinite(leaf).all() for leaf in jax.tree.leaves(tree)]).all()
 
 
 def _data_workers(width: int, devices: Sequence[jax.Device]) -> Any:

@@ -26,7 +26,7 @@ pytestmark = pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in measures.MEASURES if name != "PyTorch"])
 def test_each_measure_of_the_benchmark_runs(name):
     toy = "program:smoke", {"train.max_steps": 10**6}
-    result = measures.measure(name, toy, 2 if "host" in name else 1, 0.01)
+    result = measures.measure(name, toy, 8 if "host" in name else 1, 0.01)
     assert result["relative_error"] == 0 if name == "agreement" else result["chars_per_second"] > 0
 
 

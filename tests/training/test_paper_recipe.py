@@ -1,6 +1,7 @@
 """The paper's recipe from its first step to its own end, at a size that takes seconds."""
 
 import itertools
+import re
 
 import jax
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 import lte
 from lte.data.sampling import split_of
 from lte.runs.folder import RunFolder
+from lte.training.chips import Chip
 from lte.training.step import init_state, train_step
 from tests.helpers import loaded_run
 
@@ -59,15 +61,24 @@ def test_every_way_of_scoring_starts_from_the_same_training_examples(tmp_path):
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
 @pytest.mark.parametrize(
-    "dtype, precision", [("float32", "HIGHEST"), ("bfloat16", "HIGHEST"), ("native", "DEFAULT")]
+    "dtype, precision, soaps",
+    [
+        ("float32", "HIGHEST", "HIGHEST"),
+        ("auto", "HIGHEST", "HIGH"),
+        ("native", "DEFAULT", "DEFAULT"),
+    ],
 )
-def test_every_float32_product_of_a_step_has_the_precision_asked_for(platform, dtype, precision):
-    """That includes SOAP's products, and attention's."""
+def test_every_float32_product_of_a_step_has_the_precision_asked_for(
+    platform, dtype, precision, soaps
+):
+    """That includes attention's products, and SOAP's, which are TF32 beside bfloat16."""
     run = loaded_run("executor:smoke", {"model.dtype": dtype})
-    config = run.step_config.on(platform)
+    config = run.step_config.on(Chip(platform.replace("cuda", "gpu"), has_bfloat16=True))
     state = jax.eval_shape(lambda params: init_state(config, params), config.network.shapes())
     batch, hyper, _ = jax.tree.map(lambda x: x[0], run.steps())
     traced = jax.jit(train_step, static_argnums=0).trace(config, state, batch, hyper, 0)
     text = traced.lower(lowering_platforms=(platform,)).as_text()
     products = [line for line in text.splitlines() if "dot_general" in line and "bf16" not in line]
-    assert len(products) > 20 and all(f"[{precision}, {precision}]" in line for line in products)
+    found = {re.search(r"precision = \[(\w+)", line)[1] for line in products}
+    assert len(products) > 20 and found == {precision, soaps}
+    assert ("xbf16" in text) == (dtype == "auto")

@@ -77,9 +77,11 @@ def test_reading_out_the_scored_positions_alone_changes_nothing(name):
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
 def test_the_accelerator_stack_lowers_with_no_eigensolver(platform):
-    config, max_scored, arguments = h100.figure4_stack()
+    config, max_scored, arguments = h100.first_call("figure4:fast")
     mesh = jax.sharding.Mesh([jax.devices()[:1]], ("runs", "rows"))
-    exporter = jax.export.export(train_steps, platforms=[platform])
+    exporter = jax.export.export(
+        jax.jit(train_steps, static_argnums=(0, 1, 2)), platforms=[platform]
+    )
     text = exporter(config, mesh, max_scored, *arguments).mlir_module()
     assert "36x64x1600xbf16" in text and "36x19x400x400xf32" in text
     assert "custom_call" not in text and "eigh" not in text.lower().replace("weight", "")

@@ -6,9 +6,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import lte
 from lte.config import resolve
+from lte.model.numerics import jit_for
 from lte.runs.folder import RunFolder, default_workdir
 from lte.sweeps.plan import make_plan
-from lte.training import stack, train
+from lte.training import stack, train, turns
 from lte.training.run import Run
 from tests.helpers import assert_same_run, contents, results
 
@@ -19,11 +20,12 @@ def test_a_small_model_learns(tmp_path):
     """Memorizing needs the state to carry digits, and the test digits are new to the model."""
     overrides = {"task.length": 4, "model.hidden_size": 32, "train.max_steps": 600}
     overrides |= {"train.window": 30, "train.batch_size": 16, "train.learning_rate": 0.01}
-    stack.train_steps.clear_cache()
+    compiled = jit_for("cpu", stack.train_steps, (0, 1, 2), (3,))
+    compiled.clear_cache()
     result = lte.train(lte.load_config("memorize:smoke", overrides), tmp_path)
     assert result["test"]["exact_match"] > 0.9
     assert len({record["level"]["length"] for record in RunFolder(tmp_path).metrics()}) == 4
-    assert stack.train_steps._cache_size() == 1  # Whatever the level and the rate did.
+    assert compiled._cache_size() == 1  # Whatever the level and the rate did.
 
 
 def test_what_the_user_sees_and_finds(command, tmp_path, monkeypatch):
@@ -99,7 +101,7 @@ def test_time_alone_is_a_budget_that_the_schedule_follows(tmp_path, monkeypatch)
 
 
 def test_a_budget_of_time_is_not_spent_on_compiling_or_on_another_runs_test(tmp_path, monkeypatch):
-    now, compiled, train_steps = [0.0], [], stack.train_steps
+    now, compiled, train_steps = [0.0], [], stack.Stack.train
 
     def first_call_is_slow(*arguments):
         now[0] += 0 if compiled else 1000
@@ -110,9 +112,8 @@ def test_a_budget_of_time_is_not_spent_on_compiling_or_on_another_runs_test(tmp_
         now[0] += 1000
 
     clock = SimpleNamespace(monotonic=lambda: now.append(now.pop() + 0.5) or now[0])
-    for module in (stack, train):
-        monkeypatch.setattr(module, "time", clock)
-    monkeypatch.setattr(stack, "train_steps", first_call_is_slow)
+    monkeypatch.setattr(turns, "time", clock)
+    monkeypatch.setattr(stack.Stack, "train", first_call_is_slow)
     config = lte.load_config("program:smoke", {"train.max_steps": 0, "train.max_seconds": 20})
     runs = [Run(resolve(config), tmp_path / name) for name in "ab"]
     train.train_runs(runs, train.Hooks(on_start=pass_time))

@@ -72,7 +72,9 @@ def save_learning_curve(folder: RunFolder, titles: bool = True) -> Path:
         f"{task.name}, length {task.length}, nesting {task.nesting}: {config.curriculum.strategy}"
     )
     levelled = _follows_level(config) and not has_shares(records)
-    caption = f"{style.describe(config)} Coloured curves are on validation examples."
+    caption = (
+        f"{style.describe(config, folder.dtypes())} Coloured curves are on validation examples."
+    )
     if levelled:
         caption += " Dotted lines mark a new level (length, nesting)."
     figure, (axes,) = style.new_figure(title, caption, 1, (7.5, 3.4))

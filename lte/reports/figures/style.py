@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from lte.config import RunConfig
 from lte.curriculum import STRATEGIES
 from lte.reports.outputs import FIGURE_SIGNATURE, FIGURE_TITLE
+from lte.reports.results import Entry
 from lte.runs import files
 
 METRICS = {
@@ -81,6 +82,11 @@ def describe(config: RunConfig, dtypes: Iterable[str] = ()) -> str:
     if config.task.reverse_answer:
         text += " Answers are written backwards, unlike in the paper."
     return text
+
+
+def describe_runs(runs: Sequence[Entry]) -> str:
+    """Is `describe` for runs of one recipe, with every precision that they trained in."""
+    return describe(runs[0].config, {dtype for run in runs for dtype in run.dtypes})
 
 
 def new_figure(
