@@ -5,7 +5,6 @@ python examples/language_model.py --model=HuggingFaceTB/SmolLM2-135M-Instruct
 """
 
 import json
-import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -18,18 +17,24 @@ from lte.runs import files
 
 FLAGS = flags.FLAGS
 PROMPT = "What does this Python program print? Reply with the number alone.\n\n{program}"
-REPLY = "It prints "  # A chat model's reply is begun for it, so that it answers at once.
-LENGTHS, NESTINGS, BATCH, NEW_TOKENS = (4, 5, 6), (1, 2, 3), 10, 16
-
-
-def first_number(reply: str) -> str:
-    """Takes the answer out of a reply."""
-    found = re.search(r"-?\d[\d,]*", reply)
-    return found[0].replace(",", "") if found else ""
+# The reply is begun for the model, so that it answers at once. The space after these words is left
+# to it, because tokenizers join a space to the minus sign or the digits that follow.
+REPLY = "It prints"
+LENGTHS, NESTINGS, BATCH, NEW_TOKENS = (4, 5, 6), (1, 2, 3), 10, 32
+SPECIAL_TOKENS = "bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id"
+KEPT = (
+    "length",
+    "nesting",
+    "examples",
+    "exact_match",
+    "extracted_match",
+    "literal_answers",
+    "computed",
+)
 
 
 def prompted(name: str) -> Callable[[list[str]], list[str]]:
-    """Loads a model, and returns a function from programs to its greedy answers."""
+    """Loads a model, and returns a function from programs to its greedy replies."""
     import transformers
     from tqdm import trange
 
@@ -38,6 +43,10 @@ def prompted(name: str) -> Callable[[list[str]], list[str]]:
     has_encoder = transformers.AutoConfig.from_pretrained(name).is_encoder_decoder
     kind = transformers.AutoModelForSeq2SeqLM if has_encoder else transformers.AutoModelForCausalLM
     model = kind.from_pretrained(name, dtype="float32")
+    # A model's own settings may penalize repetition, and so the copying of digits. Only its special
+    # tokens are kept.
+    tokens = {k: v for k, v in vars(model.generation_config).items() if k in SPECIAL_TOKENS}
+    model.generation_config = transformers.GenerationConfig(max_new_tokens=NEW_TOKENS, **tokens)
 
     def text_for(program: str) -> str:
         question = PROMPT.format(program=program)
@@ -52,11 +61,14 @@ def prompted(name: str) -> Callable[[list[str]], list[str]]:
         replies = []
         for start in trange(0, len(programs), BATCH, disable=None):
             texts = [text_for(program) for program in programs[start : start + BATCH]]
-            inputs = tokenizer(texts, return_tensors="pt", padding=True)
-            tokens = model.generate(**inputs, max_new_tokens=NEW_TOKENS, do_sample=False)
-            written = tokens if has_encoder else tokens[:, inputs["input_ids"].shape[1] :]
+            is_plain = not tokenizer.chat_template  # A template has its own start token.
+            inputs = tokenizer(
+                texts, return_tensors="pt", padding=True, add_special_tokens=is_plain
+            )
+            output = model.generate(**inputs)
+            written = output if has_encoder else output[:, inputs["input_ids"].shape[1] :]
             replies += tokenizer.batch_decode(written, skip_special_tokens=True)
-        return [first_number(reply) for reply in replies]
+        return replies
 
     return answer
 
@@ -78,12 +90,14 @@ def main(argv: list[str]) -> None:
         theirs | {"model": FLAGS.model},
         lte.evaluate_grid(FLAGS.beside, LENGTHS, NESTINGS, FLAGS.count),
     ]
-    kept = "length", "nesting", "examples", "exact_match", "literal_answers", "computed"
-    cells = {own["model"]: [{k: cell[k] for k in kept} for cell in own["cells"]] for own in grids}
+    cells = {
+        own["model"]: [{k: cell[k] for k in KEPT if k in cell} for cell in own["cells"]]
+        for own in grids
+    }
     files.write_whole(
         record, json.dumps({"prompt": PROMPT, "reply": REPLY} | cells, indent=1) + "\n"
     )
-    print(record, style.save(heatmaps.side_by_side(grids), Path(FLAGS.output), ["png"]))
+    print(record, style.save(heatmaps.side_by_side(grids, theirs), Path(FLAGS.output), ["png"]))
 
 
 if __name__ == "__main__":

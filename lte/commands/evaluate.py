@@ -24,17 +24,21 @@ from lte.runs.bucket import open_workdir
 from lte.runs.workdir import Workdir
 
 FLAGS = flags.FLAGS
-_FOR_DATA = "program_column", "target_column", "prediction_column", "split", "predictions"
+_FOR_DATA = (
+    "program_column", "target_column", "prediction_column", "rows", "by", "extract", "split",
+    "predictions",
+)  # fmt: skip
 _FOR_GRID = "lengths", "nestings", "count", "generator", "figure"
-_PREDICTIONS = (  # Every line is just as --predictions writes it.
-    rb'(?:\{(?:"run": "[^"]*", )?"line": \d+, "program": .*, "correct": \w+, '
-    rb'"split": [\w"]+, "scored": \w+\}\n)++\Z'
-)
+_MAX_DRAWN_GROUPS = 24
 _NOTES = {  # For each count in a file's summary that is not zero.
     "left_out": "Rows that the model trained on, left out: %d. --split=all scores them too.",
     "in_training_split": "Rows in our training split, which the model may have seen: %d.",
     "unlike_training": "Rows unlike the training examples: %d. lte predict says how.",
-    "unreadable_answers": "Answers that are empty or not a whole number, counted as wrong: %d.",
+    "declined": "Valid programs that the model cannot take, counted as wrong: %d.",
+    "unreadable_answers": "Answers that are empty or not just a whole number, so not exact: %d.",
+    "rounded_answers": "Answers that were rounded, perhaps by a spreadsheet, counted as wrong: %d.",
+    "conflicting_repeats": "Rows that repeat a program with another answer: %d. The scores blend "
+    "them. If they are from several models or filters, --by=COLUMN scores each apart.",
     "target_mismatches": "Stated targets that are wrong: %d. The true values were used.",
 }
 
@@ -42,9 +46,12 @@ _NOTES = {  # For each count in a file's summary that is not zero.
 def define_flags() -> None:
     define_model()
     flags.DEFINE_string("data", None, "A file of programs: JSON, CSV, TSV or sums; - is stdin.")
-    flags.DEFINE_string("program_column", None, "Its column of programs; a.b for nested JSON.")
+    flags.DEFINE_string("program_column", None, "Its column of programs, by name or JMESPath.")
     flags.DEFINE_string("target_column", None, "Its column of true answers.")
     flags.DEFINE_string("prediction_column", None, "Its column of some model's answers, to score.")
+    flags.DEFINE_string("rows", None, "Its array of rows, if it is JSON with several.")
+    flags.DEFINE_string("by", None, "A column whose values are scored apart, such as model.")
+    flags.DEFINE_string("extract", None, "A regular expression for the answer in a reply.")
     flags.DEFINE_string("split", None, "train, validation, test or all (default: untrained rows).")
     flags.DEFINE_string("predictions", None, "A file for every row's prediction, as JSON Lines.")
     flags.DEFINE_bool("json", False, "Print one JSON object, not tables.")
@@ -69,13 +76,15 @@ def _figure_path() -> Path:
 
 def _score(model: Any, on_row: Callable[[dict], object]) -> dict[str, Any]:
     if FLAGS.predictions:
+        from lte.user_data import listing  # JAX is slow to import.
+
         inputs = [FLAGS.data] if FLAGS.prediction_column else [FLAGS.data, model.config.task.data]
-        files.check_ours(files.local_path(FLAGS.predictions), _PREDICTIONS, inputs)
+        files.check_ours(files.local_path(FLAGS.predictions), listing.SIGNATURE, inputs)
     if FLAGS.data:
-        columns = FLAGS.program_column, FLAGS.target_column
-        return lte.evaluate_data(
-            model, FLAGS.data, *columns, FLAGS.split, on_row if FLAGS.predictions else None
-        )
+        names = "program_column", "target_column", "split", "rows", "by", "extract"
+        options = {name: FLAGS[name].value for name in names}
+        options["on_row"] = on_row if FLAGS.predictions else None
+        return lte.evaluate_data(model, FLAGS.data, **options)
     lengths = FLAGS.lengths and axis_values("sweep.lengths", FLAGS.lengths)
     nestings = FLAGS.nestings and axis_values("sweep.nestings", FLAGS.nestings)
     return lte.evaluate_grid(model, lengths, nestings, FLAGS.count, FLAGS.generator)
@@ -104,7 +113,11 @@ def _evaluate_column(rows: list[dict]) -> tuple[dict[str, Any], list[tables.Tabl
     if FLAGS.figure and "cells" not in summary:
         raise UserError("--figure needs the rows' length and nesting, as lte generate writes them")
     summary["model"] = f"column {FLAGS.prediction_column!r} of {FLAGS.data}"
-    return summary, tables.summary_tables(summary), lambda: side_by_side([summary])
+    groups = summary.get("groups", {FLAGS.prediction_column: summary})
+    grids = [own | {"model": value or "(blank)"} for value, own in groups.items() if "cells" in own]
+    if FLAGS.figure and len(grids) > _MAX_DRAWN_GROUPS:
+        raise UserError(f"--figure draws up to {_MAX_DRAWN_GROUPS} groups, not {len(grids):,}")
+    return summary, tables.summary_tables(summary), lambda: side_by_side(grids, summary)
 
 
 def _evaluate_sweep(
@@ -113,6 +126,8 @@ def _evaluate_sweep(
     from lte.reports import sweep_scores
     from lte.reports.figures.variants import by_length
 
+    if FLAGS.by:
+        raise UserError("a sweep's groups are its settings, so --by needs one run as --model")
     if FLAGS.data == "-":
         raise UserError("every run of a sweep reads --data, so it must be a file")
     fall_back_to_cpu()
@@ -178,4 +193,5 @@ def main(argv: list[str]) -> None:
 
         style.save(draw(), figure.with_suffix(""), [figure.suffix[1:]])
         log.info("Figure: %s", figure)
-    _log_notes(summary["runs"][0] if is_sweep else summary)
+    runs = summary["runs"] if is_sweep else [summary]
+    _log_notes(max(runs, key=lambda run: run["declined"]))

@@ -14,13 +14,14 @@ from lte.data.sampling import Examples, is_among
 from lte.errors import UserError
 from lte.inference.answering.way import Attempt
 from lte.inference.attempts import attempt_all
+from lte.inference.extraction import is_right
 from lte.inference.outsider import Outsider
 from lte.inference.scorer import MEASURES, Marks, Scorer
 from lte.inference.trained import Model
 from lte.tasks import Difficulty
 
 _SAMPLES, _CHUNK = 5, 2048
-_Row = TypeVar("_Row", bound=Any)  # It has a `program`, a `target` and its `text` as written.
+_Row = TypeVar("_Row", bound=Any)  # It has a `program`, a `target`, a `text` and `declined`.
 
 
 class Drawn(NamedTuple):
@@ -30,6 +31,7 @@ class Drawn(NamedTuple):
     target: str
     length: int
     nesting: int
+    declined: str = ""  # Why the model cannot take it, which is never so of a generated one.
 
     @property
     def text(self) -> str:
@@ -43,6 +45,10 @@ class AllTrainedOnError(UserError):
 def prints_a_literal(program: str, target: str) -> bool:
     """Tells whether a program's answer stands in its text, so that it could have been copied."""
     return target in re.findall(r"(?:(?<![\w)])-)?\d+", program)
+
+
+def _is_found(attempt: Attempt, target: str) -> bool:
+    return attempt.extracted is not None and is_right(attempt.extracted, target)
 
 
 def _columns(rows: Sequence[Sequence], fill: Any) -> np.ndarray:
@@ -59,7 +65,7 @@ class Breakdown:
         self.overall, self._computed = Scorer(measures), Scorer(measures)
         self._operations: dict[str, Scorer] = collections.defaultdict(lambda: Scorer(measures))
         self._places: dict[tuple, Scorer] = collections.defaultdict(lambda: Scorer(measures[:-1]))
-        self._literals = self._unreadable = 0
+        self._literals = self._unreadable = self._declined = 0
         self._chars: collections.Counter[str] = collections.Counter()
         self._seen: collections.Counter[int] = collections.Counter()
         self._samples: list[dict[str, str]] = []
@@ -84,20 +90,29 @@ class Breakdown:
             repeats.append(self._seen[key])
             self._seen[key] += 1
         marks = Marks(place_TB >= 0, forced_TB, free_TB, np.array(repeats))
-        self.overall.add(marks)
+        is_found = np.array([*map(_is_found, attempts, targets)])
+
+        def add_to(scorer: Scorer, chosen: np.ndarray) -> None:
+            scorer.add(marks.only(chosen))
+            if not self._model:
+                scorer.add_matches("extracted_match", is_found[chosen])
+
+        add_to(self.overall, np.ones(len(rows), bool))
         seen = programs if self._model else [row.text for row in rows]
         is_literal = np.array([*map(prints_a_literal, seen, targets)])
         self._unreadable += sum(not re.fullmatch(r"-?\d+", own.prediction) for own in attempts)
         self._literals += int(is_literal.sum())
-        self._computed.add(marks.only(~is_literal))
+        self._declined += sum(bool(row.declined) for row in rows)
+        add_to(self._computed, ~is_literal)
         if self._model:
-            work = [attempt.work for attempt in attempts]
-            self.overall.add_traces(self._model.way.mark_traces(programs, work))
+            traces = self._model.way.mark_traces(programs, [attempt.work for attempt in attempts])
+            right = (own and not row.declined for own, row in zip(traces, rows, strict=False))
+            self.overall.add_matches("trace_match", right)
         for place, number in numbers.items():
             self._places[place].add(marks.only(place_TB == number))
         kinds = [task.operations(program) for program in programs]
         for name in set(itertools.chain(*kinds)):
-            self._operations[name].add(marks.only(np.array([name in own for own in kinds])))
+            add_to(self._operations[name], np.array([name in own for own in kinds]))
         self._chars.update("".join(target + END_OF_ANSWER for target in targets))
         for row, own in answered[: _SAMPLES - len(self._samples)]:
             sample = {"program": row.program, "target": row.target, "prediction": own.prediction}
@@ -112,6 +127,7 @@ class Breakdown:
             self.overall.summary()
             | unreadable
             | {
+                "declined": self._declined,
                 "constant_guess": {"character": commonest, "char_accuracy": shares[commonest]},
                 "literal_answers": self._literals / self.count,
                 "computed": self._computed.summary() if self._literals < self.count else None,
@@ -125,6 +141,20 @@ class Breakdown:
         )
 
 
+def _attempt_rows(model: Model, rows: Sequence[Any]) -> list[Attempt]:
+    """Has a model answer the rows that it can take. Every character of the others is wrong."""
+    taken = [row for row in rows if not row.declined]
+    attempts = iter(
+        attempt_all(model, [row.program for row in taken], [row.target for row in taken])
+    )
+
+    def failure(target: str) -> Attempt:
+        wrong = [False] * len(target + END_OF_ANSWER)
+        return Attempt("", [], wrong, wrong)
+
+    return [failure(row.target) if row.declined else next(attempts) for row in rows]
+
+
 def score_rows(
     model: Model | Outsider,
     rows: Iterable[_Row],
@@ -134,18 +164,16 @@ def score_rows(
 
     Args:
       model: Where the answers come from.
-      rows: Each has a `program` and a `target`.
+      rows: Each has a `program` and a `target`. One that is `declined` is a wrong answer.
       groups_of: Gets a row, the attempt at it, and whether the model trained on it. Names the
         groups that the row counts in, if any.
     """
     totals, rows = collections.defaultdict[Any, Breakdown](lambda: Breakdown(model)), iter(rows)
     while chunk := list(itertools.islice(rows, _CHUNK)):
-        programs, targets = [row.program for row in chunk], [row.target for row in chunk]
-        if isinstance(model, Model):
-            attempts = attempt_all(model, programs, targets)
-        else:
-            attempts = model.attempt(chunk)
-        trained = is_among(np.array([*map(str.encode, programs)]), model.trained_on).tolist()
+        attempts = _attempt_rows(model, chunk) if isinstance(model, Model) else model.attempt(chunk)
+        trained = is_among(
+            np.array([row.program for row in chunk], bytes), model.trained_on
+        ).tolist()
         groups = collections.defaultdict(list)
         for row, own, was in zip(chunk, attempts, trained, strict=True):
             for name in groups_of(row, own, was):

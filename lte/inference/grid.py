@@ -17,7 +17,7 @@ from lte.inference.breakdown import (
     evaluate_examples,
     score_examples,
 )
-from lte.inference.outsider import Outsider
+from lte.inference.outsider import Outsider, with_rule
 from lte.inference.trained import Model
 from lte.tasks import TASKS, Difficulty, program
 
@@ -56,7 +56,9 @@ def _evaluate_outsider(
     count, task = _COUNT if count is None else count, program.TASK
     grid = grid_cells(task, lengths, nestings, count)
     examples = joined(held_out(task, cell, "test", count) for cell in grid)
-    totals = score_examples(model, examples, lambda row: ["all", Difficulty(*row[2:])])
+    totals = score_examples(
+        model, examples, lambda row: ["all", Difficulty(row.length, row.nesting)]
+    )
     names = {"model": model.name, "generator": "paper"}
     return totals["all"].summary() | names | {"cells": cell_summaries(totals)}
 
@@ -67,6 +69,7 @@ def evaluate_grid(
     nestings: Sequence[int] | None = None,
     count: int | None = None,
     generator: str = "paper",
+    extract: str | None = None,
 ) -> dict[str, Any]:
     """Scores a model on test examples for each length and nesting.
 
@@ -80,6 +83,7 @@ def evaluate_grid(
         which is slower. Rows of the model's training file are left out.
       generator: `paper` gives every model of programs the paper's, and `own` gives each the kind
         that it trained on. A model of another task, such as addition, always gets that task.
+      extract: A regular expression that finds the answer in a function's reply.
 
     Returns:
       The `cells`, the `generator` that drew them, and the full summary at the training target.
@@ -87,7 +91,7 @@ def evaluate_grid(
     if generator not in GENERATORS:
         raise unknown("generator", generator, GENERATORS)
     lengths, nestings = ([] if axis is None else [*map(int, axis)] for axis in (lengths, nestings))
-    if isinstance(model, Outsider):
+    if isinstance(model := with_rule(model, extract), Outsider):
         return _evaluate_outsider(model, lengths or (4, 5, 6), nestings or (1, 2, 3), count)
     config, name = _chosen_task(model.config.task, generator)
     task = config.generator

@@ -8,7 +8,9 @@ from typing import Any
 
 from lte.errors import UserError
 from lte.inference.attempts import Attempt
-from lte.tasks import Reading, Task, program
+from lte.inference.extraction import compile_rule, extract
+from lte.inference.trained import Model
+from lte.tasks import Reading, Task, program, read_as_written
 from lte.tasks.base import ProgramOptions
 from lte.tasks.language.operations import OPERATIONS
 from lte.tasks.language.parse import PLAIN_SIGNS
@@ -28,13 +30,16 @@ def _as_text(answer: Any) -> str:
     return "" if answer is None else str(answer)
 
 
-def attempt_at(reply: str, target: str) -> Attempt:
-    """Marks a reply as it stands, but for the spaces around it and a whole number's `.0`."""
+def attempt_at(reply: str, target: str, rule: re.Pattern | None = None) -> Attempt:
+    """Marks a reply as it stands, but for the spaces around it and a whole number's `.0`.
+
+    Beside that, it extracts the number that the reply gives, by our rule or by this one.
+    """
     text = reply.translate(PLAIN_SIGNS).strip()
     text = re.sub(r"^(?:-(0)|(-?\d+))\.0+$", r"\1\2", text)
     pairs = itertools.zip_longest([*text, "end"][: len(target) + 1], [*target, "end"])
     free = [written == true for written, true in pairs]
-    return Attempt(text, [], free, free)
+    return Attempt(text, [], free, free, extracted=extract(reply, rule))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,10 +49,12 @@ class Outsider:
     Attributes:
       name: What to call it in the scores.
       function: Gives the answers. Without one, each row has its own `answer`.
+      rule: A user's own rule for finding the answer in a reply.
     """
 
     name: str
     function: AnswerFunction | None = None
+    rule: re.Pattern | None = None
     trained_on = None
 
     @property
@@ -59,17 +66,28 @@ class Outsider:
         """Works out what a program prints. Bare digits, as in memorization, print themselves."""
         if (digits := text.strip()).isascii() and digits.isdecimal():
             return Reading(digits, digits, [])
-        return self.task.read(text, self.task.limit)._replace(warnings=[])
+        try:
+            return self.task.read(text, self.task.limit)._replace(warnings=[])
+        except UserError:  # It may be valid, and only have no spelling among the paper's programs.
+            return read_as_written(self.task, text)
 
     def attempt(self, rows: Sequence[Any]) -> list[Attempt]:
         """Gets an answer for each row. A function sees the program's `text`, as it was written."""
         if self.function is None:
-            return [attempt_at(row.answer, row.target) for row in rows]
+            return [attempt_at(row.answer, row.target, self.rule) for row in rows]
         given = self.function([row.text for row in rows])
         if isinstance(given, _NO_LIST) or not isinstance(given, Iterable):
             raise UserError(f"{self.name} must return a list of answers, not {given!r:.60}")
         if len(answers := list(given)) != len(rows):
             raise UserError(f"{self.name} got {len(rows)} programs, and answered {len(answers)}")
-        return [
-            attempt_at(_as_text(own), row.target) for own, row in zip(answers, rows, strict=True)
-        ]
+        pairs = zip(map(_as_text, answers), rows, strict=True)
+        return [attempt_at(reply, row.target, self.rule) for reply, row in pairs]
+
+
+def with_rule(model: Model | Outsider, rule: str | None) -> Model | Outsider:
+    """Has a regular expression, if there is one, find the answers in an outsider's replies."""
+    if not rule:
+        return model
+    if isinstance(model, Model):
+        raise UserError("--extract is for another model's replies: give --prediction_column")
+    return dataclasses.replace(model, rule=compile_rule(rule))

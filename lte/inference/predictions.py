@@ -1,5 +1,6 @@
 """A model's answers to users' programs."""
 
+import contextlib
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -8,11 +9,11 @@ from tabulate import tabulate
 
 from lte.errors import UserError
 from lte.inference import views
-from lte.inference.answering.way import ComparedStep
+from lte.inference.answering.way import Attempt, ComparedStep
 from lte.inference.attempts import attempt_all
 from lte.inference.survey import warnings_for
 from lte.inference.trained import Model
-from lte.tasks import Reading
+from lte.tasks import Reading, read_as_written
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Prediction:
     Attributes:
       program: The program in the generator's spelling.
       model_input: What the model read: that text after reversing and doubling.
-      prediction: Its answer; empty if the program has characters that it has no token for.
+      prediction: Its answer; empty if it cannot take the program. The last warning then says why.
       target: What the program prints; None if that cannot be worked out.
       correct: Whether the two are equal.
       confidence: The probability that the model gave each character of its answer.
@@ -106,28 +107,47 @@ def _wrong(prediction: str, target: str | None) -> list[int]:
     return [i for i, char in enumerate(prediction) if aligned and char != aligned[i]]
 
 
+def _unanswered(reading: Reading, reason: str) -> Prediction:
+    warnings = [*map(str, reading.warnings), f"{reason}, so it gives no answer"]
+    correct = None if reading.target is None else False
+    return Prediction(reading.program, "", "", reading.target, correct, [], [], warnings)
+
+
+def _answered(model: Model, reading: Reading, attempt: Attempt) -> Prediction:
+    (program, target, surprises), answer = reading, attempt.prediction
+    confidence = attempt.confidence[: len(answer)]
+    return Prediction(
+        program=program,
+        model_input=model.codec.prompt(program),
+        prediction=answer,
+        target=target,
+        correct=None if target is None else answer == target,
+        confidence=confidence[::-1] if model.codec.reverse_answer else confidence,
+        wrong=_wrong(answer, target),
+        warnings=[*map(str, surprises), *warnings_for(model, program, attempt)],
+        trace=attempt.work.trace,
+        steps=model.way.steps(program, attempt.work),
+    )
+
+
 def answer_readings(model: Model, readings: Sequence[Reading]) -> list[Prediction]:
     """Answers programs that `Model.read` has prepared."""
-    legible = [reading for reading in readings if not unreadable(model, reading.program)]
+    problems = [unreadable(model, reading.program) for reading in readings]
+    legible = [own for own, problem in zip(readings, problems, strict=True) if not problem]
     programs, targets = [r.program for r in legible], [r.target or "" for r in legible]
     attempts = iter(attempt_all(model, programs, targets))
-    predictions = []
-    for program, target, surprises in readings:
-        warnings = [*map(str, surprises)]
-        model_input, answer, confidence, trace, steps = "", "", [], None, None
-        if problem := unreadable(model, program):
-            warnings.append(f"{problem}, so it gives no answer")
-        else:
-            attempt, model_input = next(attempts), model.codec.prompt(program)
-            answer, confidence = attempt.prediction, attempt.confidence[: len(attempt.prediction)]
-            trace, steps = attempt.work.trace, model.way.steps(program, attempt.work)
-            warnings += warnings_for(model, program, attempt)
-            if model.codec.reverse_answer:
-                confidence.reverse()
-        correct, wrong = None if target is None else answer == target, _wrong(answer, target)
-        fields = program, model_input, answer, target, correct, confidence, wrong, warnings
-        predictions.append(Prediction(*fields, trace, steps))
-    return predictions
+    return [
+        _unanswered(reading, problem) if problem else _answered(model, reading, next(attempts))
+        for reading, problem in zip(readings, problems, strict=True)
+    ]
+
+
+def _refused(model: Model, text: str, error: UserError) -> Prediction:
+    """Describes a program that the model did not read. It has a true value if it is valid."""
+    reading = Reading(text, None, [])
+    with contextlib.suppress(UserError):
+        reading = read_as_written(model.task, text)._replace(warnings=[])
+    return _unanswered(reading, str(error))
 
 
 def predict_programs(
@@ -135,18 +155,24 @@ def predict_programs(
 ) -> list[Prediction]:
     """Answers programs written in ordinary Python. They are parsed, never run.
 
+    A program in a list that is refused gets an empty answer, and a warning that says why.
+
     Args:
       model: The model to ask.
       programs: One program's text; or several, as texts or as examples from `sample`.
 
     Raises:
-      UserError: A program is outside the language. The message says which.
+      UserError: Something is not a text, or a program that is given alone is refused.
     """
     is_one = isinstance(programs, str | Mapping) or not isinstance(programs, Iterable)
-    readings = []
+    readings, refusals = list[Reading](), dict[int, Prediction]()
     for index, given in enumerate([programs] if is_one else programs):
         try:
             readings.append(model.read(given))
         except UserError as error:
-            raise UserError(f"programs[{index}], which is {given!r:.60}: {error}") from None
-    return answer_readings(model, readings)
+            text = given.get("program") if isinstance(given, Mapping) else given
+            if is_one or not isinstance(text, str):
+                raise UserError(f"programs[{index}], which is {given!r:.60}: {error}") from None
+            refusals[index] = _refused(model, text, error)
+    answers = iter(answer_readings(model, readings))
+    return [refusals.get(index) or next(answers) for index in range(len(readings) + len(refusals))]

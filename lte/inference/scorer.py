@@ -98,10 +98,10 @@ class Scorer:
             )
         return self
 
-    def add_traces(self, right: Iterable[bool]) -> None:
-        """Counts whether each example's whole trace was right."""
+    def add_matches(self, measure: str, right: Iterable[bool]) -> None:
+        """Counts whether each example was right by a further measure, such as `trace_match`."""
         for is_right in right:
-            self._ratios.setdefault("trace_match", Ratio())[int(is_right), 1] += 1
+            self._ratios.setdefault(measure, Ratio())[int(is_right), 1] += 1
 
     def scores(self) -> dict[str, Any]:
         """Returns the count of examples, and each measure that is kept, as a fraction."""

@@ -26,6 +26,7 @@ _HEADINGS = {
     "char_accuracy": "chars, teacher-forced",
     "free_char_accuracy": "chars, free-running",
     "exact_match": "exact match",
+    "extracted_match": "extracted match",
     "trace_match": "whole trace",
 }
 
@@ -72,8 +73,23 @@ def overall(summary: Mapping[str, Any]) -> Table:
     return table._replace(rows=[*table.rows, *rows])
 
 
+def _grid(title: str, cells: Sequence[Mapping[str, Any]]) -> Table:
+    named = {f"{cell['length']}, {cell['nesting']}": cell for cell in cells}
+    _, header, rows = _scores(title, "length, nesting", named)
+    rows = [[*row, *_floors(cell)] for row, cell in zip(rows, cells, strict=True)]
+    return Table(title, [*header, "constant guess", "literal answers"], rows)
+
+
 def summary_tables(summary: Mapping[str, Any]) -> list[Table]:
-    """Tabulates all of what `evaluate_data` or `evaluate_grid` returns."""
+    """Tabulates what `evaluate_data` or `evaluate_grid` returns. Groups are never blended."""
+    if groups := summary.get("groups"):
+        named = {value or "(blank)": own for value, own in groups.items()}
+        grids = [
+            _grid(f"Over the grid: {name}", own["cells"])
+            for name, own in named.items()
+            if "cells" in own
+        ]
+        return [_scores("Accuracy of each group, with 95% intervals", "", named), *grids]
     tables = [overall(summary)]
     if by_split := summary.get("by_split"):
         tables.append(_scores("By the file's split column", "", by_split))
@@ -86,14 +102,11 @@ def summary_tables(summary: Mapping[str, Any]) -> list[Table]:
     row = [f"{share:.1%}" for share in shares.values()]
     tables.append(Table("Character bias of the true answers", list(shares), [row]))
     if cells := summary.get("cells"):
-        named = {f"{cell['length']}, {cell['nesting']}": cell for cell in cells}
-        source = f" (generator: {summary['generator']})" if "generator" in summary else ""
-        title, header, rows = _scores(f"Over the grid{source}", "length, nesting", named)
-        rows = [[*row, *_floors(cell)] for row, cell in zip(rows, cells, strict=True)]
         if "trained" in summary:
             at = "At length {length}, nesting {nesting}. ".format(**summary["trained"])
             tables = [table._replace(title=at + table.title) for table in tables]
-        tables.insert(0, Table(title, [*header, "constant guess", "literal answers"], rows))
+        source = f" (generator: {summary['generator']})" if "generator" in summary else ""
+        tables.insert(0, _grid(f"Over the grid{source}", cells))
     return tables
 
 

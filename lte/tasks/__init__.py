@@ -6,11 +6,13 @@ from lte.errors import UserError, unknown
 from lte.registry import Registry
 from lte.tasks import addition, memorize, program
 from lte.tasks.base import Difficulty, Request, Task, Trace, one_at_a_time
+from lte.tasks.language.operations import OPERATIONS
+from lte.tasks.language.parse import parse
 from lte.tasks.language.reading import Reading
 
 __all__ = [
     "TASKS", "Difficulty", "Reading", "Request", "Task", "Trace",
-    "one_at_a_time", "register_task", "stored_task",
+    "one_at_a_time", "read_as_written", "register_task", "stored_task",
 ]  # fmt: skip
 
 TASKS = Registry("task", {t.name: t for t in (program.TASK, addition.TASK, memorize.TASK)})
@@ -30,3 +32,11 @@ def stored_task(name: str) -> Task:
         raise unknown("task", name, TASKS)
 
     return TASKS.get(name) or Task(name, "", refuse, refuse)
+
+
+def read_as_written(task: Task, text: str) -> Reading:
+    """Works out the true answer to any valid text of a task, whether or not a model can take it."""
+    if task.name not in TASKS.built_in or TASKS.is_users(task.name):
+        return task.read(text, task.limit)
+    own = [OPERATIONS[name] for name in OPERATIONS if OPERATIONS.is_users(name)]
+    return Reading(text, str(parse(text, own=own).printed.value), [])

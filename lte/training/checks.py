@@ -130,7 +130,7 @@ def _scores(run: Run, answered: Answered, held_out: bool) -> dict[str, Any]:
         counted &= ~sampling.is_among(examples.program, run.trained_on)
     scorer = Scorer().add(mark(questions, answers, codec.end_token).only(counted))
     is_right = run.way.mark_traces(map(bytes.decode, examples.program), work)
-    scorer.add_traces(itertools.compress(is_right, counted))
+    scorer.add_matches("trace_match", itertools.compress(is_right, counted))
     return scorer.scores() | {"distinct_examples": int((is_first & counted).sum())}
 
 

@@ -56,7 +56,7 @@ class Row(NamedTuple):
     """One example, as the file has it."""
 
     line: int  # Where it starts; in a JSON array, its place.
-    program: str = ""
+    program: str = ""  # Or the whole line, if that cannot be read.
     target: str | None = None
     problem: str | None = None  # Why it cannot be used.
     more: Mapping[str, str] = {}  # Its `split`, `length` and `nesting`, if it has them.
@@ -104,7 +104,8 @@ def _json_records(texts: Iterable[str], columns: Columns, is_document: bool) -> 
             content = decode(text.lstrip("\ufeff").rstrip())
         except (json.JSONDecodeError, RecursionError) as error:
             line = number + getattr(error, "lineno", 1) - 1
-            yield Row(line, problem=f"not valid JSON ({getattr(error, 'msg', 'too deep')})")
+            problem = f"not valid JSON ({getattr(error, 'msg', 'too deep')})"
+            yield Row(line, "" if is_document else text.strip(), problem=problem)
             continue
         items = _unwrap(content, columns) if is_document or columns.rows else [content]
         for place, item in enumerate(items, 1):
@@ -151,15 +152,16 @@ def _plain_records(lines: Iterable[str]) -> _Records:
         elif _BLANK.fullmatch(line) or (not has_begun and _TITLE.match(line)):
             yield from _skipped(number, line)
         else:
-            yield Row(number, problem=f"{line.strip()[:80]!r} is not a sum or a whole program")
+            text = line.strip()
+            yield Row(number, text, problem=f"{text[:80]!r} is not a sum or a whole program")
 
 
 def _title_records(lines: Iterable[str]) -> _Records:
     """Reads the lines above a table's header."""
     for number, line in enumerate(lines, 1):
         if _as_example(number, line):
-            advice = "move it below, or start it with #"
-            yield Row(number, problem=f"{line.strip()[:80]!r} is above the header: {advice}")
+            text, advice = line.strip(), "move it below, or start it with #"
+            yield Row(number, text, problem=f"{text[:80]!r} is above the header: {advice}")
         else:
             yield from _skipped(number, line)
 
@@ -208,7 +210,7 @@ def _split_lines(
         if (problem or len(taken) > 1) and _is_unquoted(taken, header, delimiter, columns):
             yield from enumerate((text.rstrip("\n").split(delimiter) for text in taken), line)
         else:
-            yield Row(line, problem=problem) if problem else (line, cells)
+            yield Row(line, taken[0].strip(), problem=problem) if problem else (line, cells)
         line += len(taken)
         taken.clear()
 
@@ -225,7 +227,8 @@ def _table_records(
             cells = [c.replace("\\n", "\n").replace("\\t", "\t").replace("\\r", "") for c in cells]
         padded = cells + [""] * len(header)
         if "".join(cells[len(header) :]).strip():
-            yield Row(line, problem=f"it has {len(cells)} cells, and the header {len(header)}")
+            problem = f"it has {len(cells)} cells, and the header {len(header)}"
+            yield Row(line, delimiter.join(cells), problem=problem)
         elif cells != header and ("".join(cells[1:]).strip() or not _BLANK.fullmatch(padded[0])):
             yield line, Record(zip(header, padded, strict=False))
         else:
@@ -279,9 +282,8 @@ def _check_columns(records: list[Record], name: str, columns: Columns) -> None:
     among = _among(records)
     if not (program := next(filter(has, columns.program), None)):
         raise UserError(f"{name} has no {columns.program[0]!r} {among}: name it with {_FLAG}")
-    for paths in (columns.target, columns.group):
-        if len(paths) == 1 and not has(paths[0]):
-            raise UserError(f"{name} has no {paths[0]!r} {among}")
+    if len(columns.target) == 1 and not has(columns.target[0]):
+        raise UserError(f"{name} has no {columns.target[0]!r} {among}")
     if columns.program != Columns().program:
         return
     cells = {path: cell for record in records for path, cell in record.contents().items()}
@@ -320,14 +322,13 @@ def read_rows(file: TextIO, name: str, columns: Columns = Columns()) -> Iterator
     if sample := [record[1] for record in head if not isinstance(record, Row)]:
         _check_columns(sample, name, columns)
     splits: dict[bool, int] = {}  # The first line with a blank split, and the first with a filled.
-    unseen = columns.answer  # Any number of requests may fail before the first answer.
+    unseen = columns.answer + columns.group  # Any number of failed requests may lack these.
     for record in chain(head, records):
         if isinstance(record, Row):
             yield record
             continue
         row = _as_row(*record, name, columns)
-        if unseen and _first(record[1], unseen)[0]:
-            unseen = ()
+        unseen = tuple(path for path in unseen if record[1].text(path) is None)
         if "split" in row.more:
             splits.setdefault(bool(row.more["split"]), row.line)
         if len(splits) == 2:

@@ -1,5 +1,6 @@
 """Works out what each row of a file really prints, and names the rows that are bad or mistaken."""
 
+import collections
 import contextlib
 import decimal
 import re
@@ -24,6 +25,8 @@ class CheckedRow(NamedTuple):
     target: str  # What it really prints.
     split: str | None  # If the row names one.
     source: Row
+    warnings: list[str]  # How it is unlike the model's training examples.
+    declined: str  # Why the model cannot take it, if it cannot.
 
     @property
     def text(self) -> str:
@@ -32,6 +35,14 @@ class CheckedRow(NamedTuple):
     @property
     def answer(self) -> str:
         return self.source.answer
+
+    @property
+    def cell(self) -> Difficulty:
+        """Its difficulty, or zeros if its sizes are odd. Then it is scored, but in no cell."""
+        try:
+            return self.difficulty()
+        except UserError:
+            return Difficulty(0, 0)
 
     def difficulty(self) -> Difficulty:
         """Reads the row's `length` and `nesting`. Each is zero if the file does not say."""
@@ -65,15 +76,24 @@ class RowChecker:
       read: Turns a row's program into a model's spelling, with its true value.
       alphabet: The characters that the model has tokens for, or none if it takes any.
       report: Gets a message about each problem.
+      read_declined: Reads a valid program that `read` refuses. With it, a row that the model cannot
+        take is kept, as declined. Without it, that is a bad row.
     """
 
     def __init__(
-        self, name: str, read: Callable[[str], Reading], alphabet: str, report: Callable[[str], Any]
+        self,
+        name: str,
+        read: Callable[[str], Reading],
+        alphabet: str,
+        report: Callable[[str], Any],
+        read_declined: Callable[[str], Reading] | None = None,
     ) -> None:
         self._name, self._read, self._alphabet, self._report = name, read, set(alphabet), report
+        self._read_declined = read_declined
         kinds = "bad_rows", "target_mismatches", "unlike_training", "stated_targets"
         self.counts, self.problems = dict.fromkeys(kinds, 0), list[dict[str, Any]]()
         self.skipped_lines: list[int] = []
+        self.bad_rows = collections.deque[Row]()  # Each with its `problem`.
         self._wrong: list[tuple[CheckedRow, str]] = []  # Held back, since they may share a cause.
         self._is_reversed = False
 
@@ -86,8 +106,8 @@ class RowChecker:
             try:
                 checked = self._check(row)
             except UserError as error:
-                self._note("bad_rows", row.line, str(error))
-                self._report(f"{self._name}, line {row.line}: {error}")
+                self.bad_rows.append(Row(row.line, row.program, problem=str(error)))
+                self.name_problem("bad_rows", row.line, str(error))
                 continue
             if len(self._wrong) == _LISTED:
                 self._report_wrong_targets()
@@ -100,15 +120,29 @@ class RowChecker:
         log.warning(note, self._name, row.line, row.skipped[:80])
 
     def _note(self, kind: str, line: int, message: str) -> None:
-        self.counts[kind] += 1
+        self.counts[kind] = self.counts.get(kind, 0) + 1
         if self.counts[kind] <= _LISTED:
             self.problems.append({"line": line, "kind": kind, "message": message})
+
+    def name_problem(self, kind: str, line: int, message: str) -> None:
+        """Counts a problem with a row, and reports it."""
+        self._note(kind, line, message)
+        self._report(f"{self._name}, line {line}: {message}")
+
+    def _reading(self, text: str) -> tuple[Reading, str]:
+        """Reads a program, and says why the model declines it, if it does."""
+        try:
+            return self._read(text), ""
+        except UserError as error:
+            if not self._read_declined:
+                raise
+            return self._read_declined(text), str(error)
 
     def _check(self, row: Row) -> CheckedRow:
         if row.problem:
             raise UserError(row.problem)
         try:
-            program, value, warnings = self._read(row.program)
+            (program, value, warnings), declined = self._reading(row.program)
         except UserError as error:
             raise UserError(f"in its program {row.program[:60]!r}, {error}") from None
         if (target := value or row.target) is None:
@@ -116,9 +150,12 @@ class RowChecker:
         if row.doubt and not agrees(row.target or "", target):
             raise UserError(row.doubt)
         if foreign := self._alphabet and sorted(set(program + target) - self._alphabet):
-            raise UserError(f"the model has no token for {' '.join(map(repr, foreign))}")
+            declined = declined or f"the model has no token for {' '.join(map(repr, foreign))}"
+        if declined and not self._read_declined:
+            raise UserError(declined)
+        program = program.encode("ascii", "backslashreplace").decode()  # It is hashed as bytes.
         split = split_name(row.more["split"]) if row.more.get("split") else None
-        checked = CheckedRow(row.line, program, target, split, row)
+        checked = CheckedRow(row.line, program, target, split, row, [*map(str, warnings)], declined)
         self.counts["stated_targets"] += row.target is not None
         self.counts["unlike_training"] += bool(warnings)
         if row.target is not None and not agrees(row.target, target):

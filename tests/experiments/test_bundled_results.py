@@ -78,9 +78,9 @@ def test_the_docs_give_the_language_models_grid_as_it_is_recorded():
     text = page("docs/other-models.md")
     stored = json.loads((record.RESULTS / "language_model.json").read_text())
     computed = [cell["computed"] for cell in stored["HuggingFaceTB/SmolLM2-135M-Instruct"]]
-    assert not any(own["exact_match"] for own in computed)
+    assert not any(own["extracted_match"] for own in computed)
     assert f"none of the {sum(own['examples'] for own in computed)} that" in text
-    assert stored["prompt"].partition("\n")[0] in text
+    assert stored["prompt"].partition("\n")[0] in text and f"`{stored['reply']}`" in text
 
 
 def test_the_docs_give_every_seed_of_the_pushdowns_ablation():

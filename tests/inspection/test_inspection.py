@@ -168,8 +168,9 @@ def test_the_library_takes_a_models_name_and_says_which_program_is_bad(tmp_path)
     answers = lte.predict_programs("program", examples)
     assert [answer.target for answer in answers] == [row["target"] for row in examples]
     assert lte.evaluate_data("program", examples)["examples"] == 2
-    with pytest.raises(lte.UserError, match=r"programs\[1\], which is 'print\(1/2\)'"):
-        lte.predict_programs("program", ["1+2", "print(1/2)"])
+    refused, answered = lte.predict_programs("program", ["print(1/2)", "1+2"])
+    assert (refused.prediction, refused.target, refused.correct) == ("", None, None)
+    assert "not a whole number" in refused.warnings[0] and answered.target == "3"
     with pytest.raises(lte.UserError, match=r"programs\[0\].*must be text"):
         lte.predict_programs("program", [5])
     with pytest.raises(lte.UserError, match="must be text"):

@@ -2,7 +2,11 @@
 
 import json
 import runpy
-from types import ModuleType
+import shlex
+import sys
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
@@ -108,6 +112,7 @@ def test_a_table_has_its_tables_its_cells_and_its_figure(command, tmp_path):
     "word, message",
     [
         ("--prediction_column=min", "no 'min' among program, mine"),
+        ("--by=model", "no 'model' among program, mine"),
         ("--model=program", "takes no --model"),
         ("--figure=f.png", "needs the rows' length and nesting"),
     ],
@@ -174,10 +179,27 @@ def test_the_example_records_and_draws_a_grid(command, tmp_path):
     example = ModuleType("example")
     vars(example).update(runpy.run_path(ROOT / "examples/language_model.py", run_name="builtins"))
     example.main.__globals__["prompted"] = lambda name: without_loops
-    assert example.first_number("It is -1,204.") == "-1204"
     assert command(example, "--model=plain", "--count=4", f"--output={tmp_path}/lm").status == 0
     record = json.loads((tmp_path / "lm.json").read_text())
     assert len(record["plain"]) == len(record["program"]) == 9 and (tmp_path / "lm.png").exists()
+
+
+@pytest.mark.parametrize("template", [None, "a template"])
+def test_the_example_is_fair_to_the_model(monkeypatch, template):
+    monkeypatch.setitem(sys.modules, "transformers", transformers := MagicMock())
+    transformers.GenerationConfig = dict
+    transformers.AutoConfig.from_pretrained().is_encoder_decoder = False
+    tokenizer = transformers.AutoTokenizer.from_pretrained()
+    tokenizer.configure_mock(chat_template=template, return_value={"input_ids": np.ones((1, 4))})
+    tokenizer.apply_chat_template.return_value = "<start>"
+    model = transformers.AutoModelForCausalLM.from_pretrained()
+    model.generation_config = SimpleNamespace(
+        eos_token_id=2, repetition_penalty=1.1, do_sample=True
+    )
+    runpy.run_path(ROOT / "examples/language_model.py")["prompted"]("any")(["4-9"])
+    assert tokenizer.call_args.args[0][0].endswith("It prints")
+    assert tokenizer.call_args.kwargs["add_special_tokens"] == (template is None)
+    assert model.generation_config.keys() == {"eos_token_id", "max_new_tokens"}
 
 
 def test_answers_may_be_an_array_and_unreadable_ones_are_counted_in_every_cell():
@@ -217,3 +239,66 @@ def test_numpys_axes_and_its_negative_zero_are_understood():
 
     assert len(lte.evaluate_grid(zeros, np.arange(1, 3), np.arange(1, 3), 4)["cells"]) == 4
     assert lte.evaluate_data(zeros, ["3-3"])["exact_match"] == 1
+
+
+def worded(programs):
+    return [f"Answer: {own:,}, in 0 tries" if own else "" for own in without_loops(programs)]
+
+
+def boxed(programs):
+    return [f"\\boxed{{{own}}}, in 0 tries" for own in without_loops(programs)]
+
+
+@pytest.mark.parametrize("function, rule", [(boxed, None), (worded, "Answer: (.*), in")])
+def test_extracted_match_stands_beside_exact_match_everywhere(function, rule):
+    plain = lte.evaluate_grid(without_loops, [5], [1, 2], 40)
+    found = lte.evaluate_grid(function, [5], [1, 2], 40, extract=rule)
+
+    def shares(summary, measure):
+        parts = summary, summary["computed"], *summary["cells"], *summary["by_operation"].values()
+        return [(own[measure], own["intervals"][measure]) for own in parts]
+
+    assert 0 == found["exact_match"] < found["extracted_match"] < 1
+    assert shares(found, "extracted_match") == shares(plain, "exact_match")
+    assert all("extracted match" in table.header for table in summary_tables(found)[:3])
+    titles = [axes.get_title() for axes in heatmaps.side_by_side([found], found).axes[:2]]
+    assert titles == [f"{function.__name__}\n{kind} match" for kind in ("exact", "extracted")]
+
+
+def test_a_rule_and_a_rounded_answer_in_a_file(command, tmp_path):
+    rows = ["program,mine", f"{10**10}*{10**10},1E+20", f"{10**20}+1,1E+20", "2+2,4 or 5"]
+    (tmp_path / "f").write_text("\n".join(rows))
+    summary = scored(command, tmp_path / "f", "mine", f"--predictions={tmp_path}/out")
+    assert (summary["exact_match"], summary["extracted_match"]) == (0, 1 / 3)
+    assert [(own["line"], own["kind"]) for own in summary["problems"]] == [(3, "rounded_answers")]
+    lines = map(json.loads, (tmp_path / "out").read_text().splitlines())
+    found = [(own["extracted"], own["extracted_correct"]) for own in lines]
+    assert found == [("1E+20", True), ("1E+20", False), ("5", False)]
+    assert scored(command, tmp_path / "f", "mine", r"--extract=^\S+")["extracted_match"] == 2 / 3
+    with pytest.raises(lte.UserError, match="not a regular expression"):
+        lte.evaluate_data(boxed, ["1+2"], extract="(")
+    with pytest.raises(lte.UserError, match="another model's replies"):
+        lte.evaluate_data("program", ["1+2"], extract="1")
+
+
+def test_the_docs_command_takes_a_harnesss_log_to_a_heatmap_of_each_filter(
+    command, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    docs = [*map(json.loads, command("generate", *GRID, "--split=test").out.splitlines())]
+    log = [
+        {"doc": doc, "target": doc["target"], "filter": name, "filtered_resps": [reply]}
+        for doc in docs
+        for name, reply in [("none", f"It is {doc['target']}."), ("digit", doc["target"][:1] + "x")]
+    ]
+    Path("samples.jsonl").write_text("\n".join(map(json.dumps, log)))
+    page = (ROOT / "docs/other-models.md").read_text().replace("\\\n", "")
+    words = shlex.split(next(line for line in page.splitlines() if "--by=filter" in line))[1:]
+    done = command(*words)
+    assert done.status == 0 and Path("mine.png").exists() and "repeat" not in done.err
+    assert "Over the grid: digit" in done.out and "50.0%" not in done.out
+    groups = json.loads(command(*words, "--json").out)["groups"]
+    shares = {name: [own["extracted_match"] for own in groups[name]["cells"]] for name in groups}
+    assert shares == {"none": [1] * 4, "digit": [0] * 4} and groups["none"]["examples"] == 120
+    blended = command(*(word for word in words if word != "--by=filter"), "--json")
+    assert json.loads(blended.out)["conflicting_repeats"] == 120 and "--by=" in blended.err

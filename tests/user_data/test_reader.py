@@ -338,8 +338,9 @@ def test_one_of_several_arrays_may_be_named():
 
 def test_any_number_of_requests_may_fail_before_the_first_answer():
     failed = [{"program": "1+2", "reply": {"error": 429}}, {"program": "1+2"}] * 40
-    rows = rows_of(as_lines(*failed, {"program": "1+2", "reply": "3"}), answer="reply")
-    assert [row.answer for row in rows] == [""] * 80 + ["3"]
+    text = as_lines(*failed, {"program": "1+2", "reply": "3", "model": "big"})
+    rows = rows_of(text, answer="reply", group="model")
+    assert [(row.answer, row.group) for row in rows] == [("", "")] * 80 + [("3", "big")]
 
 
 def test_a_reply_beside_the_named_answers_is_no_target():

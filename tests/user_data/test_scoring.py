@@ -210,3 +210,69 @@ def test_a_score_names_its_model(command, smoke_run, tmp_path):
     assert json.loads(command(*words, "--json").out)["model"] == "pushdown"
     assert command(*words, f"--model={smoke_run}").out.startswith(f"Model: {smoke_run}\n")
     assert lte.evaluate_grid(smoke_run, [1], [1], 1)["model"] == str(smoke_run)
+
+
+MANY_NAMES = "".join(f"v{i}={i};" for i in range(11)) + "+".join(f"v{i}*v{i}" for i in range(11))
+VALID = [
+    "print(5)",
+    "7 // 2",
+    MANY_NAMES,
+    "größe = 0\nfor i in range(0, 9, 2): größe += 3",
+    "a=1\n" + "b=a+1\nb=a+b\n" * 250,
+    "4 - 9",
+]
+
+
+@pytest.mark.parametrize(
+    "model, declined",
+    [("pushdown", [2, 3, 4, 5]), ("executor", [2, 3, 5]), ("addition", [2, 3, 4, 5, 6])],
+)
+def test_a_valid_program_that_a_model_cannot_take_is_a_wrong_answer(model, declined):
+    rows = []
+    summary = lte.evaluate_data(model, VALID, on_row=rows.append)
+    assert (summary["examples"], summary["bad_rows"]) == (6, 0)
+    assert [row["target"] for row in rows] == ["5", "3", "385", "15", "3", "-5"]
+    assert [row["line"] for row in rows if row["problem"]] == declined
+    assert [problem["line"] for problem in summary["problems"]] == declined
+    assert summary["declined"] == len(declined)
+    assert summary["exact_match"] == sum(row["correct"] for row in rows) / 6
+    assert summary.get("trace_match", 0) <= 1 - len(declined) / 6
+    answers = lte.predict_programs(model, VALID)
+    for row, answer in zip(rows, answers, strict=True):
+        assert (row["prediction"], row["target"]) == (answer.prediction, answer.target)
+        if row["problem"]:
+            assert answer.correct is False and answer.warnings[-1].endswith("gives no answer")
+        else:
+            assert row["warnings"] == answer.warnings
+
+
+def test_an_outsider_gets_every_valid_program_and_a_model_may_decline_them_all():
+    assert lte.evaluate_data(lambda programs: [385] * 6, VALID)["exact_match"] == 1 / 6
+    summary = lte.evaluate_data(
+        "program", [{"program": own, "split": "test"} for own in VALID[1:3]], split="test"
+    )
+    assert [summary[key] for key in ("examples", "declined", "char_accuracy")] == [2, 2, 0]
+
+
+def test_predictions_have_a_line_for_every_row(command, tmp_path):
+    lines = ["program,target", "1 +,", "123456 * 2,", "7 % 2,1", "1,2,3", "x,"]
+    (tmp_path / "f").write_text("\n".join(lines))
+    words = "evaluate", "--model=program", f"--data={tmp_path}/f", f"--predictions={tmp_path}/out"
+    for _ in range(2):  # The second replaces the first.
+        assert "left out of these scores: 3" in command(*words).err
+    rows = [json.loads(line) for line in (tmp_path / "out").read_text().splitlines()]
+    assert [(row["line"], row["text"], row["scored"]) for row in rows] == [
+        (2, "1 +", False), (3, "123456 * 2", True), (4, "7 % 2", True), (5, "1,2,3", False),
+        (6, "x", False),
+    ]  # fmt: skip
+    assert "6 digits" in rows[1]["warnings"][0] and rows[1]["problem"] is None
+    assert "not valid Python" in rows[0]["problem"] and "no token for '%'" in rows[2]["problem"]
+
+
+def test_our_own_model_is_scored_by_group_without_its_training_rows(tuned):
+    rows = [{"program": text, "kind": "long" if "10" in text else "short"} for text in SUMS]
+    summary = lte.evaluate_data(tuned / "model", rows, by="kind")
+    for kind, group in summary["groups"].items():
+        apart = lte.evaluate_data(tuned / "model", [row for row in rows if row["kind"] == kind])
+        assert group["char_accuracy"] == apart["char_accuracy"]
+    assert sum(group["examples"] for group in summary["groups"].values()) == 10

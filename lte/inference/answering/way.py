@@ -32,6 +32,7 @@ class Attempt(NamedTuple):
     forced: list[bool]  # For each character of the target and its dot: right if teacher-forced.
     free: list[bool]  # The same when running free.
     work: Work = Work()
+    extracted: str | None = None  # The number that was found in another model's reply.
 
 
 @dataclasses.dataclass(frozen=True)

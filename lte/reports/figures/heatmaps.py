@@ -136,13 +136,19 @@ def _panel(grid: Mapping[str, Any], *keys: str) -> Panel:
     }
 
 
-def side_by_side(grids: Sequence[Mapping[str, Any]]) -> Figure:
-    """Draws the whole answers of several evaluations on the same examples, beside their floor."""
-    panels = {textwrap.fill(grid["model"], 28): _panel(grid, "exact_match") for grid in grids}
-    most = max(cell["examples"] for cell in grids[0]["cells"])
+def side_by_side(grids: Sequence[Mapping[str, Any]], whole: Mapping[str, Any]) -> Figure:
+    """Draws the whole answers of several evaluations, beside the floor of the `whole` of them."""
+    panels = {
+        f"{textwrap.fill(grid['model'], 22)}\n{measure.replace('_', ' ')}": _panel(grid, measure)
+        for grid in grids
+        for measure in ("exact_match", "extracted_match")
+        if measure in grid
+    }
+    most = max(cell["examples"] for grid in grids for cell in grid["cells"])
     caption = f"Up to {most:,} examples a cell. The last panel is the most that copying could get."
-    floor = {LITERALS: _panel(grids[0], "literal_answers")}
-    return heatmaps(panels | floor, "Whole answers that are right", caption)
+    floor = {LITERALS: _panel(whole, "literal_answers")}
+    source = f". Generator: {whole['generator']}" if "generator" in whole else ""
+    return heatmaps(panels | floor, f"Whole answers that are right{source}", caption)
 
 
 @style.styled
