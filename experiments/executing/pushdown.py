@@ -61,12 +61,6 @@ def products(long: int, short: int) -> Iterator[str]:
         yield "*".join(str(number(rng, digits)) for digits in rng.sample([long, short], 2))
 
 
-def carried_products() -> list[str]:
-    """Lists products that land beside a round number, such as 3333*6, so that carries run far."""
-    choices = itertools.product(range(4, 21), (3, 6, 7, 8, 9, 11, 13, 99), (1, 2, 5), (0, 1))
-    return [f"{top * 10**power // by + more}*{by}" for power, by, top, more in choices]
-
-
 def _one_operation(name: str, most: int) -> list[str]:
     """Draws programs in which an operation beyond the paper's is nested with sums."""
     settings = {"task.length": 6, "task.nesting": 2, "task.operations": f"add,{name}"}
@@ -98,7 +92,7 @@ def questions() -> Iterator[Question]:
     for model, cell in itertools.product(MODELS, sorted({*BY_LENGTH, *BY_NESTING})):
         yield Question(model, "figure", *cell, 100, generated("program", *cell, 100))
     for model in ("pushdown", "interpreter"):
-        yield Question(model, "carried products", 20, 1, 200, carried_products())
+        yield Question(model, "carried products", 20, 1, 200, warned.carried_products())
 
 
 def row(question: Question, model: lte.Model) -> dict[str, Any]:

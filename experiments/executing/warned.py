@@ -4,6 +4,7 @@ The warnings were tuned on other programs than those of `typed_programs.py`.
 """
 
 import collections
+import itertools
 import random
 from collections.abc import Iterator
 from pathlib import Path
@@ -36,6 +37,12 @@ def hard_programs(count: int) -> Iterator[str]:
         yield "".join(str(rng.randint(1, 9)) if char == "?" else char for char in shape)
 
 
+def carried_products() -> list[str]:
+    """Lists products that land beside a round number, such as 3333*6, so that carries run far."""
+    choices = itertools.product(range(4, 21), (3, 6, 7, 8, 9, 11, 13, 99), (1, 2, 5), (0, 1))
+    return [f"{top * 10**power // by + more}*{by}" for power, by, top, more in choices]
+
+
 def _papers(cells: list[tuple[int, int]]) -> list[str]:
     configs = (lte.load_config("program", {"task.length": a, "task.nesting": b}) for a, b in cells)
     return [row["program"] for config in configs for row in lte.sample(config, CELL, "test")]
@@ -61,9 +68,11 @@ def define_flags() -> None:
 
 def main(argv: list[str]) -> None:
     typed, papers = [text for _, text in typed_programs.programs(EACH, 0)], _papers(CELLS)
+    carried = carried_products()
     rows = [
         count("pushdown", "typed", typed),
         count("pushdown", "the paper's", papers),
+        count("pushdown", "carried", [text + tens for text in carried for tens in ("", "0")]),
         count("interpreter", "typed", typed),
         count("interpreter", "hard", list(hard_programs(CELL))),
         count("interpreter", "the paper's", papers),

@@ -63,6 +63,7 @@ def test_the_docs_give_the_warnings_as_they_are_recorded():
     labels = {
         "typed": "the 61 typed shapes",
         "the paper's": "the paper's, up to (6, 3)",
+        "carried": "products beside a round number, by up to three digits",
         "hard": "its four hard shapes, 100 each",
         "deeper": "the paper's, at (6, 4) and (6, 5)",
     }

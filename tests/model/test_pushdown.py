@@ -211,8 +211,24 @@ def test_it_warns_of_what_it_cannot_do_and_not_of_size(model):
 
 
 def test_a_product_whose_carry_runs_far_is_right_or_warned_of(model):
-    answers = lte.predict_programs(model, ["3333*6", "5556*9"])
-    assert all(answer.correct or answer.warnings for answer in answers)
+    programs = ["3333*6", "5556*9", "3333*60", "5556*90", "a = 3333*60; print(a - a)"]
+    answers = lte.predict_programs(model, programs)
+    assert all(answer.warnings for answer in answers) and answers[-1].correct
+
+
+@pytest.mark.parametrize(
+    "name", ["pops", "names", "scales", "factor", "product_sign", "join_latch", "new_latch"]
+)
+def test_doubt_of_any_choice_is_reported_even_if_the_choice_stays(model, name):
+    """Scaling a choice's logits down changes nothing that the network does with a hard choice."""
+    params = jax.device_get(model.params)
+    scale = np.full(params[name].shape[1], 0.01, np.float32)
+    scale[2:] = 1 if "latch" in name else 0.01  # A latch's other columns are its state.
+    timid = dataclasses.replace(model, params=params | {name: params[name] * scale})
+    [sure], [unsure] = (
+        lte.predict_programs(own, "a = 57 * 46; print(a + 98)") for own in (model, timid)
+    )
+    assert sure.correct and not sure.warnings and "a digit or a choice" in unsure.warnings[0]
 
 
 def test_an_example_whose_numbers_training_would_cut_fits_in_no_row(model):

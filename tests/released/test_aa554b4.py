@@ -22,6 +22,9 @@ RUNS = {
     "pushdown": "program-2x3-ea836bda",  # It skips the examples with too many calls.
     "file": "program-2x1-df68b20f",  # `pushdown` again.
 }
+# `pushdown` now also reports doubt of the rows of a product, so these have another warning.
+DOUBT = "it was only {}% sure of a digit or a choice in its steps"
+DOUBTED = {"print((3333*60))": 58, "print((5556*9))": 87}
 
 
 @pytest.fixture(autouse=True)
@@ -31,15 +34,14 @@ def stored(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def assert_same_answers(now, before):
-    for new, old in zip(now, before, strict=True):
-        assert new.pop("confidence") == pytest.approx(old.pop("confidence"), abs=1e-3)
-        assert {name: new[name] for name in old} == old
-
-
 @pytest.mark.parametrize("name", ["program", "addition", "executor", "interpreter", "pushdown"])
 def test_a_bundled_model_gives_the_same_answers_steps_and_warnings(name):
-    assert_same_answers(answers(name), json.loads(Path("answers.json").read_text())[name])
+    now, before = answers(name), json.loads(Path("answers.json").read_text())[name]
+    for new, old in zip(now, before, strict=True):
+        assert new.pop("confidence") == pytest.approx(old.pop("confidence"), abs=1e-3)
+        if name == "pushdown" and old["program"] in DOUBTED:
+            old["warnings"] = [DOUBT.format(DOUBTED[old["program"]])]
+        assert {field: new[field] for field in old} == old
 
 
 @pytest.mark.parametrize("source", ["finished", "mine.safetensors"])

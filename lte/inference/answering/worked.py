@@ -3,13 +3,14 @@
 import dataclasses
 import functools
 import re
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 
 from lte.data.codec import Sizes
 from lte.errors import UserError
-from lte.inference.answering.way import ComparedStep, Way, Work
+from lte.inference.answering.way import UNSURE, Attempt, ComparedStep, Way, Work
 from lte.inference.decode import Answers, Questions, write_answers
 from lte.model.network import Params
 from lte.model.pushdown.network import spell_next
@@ -35,8 +36,7 @@ class Worked(Way):
         results, logits_TBV = self.network.read(params, nothing, questions.prompts, questions.first)
         spell = functools.partial(spell_next, self.network.vocabulary)
         answers = write_answers(spell, results, logits_TBV[-1], questions.targets)
-        numbers_BSPD = results.numbers_BSPD
-        return answers, results.latest_B + 1, numbers_BSPD.argmax(-1), numbers_BSPD.max(-1).min(-1)
+        return answers, results.latest_B + 1, results.numbers_BSPD.argmax(-1), results.sure_BS
 
     def read_out(self, questions: Questions, decoded: Any) -> tuple[Answers, list[Work]]:
         answers, *rows = decoded
@@ -58,6 +58,11 @@ class Worked(Way):
                 label = f"{label[: _LONGEST_LABEL // 2 - 2]}...{label[1 - _LONGEST_LABEL // 2 :]}"
             steps.append(ComparedStep(label, true, as_text(number)))
         return steps if all(step.true for step in steps) else None
+
+    def doubts(self, attempt: Attempt, experience: Mapping[str, int]) -> list[str]:
+        if (least := attempt.work.sureness) < UNSURE:
+            return [f"it was only {int(100 * least)}% sure of a digit or a choice in its steps"]
+        return super().doubts(attempt, experience)
 
 
 def _ending_at(program: str, end: int) -> tuple[str, str]:

@@ -21,6 +21,7 @@ class Results(NamedTuple):
     """What the network has worked out, and how far it has written the answer."""
 
     numbers_BSPD: Array  # Of each call.
+    sure_BS: Array  # The least probability of any digit or choice within each call.
     latest_B: Array  # The index of the last call.
     writing: Writing
 
@@ -58,13 +59,13 @@ class Pushdown(BaseNetwork):
         if self.is_initializing():  # The rest declares nothing, and is slow to trace.
             return carry, jnp.zeros((*tokens_TB.shape, self.vocabulary_size))
         words = find_words(self.vocabulary, tokens_TB.T, reset_TB.T, self.calls, self.digits)
-        numbers_BSPD, latest_TB = self.execute(params, words), words.calls_BT.T - 1
+        (numbers_BSPD, sure_BS), latest_TB = self.execute(params, words), words.calls_BT.T - 1
         blank = Writing(jnp.zeros((rows, self.digits + 1)), jnp.zeros(rows, bool))
         writing, logits_TBV = spell(self.vocabulary, blank, numbers_BSPD, latest_TB, tokens_TB)
-        return Results(numbers_BSPD, latest_TB[-1], writing), logits_TBV
+        return Results(numbers_BSPD, sure_BS, latest_TB[-1], writing), logits_TBV
 
-    def execute(self, params: dict[str, Array], words: Words) -> Array:
-        """Plans the calls, runs the unit for each in turn, and returns their numbers_BSPD."""
+    def execute(self, params: dict[str, Array], words: Words) -> tuple[Array, Array]:
+        """Plans the calls, runs the unit for each in turn, and returns numbers_BSPD and sure_BS."""
         is_hard = self.hard and not self.training
         choose = _most_likely if is_hard else nn.softmax
         plan = planning.plan(params, words, self.calls, choose)
@@ -78,13 +79,13 @@ class Pushdown(BaseNetwork):
             self.multiplies, self.compares, self.copies,
         )  # fmt: skip
 
-        def call(kept_BSPD: Array, now: tuple[Array, ...]) -> tuple[Array, Array]:
+        def call(kept_BSPD: Array, now: tuple[Array, ...]) -> tuple[Array, tuple[Array, Array]]:
             index, command_BH, literals_BNPD, earlier_BNS = now
             operands_BNPD = literals_BNPD + jnp.einsum("bns,bspd->bnpd", earlier_BNS, kept_BSPD)
             operands_BNPD += (1 - operands_BNPD.sum(-1, keepdims=True)) * ZERO_D  # If not popped.
-            number_BPD = compute(command_BH, operands_BNPD)
+            number_BPD, sure_B = compute(command_BH, operands_BNPD)
             kept_BPD = _most_likely(number_BPD) if is_hard else number_BPD
-            return kept_BSPD.at[:, index].set(kept_BPD), number_BPD
+            return kept_BSPD.at[:, index].set(kept_BPD), (number_BPD, sure_B)
 
         # An operand is a literal, which is known now, or else the number of an earlier call.
         literals_BWPD = words.number_BWPD * (1 - plan.source_BWS.sum(-1)[..., None, None])
@@ -92,7 +93,8 @@ class Pushdown(BaseNetwork):
         earlier_SBNS = plan.popped_SBNW @ plan.source_BWS
         calls = jnp.arange(self.calls), plan.command_SBH, literals_SBNPD, earlier_SBNS
         blank_BSPD = jnp.zeros((len(literals_BWPD), self.calls, self.digits + 1, 10))
-        return lax.scan(call, blank_BSPD, calls)[1].swapaxes(0, 1)
+        numbers_SBPD, sure_SB = lax.scan(call, blank_BSPD, calls)[1]
+        return numbers_SBPD.swapaxes(0, 1), jnp.minimum(sure_SB, plan.sure_SB).T
 
     def declare(self) -> dict[str, Array]:
         """Declares all parameters, since none can be made inside a scan."""

@@ -29,6 +29,7 @@ class Plan(NamedTuple):
     source_BWS: Array  # The call whose result a word stands for: its own, or a name's.
     call_BS: Array  # The word that each call is.
     held_SBW: Array  # Each word's strength on the stack, just before the call.
+    sure_SB: Array  # The lesser probability of its two choices: how many to pop, and what to set.
 
 
 def parameter_table(H: int, V: int) -> dict[str, tuple[Initializer, Shape]]:
@@ -68,7 +69,8 @@ def plan(params: dict[str, Array], words: Words, calls: int, choose: Callable) -
 
         x_BH = (tags_BNH + functions_BNH).reshape(len(call_B), -1) @ params["seen"]
         x_BH = rms_norm(x_BH + nn.silu(x_BH @ params["think"]) @ params["thought"])
-        pops_BN = choose(x_BH @ params["pops"])  # Of one operand, two, three or four.
+        scores_BN = x_BH @ params["pops"]  # Of one operand, two, three or four.
+        pops_BN = choose(scores_BN)
         taken_BN1 = lax.cumsum(pops_BN, axis=1, reverse=True)[..., None]
         popped_BNW = top_BNW * taken_BN1
 
@@ -78,14 +80,17 @@ def plan(params: dict[str, Array], words: Words, calls: int, choose: Callable) -
         command_BH = rms_norm(seen_BNH.reshape(len(call_B), -1) @ params["command"])
 
         tags_BWH = jnp.where((word_W == call_B1)[..., None], pops_BN[:, None] @ tags_BNH, tags_BWH)
-        return (strength_BW - popped_BNW.sum(axis=1), tags_BWH), (command_BH, popped_BNW, held_BW)
+        decided = command_BH, popped_BNW, held_BW, nn.softmax(scores_BN).max(-1)
+        return (strength_BW - popped_BNW.sum(axis=1), tags_BWH), decided
 
     first = jnp.ones(words.line.shape), signs_BWH
-    command_SBH, popped_SBNW, held_SBW = lax.scan(step, first, call_BS.T)[1]
-    sets_SBN = choose(command_SBH @ params["names"])
+    command_SBH, popped_SBNW, held_SBW, sure_SB = lax.scan(step, first, call_BS.T)[1]
+    scores_SBN = command_SBH @ params["names"]
+    sets_SBN, ends_line_SB = choose(scores_SBN), at(words.ends_line, call_BS).T
+    sure_SB = jnp.minimum(sure_SB, jnp.where(ends_line_SB, nn.softmax(scores_SBN).max(-1), 1))
     named_SBV = jnp.einsum("sbn,sbnw,bwv->sbv", sets_SBN, popped_SBNW, words.name_BWV)
     source_BWS = (word_W[:, None] == call_BS[:, None]) + _look_up(words, call_BS, named_SBV)
-    return Plan(command_SBH, popped_SBNW, source_BWS, call_BS, held_SBW)
+    return Plan(command_SBH, popped_SBNW, source_BWS, call_BS, held_SBW, sure_SB)
 
 
 def _look_up(words: Words, call_BS: Array, named_SBV: Array) -> Array:
