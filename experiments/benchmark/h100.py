@@ -6,8 +6,9 @@ options, so the products here are Triton's and not cuBLAS's.
 
 import dataclasses
 import json
+import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,10 +22,12 @@ import lte
 from experiments.benchmark.traffic import traffic
 from lte.commands import absl_app
 from lte.config import resolve
-from lte.data.primer import EXAMPLES_PER_ROW
+from lte.curriculum import only
+from lte.data.primer import draw_primer
 from lte.errors import UserError
 from lte.inference.decode import CHUNK, PRIMER_CHUNK, Questions, pad_primer, pad_questions
 from lte.sweeps.plan import make_plan
+from lte.training.checks import held_out_sets
 from lte.training.chips import Chip
 from lte.training.run import Run
 from lte.training.stack import decode, prime, scored_bound, train_steps
@@ -42,20 +45,20 @@ def _stacked(tree: Any, runs: int, sharding: Sharding | None) -> Any:
     )
 
 
-def _loaded_runs(spec: str, which: int) -> tuple[Run, int]:
-    """Returns one of a config's runs with its first block, and the number of them."""
+def _runs(spec: str) -> list[Run]:
+    """Returns a config's runs, those with the shortest programs first, as a sweep trains them."""
     config = lte.load_config(spec)
     configs = [job.config for job in make_plan(config).jobs] if "sweep" in config else [config]
-    run = Run(resolve(configs[which]), "unused")
-    run.request_block()
-    run.load_block()
-    run.close()
-    return run, len(configs)
+    return sorted((Run(resolve(own), "unused") for own in configs), key=lambda run: run.sizes)
 
 
 def first_call(spec: str, sharding: Sharding | None = None) -> Call:
     """Describes the first block of a config's runs, as one stack with its rows padded."""
-    run, runs = _loaded_runs(spec, 0)  # The smallest programs have the most scored positions.
+    run, *others = _runs(spec)  # The shortest programs have the most scored positions.
+    runs = 1 + len(others)
+    run.request_block()
+    run.load_block()
+    run.close()
     config, multiple = run.step_config.on(_H100, runs), _H100.row_multiple(run.step_config.network)
     steps = run.steps().with_rows_padded(multiple)
     padded = dataclasses.replace(config, rows=steps.batch.inputs.shape[-1])
@@ -83,26 +86,25 @@ def _step(spec: str, sharding: NamedSharding) -> tuple[dict[str, Any], str]:
     }, text
 
 
-def _check_bytes(spec: str, sharding: NamedSharding) -> float:
-    """Estimates a stack's check, for each character of its block, if no padding is skipped."""
-    run, runs = _loaded_runs(spec, -1)  # The largest programs set every width.
+def _check_bytes(runs: Sequence[Run], sharding: NamedSharding) -> float:
+    """Estimates a stack's check at the last level, for each character of one run's block."""
+    run, step = runs[-1], runs[-1].step_config  # The longest programs set every width.
     way = dataclasses.replace(run.way, network=_H100.adapt(run.way.network))
-    questions = pad_questions(way.codec.encode(*run.data.at_level[:2]), run.sizes)
-    primer = pad_primer(way.codec, run.data.primer, EXAMPLES_PER_ROW * sum(run.sizes))
+    examples = held_out_sets(run)["validation"].examples
+    questions = pad_questions(way.codec.encode(examples.program, examples.target), run.sizes)
+    primer = pad_primer(way.codec, draw_primer(run.task, way.codec, only(run.config.task.target)))
     assert primer
-    weights, start = way.network.shapes(), jax.eval_shape(lambda: way.network.zero_carry(1))
-    start = jax.tree.map(lambda x: np.zeros(x.shape[1:], x.dtype), start)
+    start = jax.tree.map(lambda x: x[0], way.network.zero_carry(1))
 
     def moved(function: Callable, static: Any, asked: Questions, chunk: int) -> float:
-        arguments = _stacked((weights, asked), runs, sharding)
+        arguments = _stacked((way.network.shapes(), asked), len(runs), sharding)
         lowered = jax.jit(function, static_argnums=(0, 1)).lower(static, sharding.mesh, *arguments)
-        return traffic(
-            lowered.compile().as_text() or "", chunk, 1, len(asked.prompts) // chunk
-        ).bytes
+        chunks = math.ceil(asked.prompt_size.max() / chunk)
+        return traffic(lowered.compile().as_text() or "", chunk, passes=chunks).bytes
 
     total = moved(prime, way.network, primer, PRIMER_CHUNK)
     total += 2 * moved(decode, way, questions._replace(start=start), CHUNK)
-    return total / (runs * run.data.block.batches.inputs.size)
+    return total / (step.check_every * step.rows * step.window)
 
 
 def define_flags() -> None:
@@ -122,7 +124,10 @@ def main(argv: list[str]) -> None:
     sharding = NamedSharding(Mesh(np.array([[device]]), ("runs", "rows")), PartitionSpec())
     fast, _ = _step("figure4:fast", sharding)
     grid, text = _step("figure4", sharding)
-    grid["check_bytes_per_character"] = round(_check_bytes("figure4", sharding))
+    runs = _runs("figure4")
+    halves = runs[: len(runs) // 2], runs[len(runs) // 2 :]  # The two stacks that take turns.
+    checked = sum(_check_bytes(half, sharding) for half in halves) / len(runs)
+    grid["check_share_of_block"] = round(checked / (checked + grid["bytes_per_character"]), 3)
     if flags.FLAGS.hlo:
         Path(flags.FLAGS.hlo).write_text(text)
     others = {"paper_grid": grid, "paper_config": _step("program", sharding)[0]}

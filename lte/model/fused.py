@@ -1,6 +1,7 @@
 """Faster gradients for training. Nothing here changes what a network computes."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -160,5 +161,12 @@ def _backward(options: Fused, cell: Callable, saved: tuple, cotangents: tuple) -
     return d_weights_HG, d_gates_TBG, None, d_first, [d.sum(axis=0) for d in d_extra]
 
 
-_scan = jax.custom_vjp(lambda *arguments: _forward(*arguments)[0], nondiff_argnums=(0, 1))
+@functools.partial(jax.custom_vjp, nondiff_argnums=(0, 1))
+def _scan(options: Fused, *arguments: Any) -> tuple:
+    """Runs the scan where no gradient is taken."""
+    if options.on_accelerator:
+        return in_place.outputs(options.unroll, *arguments)
+    return _forward(options, *arguments)[0]
+
+
 _scan.defvjp(_forward, _backward)

@@ -37,6 +37,29 @@ def _put_in_every_run(runs: int, is_stacked: list, x: Array, t: Array, value: Ar
     return put(x, t, value), True
 
 
+def _advance(cell: Callable, gates_BG: Array, c_BH: Array, keep_B1: Array, extra: list) -> tuple:
+    """Applies the cell. Returns the state for the next step, and this step's output."""
+    c_BH, h_BH = cell(gates_BG.astype(jnp.float32), c_BH, *extra)
+    h_BH = h_BH.astype(gates_BG.dtype)
+    return lax.optimization_barrier(((keep_B1 * c_BH, keep_B1 * h_BH), h_BH))
+
+
+def outputs(
+    unroll: int, cell: Callable, weights_HG: Array,
+    inputs_TBG: Array, keep_TB1: Array, first: tuple, extra: list,
+) -> tuple[tuple, Array]:  # fmt: skip
+    """Runs a cell over time where no gradient will be taken. Returns the final state and h_TBH."""
+
+    def step(carry: tuple, t: Array) -> tuple[tuple, None]:
+        (c_BH, h_BH), h_TBH = carry
+        product_BG = lax.optimization_barrier(matmul(h_BH, weights_HG).astype(h_BH.dtype))
+        state, h_BH = _advance(cell, get(inputs_TBG, t) + product_BG, c_BH, get(keep_TB1, t), extra)
+        return (state, put(h_TBH, t, h_BH)), None
+
+    start = first, jnp.broadcast_to(first[1], (len(inputs_TBG), *first[1].shape))
+    return lax.scan(step, start, jnp.arange(len(inputs_TBG)), unroll=unroll)[0]
+
+
 def forward(
     unroll: int, cell: Callable, weights_HG: Array,
     inputs_TBG: Array, keep_TB1: Array, first: tuple, extra: list,
@@ -52,14 +75,9 @@ def forward(
     def step(carry: tuple, t: Array) -> tuple[tuple, None]:
         (c_BH, h_BH), gates_TBG, c_TBH, h_TBH = carry
         gates_BG = get(gates_TBG, t) + matmul(h_BH, weights_HG).astype(stored)
-        gates_TBG, c_TBH = (
-            lax.optimization_barrier(put(gates_TBG, t, gates_BG)),
-            put(c_TBH, t, c_BH),
-        )
-        c_BH, h_BH = cell(get(gates_TBG, t).astype(jnp.float32), c_BH, *extra)
-        keep_B1, h_BH = get(keep_TB1, t), h_BH.astype(stored)
-        state, h_BH = lax.optimization_barrier(((keep_B1 * c_BH, keep_B1 * h_BH), h_BH))
-        return (state, gates_TBG, c_TBH, put(h_TBH, t, h_BH)), None
+        gates_TBG = lax.optimization_barrier(put(gates_TBG, t, gates_BG))
+        state, h_BH = _advance(cell, get(gates_TBG, t), c_BH, get(keep_TB1, t), extra)
+        return (state, gates_TBG, put(c_TBH, t, c_BH), put(h_TBH, t, h_BH)), None
 
     # Both are overwritten. If they were zeros, XLA would make one array, and copy it.
     c_TBH, h_TBH = (jnp.broadcast_to(part.astype(stored), (T, *part.shape)) for part in first)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import jax
 
 from lte.model import Network
-from lte.model.fused import ALIGNMENT
+from lte.model.fused import ALIGNMENT, Fused
 
 _LONE_UNROLL, _STACK_UNROLL = 10, 5
 
@@ -30,10 +30,10 @@ class Chip(NamedTuple):
             return asked
         return "bfloat16" if self.has_bfloat16 else "float32"
 
-    def adapt(self, network: Network) -> Network:
-        """Returns the same network, with the precision that it has here."""
+    def adapt(self, network: Network, unroll: int = 1) -> Network:
+        """Returns the same network, with the precision and the operations that suit this chip."""
         config = dataclasses.replace(network.config, dtype=self.dtype(network.config.dtype))
-        return network.clone(config=config)
+        return network.clone(config=config, fused=Fused(unroll, self.platform != "cpu"))
 
     def unroll(self, window: int, runs: int) -> int:
         """Picks the time steps in each pass of a scan, for a device that has so many runs.

@@ -12,7 +12,9 @@ from lte.config.schema import EvalConfig, RunConfig, TrainConfig
 from lte.runs.progress import Progress
 from lte.runs.status import share_used
 
-_DECAYS_PER_LEVEL = 3  # In the paper's grid, a level lasts about as long as so many decays.
+# In the paper's grid, a decay comes every 7 checks or so, and a level lasts as long as 3 decays.
+_CHECKS_PER_DECAY, _DECAYS_PER_LEVEL = 7, 3
+_TRUST = 30  # That pace counts as much as so many decays at a run's own.
 
 
 def base_rate(train: TrainConfig, progress: Progress) -> float:
@@ -70,7 +72,12 @@ def share_done(config: RunConfig, progress: Progress) -> float:
         levels = curriculum.num_levels(config.task.target, config.curriculum.order) - 1
         decays = int(math.log(train.min_rate / train.learning_rate, train.rate_decay)) + 1
         passed = _DECAYS_PER_LEVEL * progress.level + progress.decays
-        done = max(done, passed / (_DECAYS_PER_LEVEL * levels + decays))
+        left, checks = (
+            _DECAYS_PER_LEVEL * levels + decays - passed,
+            progress.step / train.check_every,
+        )
+        pace = (checks + _TRUST * _CHECKS_PER_DECAY) / (passed + _TRUST)
+        done = max(done, checks / (checks + pace * left) if left > 0 else 1)
     return min(1.0, done)
 
 

@@ -98,8 +98,8 @@ class StepConfig:
 
     def on(self, chip: Chip, runs: int = 1) -> "StepConfig":
         """Adapts the settings to a device that has so many runs."""
-        fused = Fused(self.unroll or chip.unroll(self.window, runs), chip.platform != "cpu")
-        return dataclasses.replace(self, network=chip.adapt(self.network).clone(fused=fused))
+        unroll = self.unroll or chip.unroll(self.window, runs)
+        return dataclasses.replace(self, network=chip.adapt(self.network, unroll))
 
     def make_optimizer(self) -> optax.GradientTransformationExtraArgs:
         """Creates the rule that turns a gradient into the direction of a step."""

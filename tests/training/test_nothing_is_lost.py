@@ -214,7 +214,7 @@ def test_ordinary_folder_names_work(smoke_run, tmp_path, name):
 
 
 def test_a_save_that_cannot_be_read_back_fails_at_once(command, tmp_path, monkeypatch):
-    monkeypatch.setattr(checkpoints, "_restore", lambda orbax, path: {})
+    monkeypatch.setattr(checkpoints.upgrade, "arrays", mock.Mock(side_effect=ValueError))
     done = command("train", SMOKE, f"--workdir={tmp_path}", "--config.train.save_seconds=0")
     assert done.status == 2 and "cannot be read back" in done.err
     assert len(RunFolder(tmp_path).metrics()) == 2
@@ -235,7 +235,7 @@ def test_a_busy_accelerator_is_not_taken_for_damage(run_copy, words):
 
 @pytest.mark.parametrize("error", [RuntimeError("the TPU is in use"), MemoryError()])
 def test_only_faulty_files_are_damage(run_copy, monkeypatch, error):
-    monkeypatch.setattr(checkpoints, "_restore", mock.Mock(side_effect=error))
+    monkeypatch.setattr(checkpoints.upgrade, "arrays", mock.Mock(side_effect=error))
     with pytest.raises(type(error)):
         lte.load_model(run_copy)
 

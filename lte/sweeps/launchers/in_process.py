@@ -37,7 +37,7 @@ def fitting_width(config: RunConfig, runs: int) -> int:
 
 def train_stacked(jobs: Sequence[Job], should_stop: Callable[[], bool], width: int = 0) -> None:
     """Trains the jobs; a failure is recorded in the run's folder. Width 0 fits the memory."""
-    groups: dict[tuple, collections.deque[Run]] = collections.defaultdict(collections.deque)
+    groups: dict[tuple, list[Run]] = collections.defaultdict(list)
     for job in jobs:
         try:
             check_gpu_is_used()
@@ -52,7 +52,8 @@ def train_stacked(jobs: Sequence[Job], should_stop: Callable[[], bool], width: i
         key: width or fitting_width(runs[0].config, len(runs)) for key, runs in groups.items()
     }
     for key, runs in groups.items():
+        # A stack's checks read as far as its longest programs, so like goes with like.
+        runs.sort(key=lambda run: run.sizes)
         # Runs are handed over one by one, so that a finished one's data can be freed.
-        train_runs(
-            (runs.popleft() for _ in range(len(runs))), hooks, widths[key], devices[: widths[key]]
-        )
+        waiting = (runs.pop(0) for _ in range(len(runs)))
+        train_runs(waiting, hooks, widths[key], devices[: widths[key]])
