@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from lte.config.schema import TaskConfig
 from lte.data.sampling import grid_cells, held_out, joined
-from lte.errors import unknown
+from lte.errors import UserError, unknown
 from lte.inference.breakdown import (
     AllTrainedOnError,
     cell_summaries,
@@ -99,6 +99,11 @@ def evaluate_grid(
     usual = _default_axes(model, trained, task.limit)
     if count is None:
         count = 50 if model.reads_any_length else _COUNT
+    if task.limit.length < max(lengths, default=0) <= model.task.limit.length:
+        raise UserError(
+            f"the paper's programs go up to length {task.limit.length}: for longer ones of the "
+            "model's own kind, add --generator=own"
+        )
     grid = grid_cells(task, lengths or usual[0], nestings or usual[1], count)
     summaries = {trained: evaluate_examples(model, held_out(task, trained, "test", count))}
     for cell in tqdm(sorted(set(grid) - {trained}), unit=" cells", delay=3, disable=None):

@@ -71,6 +71,11 @@ def test_a_grid_refuses_the_settings_that_it_would_ignore(command, word):
     assert (done.status, done.out) == (2, "") and word.partition("=")[0] in done.err
 
 
+def test_a_length_beyond_the_papers_programs_names_the_other_generator():
+    with pytest.raises(lte.UserError, match="up to length 18.*--generator=own"):
+        lte.evaluate_grid("pushdown", [30])
+
+
 def test_rows_have_their_trace_and_its_steps(command):
     words = "--config=executor", "--config.task.operations=add", "--nestings=1", "--count=40"
     rows = map(json.loads, command("generate", *words).out.splitlines())

@@ -161,11 +161,10 @@ def generalization(config: RunConfig, grid: Mapping[str, Any]) -> Figure:
         style.METRICS["exact_match"]: _panel(grid, "exact_match"),
         LITERALS: _panel(grid, "literal_answers"),
     }
-    caption = (
-        f"{style.describe(config)} {grid['examples'] + grid['left_out']:,} test examples a cell."
-    )
+    caption = f"{grid['examples'] + grid['left_out']:,} test examples a cell."
     if any(cell["left_out"] for cell in cells.values()):
         caption += " Rows of the training file are left out."
+    caption += f" How it was trained: {style.describe(config)}"
     source = textwrap.shorten(grid["generator"], 50, placeholder=" ...")
     title = f"Inside the training range (outlined) and beyond it. Generator: {source}"
     figure = heatmaps(panels, title, caption)
