@@ -178,7 +178,9 @@ class TrainConfig:
     window: int = _key(
         50, "Characters per row. Packed rows widen to hold the longest example.", limits=(1, 4096)
     )
-    skip_long: bool = _key(False, "Do not widen packed rows: skip the examples that do not fit.")
+    skip_long: bool = _key(
+        False, "Do not widen packed rows: skip generated examples that do not fit."
+    )
     optimizer: str = _key("sgd", "`sgd`, `adam`, `muon`, `soap` or a registered update rule.")
     refresh: str = _key(
         "eigh", "How SOAP finds its bases; `jacobi` needs only products, for accelerators.",
@@ -273,6 +275,11 @@ class RunConfig:
     def scheduled_budget(self) -> dict[str, float]:
         """The budget, if the cooldown or the deadline is a share of it; otherwise nothing."""
         return self.train.budget if self.train.cooldown or self.curriculum.deadline else {}
+
+    @property
+    def skips_long(self) -> bool:
+        """Whether rows keep their width. They always widen for a file, so that no row is lost."""
+        return self.train.skip_long and self.train.layout == "packed" and not self.task.data
 
     @property
     def ends_by_decay(self) -> bool:

@@ -26,6 +26,8 @@ class BlockData(NamedTuple):
     block: batching.Block
     at_level: sampling.Examples  # On which the level is judged.
     primer: Primer  # Under streams, what the model reads before it is scored.
+    drawn: int  # Examples, of which some may be left over.
+    skipped: int  # Those of them that fit in no row.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,8 +44,22 @@ class DataSource:
     window: int
     check_split: str  # From which the level's examples come.
     check_size: int
-    skip_long: bool
     share_of_row: Callable  # Of each example, for a network that has room for only so much in one.
+
+    def draw(
+        self, rng: np.random.Generator, probabilities: np.ndarray, count: int
+    ) -> tuple[sampling.Examples, Sequences]:
+        """Draws training examples, and encodes them with the room that each takes in a row."""
+        task, target = self.task, Difficulty(*probabilities.shape)
+        drawn = sampling.draw(task, rng, probabilities, count, "train", self.redraw, self.variety)
+        traces = sampling.traces(task, drawn, target) if self.codec.trace else None
+        sequences = self.codec.encode(drawn.program, drawn.target, traces)
+        room = np.ceil(self.share_of_row(task, drawn) * (self.window + 1) - 1e-6).astype(int)
+        return drawn, sequences._replace(room=np.maximum(sequences.size, room))
+
+    def fits(self, sequences: Sequences) -> np.ndarray:
+        """Tells whether each example fits in a row. A stream takes any."""
+        return (sequences.room <= self.window + 1) | (self.layout == "streams")
 
     def make_block(
         self, index: int, level: Difficulty, probabilities: np.ndarray, leftover: np.ndarray
@@ -57,15 +73,15 @@ class DataSource:
           leftover: What the streams had not read at the end of the block before.
         """
         rng = np.random.default_rng([self.seed, _TRAINING, index])
-        task, target = self.task, Difficulty(*probabilities.shape)
+        task, fitted = self.task, list[np.ndarray]()
 
         def supply(count: int) -> Sequences:
-            drawn = sampling.draw(
-                task, rng, probabilities, count, "train", self.redraw, self.variety
-            )
-            traces = sampling.traces(task, drawn, target) if self.codec.trace else None
-            sequences = self.codec.encode(drawn.program, drawn.target, traces)
-            return sequences if self.layout == "streams" else self._fitting(drawn, sequences)
+            _, sequences = self.draw(rng, probabilities, count)
+            fitted.append(fits := self.fits(sequences))
+            if not any(own.any() for own in fitted):
+                advice = "raise train.window, or the sizes in model.options"
+                raise UserError(f"the curriculum draws no example that fits in a row: {advice}")
+            return sequences if fits.all() else Sequences(*(column[fits] for column in sequences))
 
         block = batching.LAYOUTS[self.layout](supply, self.steps, self.window, leftover)
         rng = np.random.default_rng([self.seed, _LEVEL, (index + 1) * self.steps])
@@ -73,20 +89,8 @@ class DataSource:
             task, rng, curriculum.only(level), self.check_size, self.check_split
         )
         primer = draw_primer(task, self.codec, probabilities) if self.layout == "streams" else ()
-        return BlockData(block, at_level, primer)
-
-    def _fitting(self, drawn: sampling.Examples, sequences: Sequences) -> Sequences:
-        """Keeps the examples that fit in a packed row, or refuses to leave the others out."""
-        room = np.ceil(self.share_of_row(drawn.program, drawn.target) * (self.window + 1) - 1e-6)
-        sequences = sequences._replace(room=np.maximum(sequences.size, room.astype(int)))
-        fits = sequences.room <= self.window + 1
-        if not (self.skip_long or fits.all()):
-            advice = "raise its limit in model.options, or set train.skip_long"
-            raise UserError(f"an example is more than the network takes in a row: {advice}")
-        if len(fits) >= 64 and fits.mean() < 0.5:
-            more = ", or the sizes in model.options" if room.any() else ""
-            raise UserError(f"most examples are longer than a row: raise train.window{more}")
-        return Sequences(*(column[fits] for column in sequences))
+        fits = np.concatenate(fitted)
+        return BlockData(block, at_level, primer, len(fits), int((~fits).sum()))
 
     def probes(self, target: Difficulty, each: int) -> list[sampling.Examples]:
         """Draws about `each` training examples of every difficulty, in sets of a check's size."""

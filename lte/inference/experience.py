@@ -23,12 +23,11 @@ def measure(config: RunConfig, task: Task, count: int = RARE) -> dict[str, int]:
     drawn = sampling.draw(task, rng, odds, count, "train", rule.redraw, rule.variety)
     traces = sampling.traces(task, drawn, target) if codec.trace else None
     sizes = np.strings.str_len(codec.texts(drawn.program, drawn.target, traces))
-    fits = sizes <= config.train.window + 1
-    limits = Network.of(config.model, codec.vocabulary).limits
-    fits &= limits.share_of_row(drawn.program, drawn.target) <= 1
-    skips = config.train.skip_long and config.train.layout == "packed"
+    fits = (sizes <= config.train.window + 1) | (not config.skips_long)
+    if not config.task.data:  # Training makes room for every row of a file.
+        fits &= Network.of(config.model, codec.vocabulary).limits.share_of_row(task, drawn) <= 1
     counts = collections.defaultdict(list)
-    for row in np.flatnonzero(fits | (not skips)):
+    for row in np.flatnonzero(fits):
         steps = {} if traces is None else {TRACE_STEP: traces[row].count(b",")}
         for name, number in (task.counts(drawn.program[row].decode()) | steps).items():
             counts[name].append(number)

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from lte.config import RunConfig
+from lte.data.sampling import Examples
+from lte.tasks import Task
 
 
 class Limits:
@@ -22,6 +24,10 @@ class Limits:
         """Returns options that have room to answer any of these programs, from their text alone."""
         return {}
 
-    def share_of_row(self, programs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    def share_of_row(self, task: Task, examples: Examples) -> np.ndarray:
         """Returns the share of a training row that each example takes. Above one, it cannot fit."""
-        return np.zeros(len(programs))
+        return np.zeros(len(examples.program))
+
+    def too_small(self, task: Task, examples: Examples) -> dict[str, int]:
+        """Returns the options that must rise, and to what, to train on all of these examples."""
+        return {}

@@ -60,6 +60,8 @@ def _variant_sections(
         caption += f" These follow the axes, and differ between runs: {', '.join(following)}."
     if changed := sum(bool(e.result and e.result.get("budget_changed_at")) for e in entries):
         caption += f" {counted(changed, 'run')} began under another budget's schedule."
+    if skipped := max((e.result["skipped"] or 0 for e in entries if e.result), default=0):
+        caption += f" Runs skipped up to {skipped:.1%} of their examples, which fit in no row."
     if cut := sum(entry.outcome == "cut short" for entry in entries):
         caption += f" Cut short by train.max_seconds, and not drawn: {counted(cut, 'run')}."
     settings = list(group(entries, lambda entry: entry.setting).items())

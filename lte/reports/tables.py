@@ -119,11 +119,13 @@ def samples(summary: Mapping[str, Any]) -> Table:
 
 def ending(result: Mapping[str, Any]) -> str:
     """Says how a run ended."""
-    verb = "Cut short" if result.get("cut_short") else "Stopped"
+    verb = "Cut short" if result["cut_short"] else "Stopped"
+    share = result["skipped"]
+    skipped = f" It skipped {share:.1%} of its examples, which fit in no row." if share else ""
     return (
         f"{verb} by {result['stop_reason']} after {result['step']:,} steps, "
         f"{result['examples_seen']:,} examples and {result['seconds']:,.0f} s "
-        f"on {result['device']}."
+        f"on {result['device']}.{skipped}"
     )
 
 
@@ -133,7 +135,7 @@ def result_text(result: Mapping[str, Any]) -> str:
     scores = overall(summary)._replace(title="Test accuracy, with 95% intervals")
     rows = [
         [name, *(f"{own[m]:6.1%}" for m in _HEADINGS if m in own)]
-        for name, own in result.get("extra", {}).items()
+        for name, own in result["extra"].items()
     ]
     extra = Table("At eval.extra", ["", *(_HEADINGS[m] for m in _HEADINGS if m in summary)], rows)
     texts = [table.as_text() for table in (samples(summary), scores, extra) if table.rows]

@@ -25,6 +25,8 @@ class Progress:
     data_checksum: int | None = None  # Of the examples in `task.data`.
     max_trace: int = 0  # The most tokens in a training example's trace.
     shown: dict = dataclasses.field(default_factory=dict)  # With `task.data`: `Model.experience`.
+    drawn: int = 0  # Training examples, whether or not they were used.
+    skipped: int = 0  # Those of them that fit in no row.
 
     @property
     def used(self) -> tuple[int, int, float]:

@@ -71,7 +71,7 @@ def result(stored: Stored, read_settings: Callable[[], RunConfig]) -> Stored:
                 asked = config.task.generator, config.task.target, config.eval.test_examples
                 details["literal_answers"] = _literal_share(*asked)
     details.setdefault("distinct_examples", stored["test"]["examples"])
-    return {"extra": {}, "data_checksum": None, "cut_short": False} | stored
+    return {"extra": {}, "data_checksum": None, "cut_short": False, "skipped": None} | stored
 
 
 @functools.cache

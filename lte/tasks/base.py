@@ -122,6 +122,7 @@ class Task:
         its accuracy in each region, and warns where that is low.
       with_options: Makes the task for other `ProgramOptions`.
       counts: Counts things in a program, by name. A model warns of more than it was ever shown.
+      magnitudes: Measures a program's values, for a network that has room for only so many digits.
       paper: Where the paper has it. Other tasks are drawn as heatmaps.
     """
 
@@ -139,6 +140,7 @@ class Task:
     region: Callable[[str], reading.Region | str] | None = None
     with_options: Callable[[ProgramOptions], "Task"] | None = None
     counts: Callable[[str], dict[str, int]] = lambda program: {"character": len(program)}
+    magnitudes: Callable[[str], reading.Magnitudes | None] = lambda program: None
 
 
 def one_at_a_time(example: Callable[[np.random.Generator, int, int], tuple[str, str]]) -> Sampler:

@@ -54,6 +54,7 @@ def _task(named: tuple[Operation, ...], options: ProgramOptions) -> Task:
         region=language.region,
         with_options=with_options,
         counts=language.counts,
+        magnitudes=language.magnitudes,
     )
 
 

@@ -40,6 +40,7 @@ def finish(run: Run) -> None:
     progress = run.progress
     result = take_test(run) | {
         "seconds": progress.seconds,
+        "skipped": progress.skipped / progress.drawn if progress.drawn else None,
         "stop_reason": run.stop_reason,
         "device": describe_device(),
         "dtypes": sorted(run.folder.dtypes()),

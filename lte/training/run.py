@@ -27,6 +27,7 @@ from lte.runs.status import is_finished, share_used
 from lte.tasks import Difficulty
 from lte.training import schedule
 from lte.training.origin import describe_origin, starting_model
+from lte.training.room import check_room
 from lte.training.stack import BlockInputs
 from lte.training.step import Hyperparameters, StepConfig, TrainState, init_state
 from lte.user_data.training_file import check_unchanged, training_task
@@ -51,7 +52,7 @@ class Run:
             self.task, config.task.codec, config.seed, rule.redraw, rule.variety, train.layout,
             train.check_every, self.step_config.window,
             rule.level_split, config.eval.validation_examples,
-            train.skip_long, self.step_config.network.limits.share_of_row,
+            self.step_config.network.limits.share_of_row,
         )  # fmt: skip
         self.folder = RunFolder(workdir)
         self.checkpointer = Checkpointer(self.folder, train.save_seconds)
@@ -74,6 +75,8 @@ class Run:
         config, network = self.config, self.step_config.network
         check_values(network)
         parts, params = behaviour.observe(config), None
+        if not (checkpoints.steps(self.folder.checkpoints) or self.folder.result_file.exists()):
+            check_room(config, network, self.source)
         if config.train.init_from and not checkpoints.steps(self.folder.checkpoints):
             origin = starting_model(config)
             params = origin.params
@@ -177,6 +180,9 @@ class Run:
     def count(self, steps: int, seconds: float) -> None:
         """Counts so many more steps of the current block as taken."""
         block, taken = self.data.block, slice(self.position, self.position + steps)
+        if steps and not self.position:
+            drawn, skipped = self.progress.drawn, self.progress.skipped
+            self.update(drawn=drawn + self.data.drawn, skipped=skipped + self.data.skipped)
         if taken.stop == self.config.train.check_every:
             self.leftover = block.leftover
         self.chars += int(block.chars[taken].sum())

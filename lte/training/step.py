@@ -18,6 +18,7 @@ from lte.model.contract import check_shapes
 from lte.model.fused import Fused
 from lte.model.network import Params
 from lte.training.chips import Chip
+from lte.training.room import with_room_for_file
 from lte.user_data.training_file import training_task
 
 MAX_EXAMPLE_CHARS, MAX_BLOCK_CHARS = 30_000, 200_000_000
@@ -85,10 +86,10 @@ class StepConfig:
                 f"{MAX_BLOCK_CHARS:,}"
             )
         # A packed row holds the longest example, whose last character is never an input.
-        widens = train.layout == "packed" and not train.skip_long
+        widens = train.layout == "packed" and not config.skips_long
         window = max(train.window, longest - 1) if widens else train.window
         network = Network.of(config.model, config.task.codec.vocabulary, Fused())
-        network = network.clone(training=True)
+        network = with_room_for_file(network, training_task(config.task)).clone(training=True)
         network.limits.check_config(config)
         check_shapes(network, train.layout == "streams")
         return cls(

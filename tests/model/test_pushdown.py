@@ -9,6 +9,7 @@ import pytest
 
 import lte
 from lte.config import resolve
+from lte.data.sampling import Examples
 from lte.inference import attempts, experience
 from lte.inference.attempts import attempt_all
 from lte.model.pushdown import planning, room, spelling, unit, words
@@ -16,7 +17,7 @@ from lte.model.pushdown.numbers import as_text
 from lte.runs.folder import RunFolder
 from lte.tasks.language.parse import parse
 from lte.training.step import StepConfig, loss_fn
-from tests.helpers import loaded_run
+from tests.helpers import loaded_run, printed_by
 
 CODEC = resolve(lte.load_config("pushdown")).task.codec
 
@@ -231,11 +232,26 @@ def test_doubt_of_any_choice_is_reported_even_if_the_choice_stays(model, name):
     assert sure.correct and not sure.warnings and "a digit or a choice" in unsure.warnings[0]
 
 
-def test_an_example_whose_numbers_training_would_cut_fits_in_no_row(model):
-    examples = {"print((99*456))": "45144", "print((123*-456))": "-56088"}
-    examples |= {f"print(({'9' * 11}*0))": "0", f"print(({'9' * 10}+1))": "1" + "0" * 10}
-    columns = (np.array([*column], bytes) for column in (examples, examples.values()))
-    assert (model.network.limits.share_of_row(*columns) > 1).tolist() == [False, True, True, True]
+@pytest.mark.parametrize(
+    "program, needed",
+    [
+        ("print((99*456))", {}),
+        ("print((123*-456))", {"multiplier_digits": 3}),
+        ("a=285;\nb=131;\nprint((a*b))", {"multiplier_digits": 3}),
+        ("print(((99+1)*456))", {"multiplier_digits": 3}),
+        ("a=1\nfor x in range(100):a+=456\nprint(a)", {"multiplier_digits": 3}),
+        ("print((99999999999*0))", {"digits": 11}),
+        ("print((9999999999+1))", {"digits": 11}),
+        ("print(((9999999999+1)-5))", {"digits": 11}),
+        ("a=9999999999\nfor x in range(2):a-=9999999999\nprint(a)", {"digits": 11}),
+        ("a=1;\n" * 12 + "print(a)", {"calls": 13}),
+    ],
+)
+def test_an_example_that_training_would_cut_fits_in_no_row(model, program, needed):
+    examples = Examples(*(np.array([own], bytes) for own in (program, printed_by(program), 1, 1)))
+    limits = model.network.limits
+    assert limits.too_small(model.task, examples) == needed
+    assert (limits.share_of_row(model.task, examples) > 1) == bool(needed)
 
 
 def test_a_row_never_has_more_calls_than_there_is_room_for():
@@ -245,9 +261,6 @@ def test_a_row_never_has_more_calls_than_there_is_room_for():
     rows = (np.array(re.split(rb"@.*?\.\n*", text.encode())) for text in texts)
     counts = [sum(len(room.calls_in(program)) for program in programs) for programs in rows]
     assert max(counts) == 4
-    for too_large in ({"task.nesting": 3}, {"model.options.digits": 3, "task.max_multiplier": 99}):
-        with pytest.raises(lte.UserError, match="train.skip_long"):
-            loaded_run("pushdown:smoke", too_large)
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,17 @@
 """The settings and the programs that `pushdown` refuses, and the room that it gives the others."""
 
 import dataclasses
+import math
 from collections.abc import Iterable
 
 import numpy as np
 
 from lte.config import RunConfig
+from lte.data.sampling import Examples
 from lte.errors import UserError
 from lte.model.limits import Limits
 from lte.model.pushdown import room
+from lte.tasks import Task
 from lte.tasks.language.operations import THE_PAPERS
 
 MAX_CALLS, MAX_PLACES = 128, 384  # Of a user's program. The second is for products, which are slow.
@@ -48,11 +51,14 @@ class PushdownLimits(Limits):
         for reason in filter(reasons.get, reasons):
             raise UserError(f"network {config.model.name!r} cannot be used: {reason}")
 
-    def share_of_row(self, programs: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        literal, multiplier = np.array([*map(room.longest_literals, programs)]).T
-        longest = np.maximum(literal, np.strings.str_len(np.strings.lstrip(targets, b"-")))
-        is_too_long = (longest > self.digits) | (multiplier > self.multiplier_digits)
-        return np.array([*map(room.calls_needed, programs)]) / self.calls + is_too_long
+    def share_of_row(self, task: Task, examples: Examples) -> np.ndarray:
+        calls, digits, multiplier_digits = room.to_train_on(task, examples).T
+        would_be_cut = (digits > self.digits) | (multiplier_digits > self.multiplier_digits)
+        return calls / self.calls + would_be_cut
+
+    def too_small(self, task: Task, examples: Examples) -> dict[str, int]:
+        needs = zip(self.options, room.to_train_on(task, examples).max(axis=0), strict=True)
+        return {name: math.ceil(need) for name, need in needs if need > getattr(self, name)}
 
     def options_for(self, programs: Iterable[bytes]) -> dict[str, int]:
         return {

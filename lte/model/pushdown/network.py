@@ -31,7 +31,7 @@ class Pushdown(BaseNetwork):
 
     Attributes:
       calls: The most closing brackets and line ends in a row of a training batch.
-      digits: The places of a number in training. An example with a longer answer does not fit.
+      digits: The places of a number in training. An example with a longer value does not fit.
       multiplier_digits: The most digits of a product's shorter factor, in training.
       multiplies: Whether the unit can take a product before its other work.
       compares: Whether it can compare its operands' digits before it decides what to make.

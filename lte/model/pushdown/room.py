@@ -1,9 +1,17 @@
-"""How many calls and places a program needs. Both follow from its text, and never from a value."""
+"""How many calls and places a program needs.
+
+To answer it, both follow from its text alone. In training, its true values decide whether it fits
+the room that the whole run has. They never reach the network, and never set one batch's room.
+"""
 
 import math
 import re
 
+import numpy as np
+
+from lte.data.sampling import Examples
 from lte.model.pushdown.words import WORDS_PER_CALL
+from lte.tasks import Task
 
 _OPERAND = re.compile(rb"\d+|\b[a-z]\b")
 _FUNCTION = re.compile(rb"[a-z]\(")
@@ -40,11 +48,23 @@ def places_needed(program: bytes) -> int:
     return most
 
 
-def longest_literals(program: bytes) -> tuple[int, int]:
+def _longest_literals(program: bytes) -> tuple[int, int]:
     """Counts the digits of the longest literal, and of the longest that multiplies a longer one."""
     factors = re.findall(rb"(\d+)\*-?(\d+)", program)
     multiplier = max((min(map(len, pair)) for pair in factors), default=0)
     return max(map(len, re.findall(rb"\d+", program)), default=0), multiplier
+
+
+def to_train_on(task: Task, examples: Examples) -> np.ndarray:
+    """Returns a row for each example: the calls, digits and multiplier's digits that it needs.
+
+    Where the task cannot work out the values on the way, the literals and the answer decide.
+    """
+    needs = []
+    for program, target in zip(examples.program, examples.target, strict=True):
+        digits, multiplier = task.magnitudes(program.decode()) or _longest_literals(program)
+        needs.append((calls_needed(program), max(digits, len(target.lstrip(b"-"))), multiplier))
+    return np.array(needs)
 
 
 def rounded_up(size: float) -> int:

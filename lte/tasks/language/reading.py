@@ -12,7 +12,7 @@ from lte.errors import UserError
 from lte.tasks.language.operations import OPERATIONS, THE_PAPERS, Operation
 from lte.tasks.language.parse import MAX_CHARS, parse
 from lte.tasks.language.spell import Spelling, Surprise
-from lte.tasks.language.tree import Apply
+from lte.tasks.language.tree import Apply, Loop, Program
 
 _ADD = THE_PAPERS["add"].label
 _ORDER = [operation.label for operation in OPERATIONS.built_in.values()]
@@ -34,6 +34,13 @@ class Region(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.kind} on {self.numbers}"
+
+
+class Magnitudes(NamedTuple):
+    """The digits of the largest values that a program computes. A loop counts as a product."""
+
+    value: int
+    multiplier: int  # The shorter factor of a product.
 
 
 def read_verbatim(text: str, trained: tuple[int, int]) -> Reading:
@@ -73,14 +80,31 @@ class Language:
         forms = (form for operation in self.own for form in operation.forms if not form.pattern)
         return [form.label for form in forms if all(piece in text for piece, _ in form.parts)]
 
+    def _parsed(self, text: str) -> Program | None:
+        """Parses a program that is in the generator's spelling, if the parser has rules for it."""
+        try:
+            return None if self._unparsed(text) else parse(text, True, self.own)
+        except UserError:
+            return None
+
+    def magnitudes(self, text: str) -> Magnitudes | None:
+        """Measures the values on the way to a program's answer, if they can be worked out."""
+        if (program := self._parsed(text)) is None:
+            return None
+        values, multipliers = [node.value for node in (*program.variables, *program.nodes())], []
+        for node in program.operations():
+            if isinstance(node, Loop) or node.operation.symbol == "*":
+                one, other = (abs(factor.value) for factor in node.operands[-2:])
+                values.append(one * other)
+                multipliers.append(min(one, other))
+        return Magnitudes(len(str(max(map(abs, values)))), len(str(max(multipliers, default=0))))
+
     @functools.lru_cache(maxsize=4096)  # noqa: B019  A row is counted as it is read, and scored.
     def _labels(self, text: str) -> collections.Counter[str] | None:
         """Counts each kind of operation in a program that is in the generator's spelling."""
         if unparsed := self._unparsed(text):
             return collections.Counter(unparsed)
-        try:
-            program = parse(text, True, self.own)
-        except UserError:
+        if (program := self._parsed(text)) is None:
             return None
         counts = collections.Counter(
             node.operation.label if isinstance(node, Apply) else "loop"
