@@ -43,7 +43,7 @@ TIMINGS = [
     ("our step", "paper", 1),
     ("our loop", "figure 4, fast", 36),
 ]
-TIMED_SECONDS, ALL_TIMINGS_SECONDS, RECORD_SECONDS = 2.0, 120.0, 15.0
+TIMED_SECONDS, ALL_TIMINGS_SECONDS, RECORD_SECONDS = 3.0, 120.0, 15.0
 SWEEPS = [("figure4", "0"), ("figure6", "0"), ("figure4", "0,1,2"), ("figure6", "0,1,2")]
 
 Row = dict[str, Any]

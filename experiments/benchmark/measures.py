@@ -106,16 +106,19 @@ def split_rows(configs: Configs, seconds: float) -> Result:
 def our_loop(configs: Configs, seconds: float) -> Result:
     """Times blocks of real training: data, steps, checks, logs and saves. The first compiles."""
     marks: list[tuple[float, int]] = []
+    checked: dict[Run, int] = {}  # Each run's characters as of its last check.
 
     def on_check(run: Run, metrics: dict) -> None:
+        checked[run] = run.chars
         if run is runs[-1]:
-            marks.append((time.perf_counter(), sum(run.chars for run in runs)))
+            marks.append((time.perf_counter(), sum(checked.values())))
 
     def should_stop() -> bool:
         return bool(marks) and marks[-1][0] - marks[0][0] > seconds
 
     with tempfile.TemporaryDirectory() as folder:
         runs = _runs(configs, folder)
+        runs.sort(key=lambda run: run.sizes)  # As a sweep does.
         for run in runs:  # Start one step before a check, so that warming up takes one step.
             run.update(step=run.config.train.check_every - 1)
         train_runs(runs, Hooks(should_stop, on_check=on_check), len(runs), _devices(configs))
@@ -256,7 +259,8 @@ def in_own_process(
     # JAX must leave the GPU's memory to PyTorch, where that is measured. Compilation is timed too.
     env = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "JAX_ENABLE_COMPILATION_CACHE": "false"}
     pool = loky.ProcessPoolExecutor(1, initializer=set_up_logging, env=env)
+    future = pool.submit(function, *arguments)
     try:
-        return pool.submit(function, *arguments).result(limit)
+        return future.result(limit)
     finally:
-        pool.shutdown(kill_workers=True)
+        pool.shutdown(kill_workers=not future.done())

@@ -1,6 +1,8 @@
 """The docs give the results of the paper's experiments as they are recorded."""
 
+import csv
 import functools
+import json
 import re
 
 import numpy as np
@@ -194,3 +196,21 @@ def test_the_docs_give_pushdowns_verdicts_apart_from_the_lstms():
             quoted = "baseline" in claim.text or score == "whole answers"
             for gain in claim.gains.values() if quoted and "on average" in claim.text else ():
                 assert str(gain) in rows[claim.text]["what we find"]
+
+
+def test_the_docs_give_every_seed_of_soap_in_tf32():
+    cells = {}
+    for row in csv.DictReader((record.RESULTS / "tf32.csv").read_text().splitlines()):
+        place = row["products"], f"{row['cells']} cells"
+        cells.setdefault(place, []).append(f"{float(row['char_accuracy']):.1%}")
+    written = filled(table(page("docs/performance.md"), "SOAP's products"))
+    assert written == {place: ", ".join(seeds) for place, seeds in cells.items()}
+
+
+def test_the_docs_give_the_estimates_for_an_h100_as_they_are_recorded():
+    fast = json.loads((record.RESULTS / "h100-estimate.json").read_text())
+    rows = table(page("docs/performance.md"), "estimate")
+    for column, own in {"`figure4`": fast["paper_grid"], "`figure4:fast`": fast}.items():
+        traffic, speed = own["bytes_per_character"], own["bound_characters_per_second"]
+        assert rows["memory traffic a character"][column] == f"{traffic / 1e3:.0f} kB"
+        assert rows["characters a second, at 3 TB/s"][column] == f"{speed / 1e6:.1f}M"
