@@ -35,8 +35,7 @@ import lte
 from lte import __main__ as commands
 from lte.commands import absl_app
 from lte.process import set_up_process
-from lte.runs.behaviour import KINDS
-from tests.helpers import free_port
+from tests.helpers import forgetting_plugins, free_port
 
 set_up_process()
 jax.devices()  # Started now, so that no command in this process makes more of them.
@@ -114,11 +113,8 @@ def run_copy(smoke_run, tmp_path):
 
 @pytest.fixture(autouse=True)
 def forget_plugins():
-    before = [(registry, dict(registry)) for registry, *_ in KINDS.values()]
-    yield
-    for registry, contents in before:
-        registry.clear()
-        registry.update(contents)
+    with forgetting_plugins():
+        yield
 
 
 @pytest.fixture(autouse=True, scope="session")

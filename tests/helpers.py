@@ -1,5 +1,6 @@
 """For tests that start real processes, or compare run folders."""
 
+import contextlib
 import csv
 import os
 import re
@@ -14,6 +15,7 @@ import numpy as np
 import lte
 from lte.config import resolve
 from lte.runs import checkpoints
+from lte.runs.behaviour import KINDS
 from lte.training.run import Run
 
 ROOT = Path(__file__).parents[1]
@@ -25,6 +27,15 @@ def loaded_run(spec, overrides=None):
     run.request_block()
     run.load_block()
     return run
+
+
+@contextlib.contextmanager
+def forgetting_plugins():
+    before = [(registry, dict(registry)) for registry, *_ in KINDS.values()]
+    yield
+    for registry, entries in before:
+        registry.clear()
+        registry.update(entries)
 
 
 def free_port():

@@ -4,7 +4,9 @@ A run's folder names its parts and never holds their code. It keeps how each beh
 so a new comment, a moved file or another Python changes nothing.
 """
 
-from collections.abc import Iterable, Iterator
+import contextlib
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from lte.config import RunConfig, flatten
 from lte.config.values import fingerprint
 from lte.curriculum import STRATEGIES
 from lte.errors import UserError
+from lte.inference.trained import Model
 from lte.model import NETWORKS
 from lte.optimizers import OPTIMIZERS
 from lte.registry import Registry
@@ -44,12 +47,12 @@ def parts(config: RunConfig) -> Iterator[tuple[str, str]]:
     yield from ((key, flatten(config)[key]) for key in KINDS if key != "task.operations")
 
 
-def observe(config: RunConfig) -> Behaviour:
-    """Tries those parts of a run that a user has registered."""
+def observe(config: RunConfig, keys: Collection[str] = KINDS) -> Behaviour:
+    """Tries those parts of a run that a user has registered, and that these keys name."""
     behaviour = {}
     for key, name in parts(config):
         table, own_trials, sections = KINDS[key]
-        if table.is_users(name):
+        if key in keys and table.is_users(name):
             settings = {k: v for k, v in flatten(config).items() if k.startswith(sections)}
             record: dict[str, Any] = {"settings": fingerprint(settings)}
             for label, trial in own_trials.items():
@@ -86,7 +89,24 @@ def check_same_parts(folder: RunFolder) -> None:
     if any(name not in KINDS[key][0] for key, name in parts(config)):
         return  # It is in a sweep that has since dropped that part, and so cannot train it.
     now = observe(config)
-    for part in before | now:
+    _compare(folder, before, now, before | now)
+
+
+def check_run_model(folder: RunFolder, model: Model) -> None:
+    """Refuses a run's model if its network, or the task that it was scored on, has changed."""
+    if (before := _stored(folder)) is None:
+        return
+    config, now = model.config, Behaviour()
+    with contextlib.suppress(UserError):  # A model can be used without its task.
+        now = observe(config, ("task.name", "task.operations"))
+    network = f"{NETWORKS.kind} {config.model.name!r}"
+    if NETWORKS.is_users(name := config.model.name):
+        now[network] = {"summary": trials.try_network(config, name, model.codec.vocabulary)}
+    _compare(folder, before, now, [network, *now])
+
+
+def _compare(folder: RunFolder, before: Behaviour, now: Behaviour, names: Iterable[str]) -> None:
+    for part in names:
         old, new = (_summaries(own.get(part, {"summary": -1})) for own in (before, now))
         if any(_differ(old[label], new[label]) for label in old.keys() & new.keys()):
             raise UserError(
@@ -94,6 +114,20 @@ def check_same_parts(folder: RunFolder) -> None:
                 "start the new experiment in another --workdir. If the change cannot matter, "
                 f"delete {folder.behaviour_file.name} from each run that has one"
             )
+
+
+def observe_model(model: Model) -> trials.Summary | None:
+    """Tries a model that is being exported, if its network is a user's."""
+    return trials.try_model(model) if NETWORKS.is_users(model.config.model.name) else None
+
+
+def check_exported_model(path: Path, model: Model, before: trials.Summary | None) -> None:
+    """Refuses an exported model whose weights now give other logits than `observe_model` saw."""
+    if before is not None and _differ(before, trials.try_model(model)):
+        raise UserError(
+            f"network {model.config.model.name!r} behaves differently than when {path} was "
+            "exported, so its answers would be wrong. Register the network as it was then"
+        )
 
 
 def check_comparable(folders: Iterable[RunFolder]) -> None:

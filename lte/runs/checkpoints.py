@@ -105,6 +105,12 @@ def steps(folder: Path) -> list[int]:
     return sorted((int(name) for name in names if name.isdigit()), reverse=True)
 
 
+def emptied(folder: Path) -> list[Path]:
+    """Lists the checkpoints that have lost their arrays. A save that was cut short has some."""
+    paths = (path.parent for path in folder.glob("*/progress.json"))
+    return sorted(path for path in paths if not any(path.glob("arrays*")))
+
+
 def save(folder: Path, arrays: Arrays, progress: dict[str, Any], read_back: bool = False) -> None:
     """Writes the checkpoint of a step that has none, and waits until it is on the disk.
 

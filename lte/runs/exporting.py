@@ -15,7 +15,7 @@ from lte.inference.survey import survey
 from lte.inference.trained import Model
 from lte.log import log
 from lte.model import Network
-from lte.runs import checkpoints, files, upgrade
+from lte.runs import behaviour, checkpoints, files, upgrade
 from lte.runs.bucket import bucket_url, open_workdir
 from lte.runs.folder import RunFolder
 from lte.runs.progress import Progress
@@ -54,7 +54,9 @@ def _from_run(folder: RunFolder, best: bool) -> Model:
     if result.get("step") == progress["step"] and "stale" not in result:
         notes |= {name: result[name] for name in ("seconds", "device", "test")}
     alphabet = result.get("alphabet") or config.task.codec.alphabet
-    return _assemble(flatten(config), alphabet, arrays, notes, progress)
+    model = _assemble(flatten(config), alphabet, arrays, notes, progress)
+    behaviour.check_run_model(folder, model)
+    return model
 
 
 def _from_file(path: Path) -> Model:
@@ -71,7 +73,9 @@ def _from_file(path: Path) -> Model:
         raise UserError(f"{path} is damaged, or is not an exported model ({error})") from error
     if str(checkpoints.checksum(arrays, details)) != metadata.get("checksum"):
         raise UserError(f"{path} is damaged: its checksum does not match")
-    return _assemble(details["config"], details["alphabet"], arrays, details["notes"], details)
+    model = _assemble(details["config"], details["alphabet"], arrays, details["notes"], details)
+    behaviour.check_exported_model(path, model, details.get("behaviour"))
+    return model
 
 
 def read_model(source: str | os.PathLike | None, best: bool = False) -> Model:
@@ -122,6 +126,7 @@ def export_model(model: Model, path: str | os.PathLike) -> None:
         "max_trace": model.max_trace,
         "alphabet": model.codec.alphabet,
         "notes": model.notes,
+        "behaviour": behaviour.observe_model(model),
         "primer": model.primer,
         "survey": model.survey or survey(model),
         "shown": model.shown or model.measure_experience(_EXPORTED_EXAMPLES),

@@ -15,6 +15,8 @@ from lte.runs import checkpoints, files, upgrade
 from lte.runs.progress import Progress
 from lte.wording import counted
 
+_LONGEST_SAVE = 300  # Seconds. A run that went on for longer after a save was due has made it.
+
 
 def default_workdir(config: RunConfig) -> Path:
     """Names the folder of a run that was given none."""
@@ -110,6 +112,21 @@ class RunFolder:
         if self.config_file.exists() and (changed := differences(self.config(), config, ignore)):
             advice = "Restore these settings, or choose another --workdir."
             raise UserError("\n".join([f"{self.path} holds another run:", *changed, advice]))
+
+    def check_may_start_again(self) -> None:
+        """Refuses to train from step 1 over the logs of a run that once had a checkpoint."""
+        if not (logged := self.metrics()):
+            return
+        seconds = [line["seconds"] for line in files.read_lines(self.timing_file)]
+        since_due = [own for own in seconds if own >= self.config().train.save_seconds]
+        must_have_saved = since_due and since_due[-1] - since_due[0] > _LONGEST_SAVE
+        stopped = f"{self.path} trained to step {logged[-1]['step']}"
+        if must_have_saved or checkpoints.emptied(self.checkpoints):
+            raise UserError(
+                f"{stopped}, and its checkpoints have lost their arrays. Restore them, or choose "
+                f"another --workdir. To start again here, delete {self.metrics_file.name}"
+            )
+        log.warning("warning: %s with no checkpoint, so it starts again from step 1", stopped)
 
     def rewind(self, kept: int, check_every: int) -> None:
         """Prepares to train on: drops the result, and the checks after the step `kept`."""

@@ -19,6 +19,7 @@ from lte import curriculum, optimizers
 from lte.config import RunConfig, flatten, read_config
 from lte.errors import UserError
 from lte.inference.scorer import MEASURES
+from lte.inference.trained import Model
 from lte.model import Network
 from lte.model.numerics import standard_numerics
 from lte.tasks import Difficulty, Request
@@ -147,21 +148,25 @@ def try_curriculum(config: RunConfig, name: str) -> Summary:
     return _checksum(outcomes)
 
 
-def _network(config: RunConfig) -> Network:
+def _network(config: RunConfig, vocabulary: str = "") -> Network:
     exact = dataclasses.replace(config.model, dtype="float32")
-    return Network.of(exact, config.task.codec.vocabulary)
+    return Network.of(exact, vocabulary or config.task.codec.vocabulary)
+
+
+def _outputs(network: Network, params: Any, dropout_key: jax.Array | None) -> jax.Array:
+    """Has a network read a short text, and sums each position's logits up in one number."""
+    tokens_TB = jnp.arange(16 * 4).reshape(16, 4) % network.vocabulary_size
+    reset_TB = np.arange(16)[:, None] == np.array([0, 0, 0, 5])
+    reset_TB[0], weights_V = True, _noise(np.zeros(network.vocabulary_size), 1)
+    carry = network.zero_carry(4, 16)
+    return network.read(params, carry, tokens_TB, reset_TB, None, dropout_key)[1] @ weights_V
 
 
 @functools.cache
 @standard_numerics()
 def _read_a_text(network: Network) -> Summary:
-    tokens_TB = jnp.arange(16 * 4).reshape(16, 4) % network.vocabulary_size
-    reset_TB = np.arange(16)[:, None] == np.array([0, 0, 0, 5])
-    reset_TB[0], weights_V = True, _noise(np.zeros(network.vocabulary_size), 1)
-
     def read(params: Any) -> tuple[jax.Array, jax.Array]:
-        key, carry = jax.random.key(0, impl="threefry2x32"), network.zero_carry(4, 16)
-        outputs_TB = network.read(params, carry, tokens_TB, reset_TB, None, key)[1] @ weights_V
+        outputs_TB = _outputs(network, params, jax.random.key(0, impl="threefry2x32"))
         return jnp.mean(outputs_TB**2), outputs_TB
 
     def disturbed(value: np.ndarray, noise: np.ndarray) -> np.ndarray:  # Or zeros would hide terms.
@@ -174,9 +179,17 @@ def _read_a_text(network: Network) -> Summary:
     return [*sizes.tolist(), *(np.ravel(outputs_TB) / np.sqrt(square)).tolist()]
 
 
-def try_network(config: RunConfig, name: str) -> Summary:
+def try_network(config: RunConfig, name: str, vocabulary: str = "") -> Summary:
     """Has a new network read a short text as in training, and takes a gradient."""
-    return _read_a_text(_network(config))
+    return _read_a_text(_network(config, vocabulary))
+
+
+@standard_numerics()
+def try_model(model: Model) -> Summary:
+    """Has a network read a short text with its trained weights, as it does when it answers."""
+    network = _network(model.config, model.codec.vocabulary)
+    outputs_TB = jax.jit(functools.partial(_outputs, network))(model.params, None)
+    return (np.ravel(outputs_TB) / np.std(outputs_TB).clip(1e-6)).tolist()
 
 
 @functools.cache

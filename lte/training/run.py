@@ -95,6 +95,8 @@ class Run:
             self._resume(saved)
         elif result:
             raise UserError(f"{self.folder.path} cannot be extended: its checkpoints are gone")
+        else:
+            self.folder.check_may_start_again()
         shown = experience.measure(config, self.task) if config.task.data else {}
         self.update(max_trace=self.sizes.trace, shown=shown)
         self.checked_step = self.progress.step - self.position

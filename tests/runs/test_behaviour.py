@@ -1,5 +1,6 @@
 """A folder never mixes two experiments that go by one name."""
 
+import itertools
 import json
 import runpy
 import shutil
@@ -13,7 +14,7 @@ import pytest
 import lte
 from lte.config import resolve
 from lte.runs import behaviour
-from tests.helpers import contents
+from tests.helpers import contents, forgetting_plugins
 
 FILE = """
 import flax.linen as nn, jax, jax.numpy as jnp, numpy as np, optax, lte
@@ -243,3 +244,50 @@ def test_stored_trials_hold_in_this_release_and_this_python(tmp_path):
     for key, name, stored in json.loads(Path(__file__).with_name("trials.json").read_text()):
         [now] = behaviour.observe(resolve(lte.load_config("program:smoke", {key: name}))).values()
         assert now["summary"] == pytest.approx(stored, abs=2e-4), name
+
+
+@pytest.mark.parametrize("use", ["evaluate", "export", "predict"])
+def test_weights_are_not_used_with_a_network_that_was_edited(command, edited, use):
+    words = {
+        "evaluate": ["--lengths=1", "--nestings=1", "--count=2"],
+        "export": [f"--output={edited}/again"],
+        "predict": ["-c", "12"],
+    }[use]
+    for source, file in itertools.product(["run", "model"], ["changed.py", "alone.py"]):
+        lte.tasks.TASKS.pop("sorting", None)
+        done = command(use, f"--model={edited / source}", f"--task_file={edited / file}", *words)
+        assert done.status == 2 and "network 'net' behaves differently" in done.err
+    assert not (edited / "again").exists()
+
+
+def test_an_edit_that_leaves_the_weights_their_meaning_keeps_a_model_open(edited):
+    (edited / "new.py").write_text(FILE.replace("scale_by_adam(b1=0.9)", "identity()"))
+    runpy.run_path(edited / "new.py")
+    assert lte.load_model(edited / "run").step == 10
+    (edited / "new.py").write_text(FILE.replace("Dropout(0.1)", "Dropout(0.5)"))
+    runpy.run_path(edited / "new.py")
+    assert lte.load_model(edited / "model").step == 10
+
+
+def test_a_runs_scores_are_not_exported_after_its_task_was_edited(edited):
+    (edited / "new.py").write_text(FILE.replace("sorted(digits)", "sorted(digits, reverse=True)"))
+    runpy.run_path(edited / "new.py")
+    with pytest.raises(lte.UserError, match="task 'sorting' behaves differently"):
+        lte.export_model(edited / "run", edited / "again")
+
+
+@pytest.fixture(scope="module")
+def edited(tmp_path_factory):
+    """A run and its exported model, beside files in which its network has been edited since."""
+    folder = tmp_path_factory.mktemp("edited")
+    changed = FILE.replace("jnp.tanh", "jnp.cos")
+    alone = changed.replace("lte.register_task", "")
+    for name, text in {"mine.py": FILE, "changed.py": changed, "alone.py": alone}.items():
+        (folder / name).write_text(text)
+    settings = {"model.name": "net", "task.name": "sorting", "train.optimizer": "mine"}
+    with forgetting_plugins():
+        runpy.run_path(folder / "mine.py")
+        config = lte.load_config("memorize:smoke", settings | {"train.max_steps": 10})
+        lte.train(config, folder / "run")
+        lte.export_model(folder / "run", folder / "model")
+    return folder

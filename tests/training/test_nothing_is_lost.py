@@ -105,6 +105,28 @@ def refused(command, folder, *words):
     return done.err
 
 
+@pytest.mark.parametrize("lost", ["*/arrays", "*/arrays/*", "*"])
+def test_a_run_whose_checkpoints_are_lost_does_not_start_again(command, run_copy, lost):
+    (run_copy / "result.json").unlink()
+    for path in list((run_copy / "checkpoints").glob(lost)):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    if lost == "*":  # Then only its log shows that it ran for long enough to have saved.
+        lines = ({"step": step, "seconds": 100 * step} for step in (10, 20, 30, 40))
+        (run_copy / "timing.jsonl").write_text("".join(json.dumps(own) + "\n" for own in lines))
+    assert "checkpoint" in refused(command, run_copy)
+
+
+def test_a_run_that_was_killed_during_its_first_save_starts_again_and_says_so(
+    command, smoke_run, run_copy
+):
+    (run_copy / "result.json").unlink()
+    for arrays in (run_copy / "checkpoints").glob("*/arrays"):
+        arrays.rename(arrays.with_suffix(".orbax-checkpoint-tmp"))
+    done = command("train", SMOKE, f"--workdir={run_copy}")
+    assert done.status == 0 and "starts again from step 1" in done.err
+    assert_same_run(run_copy, smoke_run)
+
+
 def test_another_config_is_refused_with_the_difference(command, run_copy):
     assert "seed: 0 in the folder, 1 now" in refused(command, run_copy, "--config.seed=1")
 
