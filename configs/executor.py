@@ -6,6 +6,10 @@ from lte.config import choose_preset, default_config, recipes
 
 
 def full(config: ConfigDict) -> None:
+    """The bundled model.
+
+    The target comes early and the cooldown is long, since the last few errors take most training.
+    """
     recipes.fast(config, cells=80, rows=7, window=266, steps=31_500)
     config.model.num_layers = 3
     config.task.update(length=6, nesting=3)
