@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from typing import Any
 
 from absl import flags
 
@@ -16,7 +17,7 @@ FLAGS = flags.FLAGS
 
 
 def define_flags() -> None:
-    define_config("addition or program (the default)", default="program")
+    define_config("addition, imperative or program (the default)", default="program")
     flags.DEFINE_integer("count", None, "How many, or in a grid, how many a cell.", required=True)
     flags.DEFINE_string("split", "train", "train (the default), validation or test.")
     flags.DEFINE_string("lengths", None, "A grid's, as 4,5,6. Its examples are those of evaluate.")
@@ -41,8 +42,9 @@ def main(argv: list[str]) -> None:
     else:
         rows = examples.stream(config, FLAGS.count, FLAGS.split)
     for row in rows:
-        more = {}
+        statements = task.statements(row["program"])
+        more: dict[str, Any] = {} if statements is None else {"statements": statements}
         if config.task.trace and task.trace:
             steps = [{"step": own[0], "value": own[1]} for own in task.trace.steps(row["program"])]
-            more = {"trace": task.trace.write(row["program"]), "steps": steps}
+            more |= {"trace": task.trace.write(row["program"]), "steps": steps}
         print(json.dumps({**row, **more}))

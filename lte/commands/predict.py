@@ -14,7 +14,7 @@ from lte.commands import console
 from lte.commands.flags import define_model, model_from_flags
 from lte.errors import UserError
 from lte.log import log
-from lte.tasks.language.parse import MAX_CHARS
+from lte.tasks.language.source import MAX_CHARS
 from lte.user_data.text_files import open_text
 
 FLAGS = flags.FLAGS

@@ -22,9 +22,13 @@ def _key(default: Any, doc: str, *, limits: tuple | None = None, choices: tuple 
 class TaskConfig:
     """The `task.` keys: what the examples are."""
 
-    name: str = _key("program", "`program`, `addition`, `memorize` or a registered task.")
+    name: str = _key("program", "`program`, `addition`, `memorize`, `imperative` or your own.")
     length: int = _key(4, "Target length: the digits of a number.", limits=(1, 1000))
-    nesting: int = _key(1, "Target nesting: the operations of a program.", limits=(1, 100))
+    nesting: int = _key(
+        1,
+        "Target nesting: the operations of a program, or in `imperative`, a loop's turns.",
+        limits=(1, 100),
+    )
     reverse: bool = _key(False, "Read the input backwards.")
     double: bool = _key(False, "Read the input twice.")
     scramble: bool = _key(False, "Permute the characters of input and output.")
@@ -39,9 +43,12 @@ class TaskConfig:
     )  # fmt: skip
     shape: str = _key(
         "chain", "The paper's; `free`, where any operand may be computed; or `typed`, which is "
-        "free and sets variables again.",
-        choices=("chain", "free", "typed"),
+        "free and sets variables again. For `imperative`, `core` respells its programs.",
+        choices=("chain", "free", "typed", "core"),
     )  # fmt: skip
+    one_pass: float = _key(
+        0.0, "The share of `imperative` examples that are `typed` programs.", limits=(0, 1)
+    )
     max_multiplier: int = _key(
         0, "The largest multiplier and loop count; 0 for the paper's 4 × length.", limits=(0, 10**6)
     )
@@ -61,12 +68,16 @@ class TaskConfig:
         """The task that generates examples, whatever `data` says."""
         task = TASKS[self.name]
         options = ProgramOptions(
-            tuple(self.operation_names), self.shape, self.max_multiplier, self.trace_format
+            tuple(self.operation_names),
+            self.shape,
+            self.max_multiplier,
+            self.trace_format,
+            self.one_pass,
         )
         if options == ProgramOptions():
             return task
         if task.with_options is None:
-            keys = "task.operations, shape, max_multiplier or trace_format"
+            keys = "task.operations, shape, one_pass, max_multiplier or trace_format"
             raise UserError(f"task {self.name!r} has no {keys} to choose")
         return task.with_options(options)
 

@@ -13,7 +13,7 @@ from lte.inference.trained import Model
 from lte.tasks import Reading, Task, program, read_as_written
 from lte.tasks.base import ProgramOptions
 from lte.tasks.language.operations import OPERATIONS
-from lte.tasks.language.parse import PLAIN_SIGNS
+from lte.tasks.language.source import PLAIN_SIGNS
 
 AnswerFunction = Callable[[list[str]], Iterable[Any]]  # From programs to their answers.
 _NO_LIST = str, bytes, bytearray, Mapping, set, frozenset  # One answer, or several in no order.

@@ -137,7 +137,8 @@ class Model:
         """Says how a program is unlike the training examples, where that matters to this model."""
         harmless = [Unlike.ZERO] if self.config.curriculum.variety else []  # That draws zeros.
         harmless += [Unlike.LONG_NUMBER] if self.reads_any_length else []
-        harmless += [Unlike.MANY_OPERATIONS, Unlike.LARGE_FACTOR] if self.reads_any_size else []
+        if self.reads_any_size:
+            harmless += Unlike.MANY_OPERATIONS, Unlike.MANY_TURNS, Unlike.LARGE_FACTOR
         if found := [
             str(warning)
             for warning in reading.warnings

@@ -4,18 +4,19 @@ from typing import NoReturn
 
 from lte.errors import UserError, unknown
 from lte.registry import Registry
-from lte.tasks import addition, memorize, program
+from lte.tasks import addition, imperative, memorize, program
 from lte.tasks.base import Difficulty, Request, Task, Trace, one_at_a_time
 from lte.tasks.language.operations import OPERATIONS
-from lte.tasks.language.parse import parse
-from lte.tasks.language.reading import Reading
+from lte.tasks.language.reading import Reading, true_value
 
 __all__ = [
     "TASKS", "Difficulty", "Reading", "Request", "Task", "Trace",
     "one_at_a_time", "read_as_written", "register_task", "stored_task",
 ]  # fmt: skip
 
-TASKS = Registry("task", {t.name: t for t in (program.TASK, addition.TASK, memorize.TASK)})
+TASKS = Registry(
+    "task", {own.TASK.name: own.TASK for own in (program, addition, memorize, imperative)}
+)
 
 
 def register_task(task: Task) -> None:
@@ -39,4 +40,4 @@ def read_as_written(task: Task, text: str) -> Reading:
     if task.name not in TASKS.built_in or TASKS.is_users(task.name):
         return task.read(text, task.limit)
     own = [OPERATIONS[name] for name in OPERATIONS if OPERATIONS.is_users(name)]
-    return Reading(text, str(parse(text, own=own).printed.value), [])
+    return Reading(text, str(true_value(text, own)), [])

@@ -5,8 +5,7 @@ import numpy as np
 from lte.tasks import text
 from lte.tasks.base import Difficulty, InThePaper, Request, Task, Trace
 from lte.tasks.language.operations import Operation
-from lte.tasks.language.parse import parse
-from lte.tasks.language.reading import PYTHON, Reading, read_foreign
+from lte.tasks.language.reading import PYTHON, Reading, parse_or_decline, read_foreign
 from lte.tasks.language.tree import Apply, Node, Number, Variable
 from lte.tasks.language.value_trace import STEP, steps
 
@@ -30,7 +29,7 @@ def _plain(node: Node) -> Node:
 
 def read(text: str, trained: Difficulty) -> Reading:
     """Respells a user's sum as `print(A+B)`."""
-    match total := _plain(parse(text).printed), [*map(_plain, total.operands)]:
+    match total := _plain(parse_or_decline(text).printed), [*map(_plain, total.operands)]:
         case Apply(operation=Operation(symbol="+")), [Number(a), Number(b)]:
             return PYTHON.read(text, trained)._replace(program=f"print({a}+{b})")
     return read_foreign(text, "addition")

@@ -88,12 +88,13 @@ class Trace(NamedTuple):
 
 
 class ProgramOptions(NamedTuple):
-    """The `task.` keys that change what the program task writes."""
+    """The `task.` keys that change what the program task and the imperative task write."""
 
     operations: tuple[str, ...] = ()
     shape: str = "chain"
     max_multiplier: int = 0
     trace_format: str = "values"
+    one_pass: float = 0.0
 
 
 class InThePaper(NamedTuple):
@@ -123,6 +124,8 @@ class Task:
       with_options: Makes the task for other `ProgramOptions`.
       counts: Counts things in a program, by name. A model warns of more than it was ever shown.
       magnitudes: Measures a program's values, for a network that has room for only so many digits.
+      statements: Counts the statements that a program runs. Scores are broken down by that.
+      drawn_at_once: How many examples to draw at a time for a user, who may want only a few.
       paper: Where the paper has it. Other tasks are drawn as heatmaps.
     """
 
@@ -141,6 +144,8 @@ class Task:
     with_options: Callable[[ProgramOptions], "Task"] | None = None
     counts: Callable[[str], dict[str, int]] = lambda program: {"character": len(program)}
     magnitudes: Callable[[str], reading.Magnitudes | None] = lambda program: None
+    statements: Callable[[str], int | None] = lambda program: None
+    drawn_at_once: int = 4096
 
 
 def one_at_a_time(example: Callable[[np.random.Generator, int, int], tuple[str, str]]) -> Sampler:

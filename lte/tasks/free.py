@@ -106,7 +106,10 @@ class _Writer:
             terms = [self.expression(first), self.expression(count - first)]
             return forms[0] if rng.random() < 0.5 else forms[-1], terms
         shares = dict(zip(operation.slots, self.shares(count, len(operation.slots)), strict=True))
-        own = {k: self.small(n, 0) if k == "k" else self.expression(n) for k, n in shares.items()}
+        least = -self.most if operation.signed else 0
+        own = {
+            k: self.small(n, least) if k == "k" else self.expression(n) for k, n in shares.items()
+        }
         can_tie = operation.ties and not shares["B"] and abs(own["A"][1]) <= 10**self.length
         if can_tie and rng.random() < 0.5:
             own["B"] = str(own["A"][1]), own["A"][1]

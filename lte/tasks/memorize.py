@@ -6,8 +6,8 @@ import numpy as np
 
 from lte.tasks import text
 from lte.tasks.base import Difficulty, InThePaper, Request, Task
-from lte.tasks.language.parse import MAX_CHARS
 from lte.tasks.language.reading import Reading, read_foreign
+from lte.tasks.language.source import MAX_CHARS
 
 
 def sample(rng: np.random.Generator, request: Request) -> tuple[np.ndarray, np.ndarray]:

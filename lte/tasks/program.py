@@ -5,6 +5,7 @@ Those choose its operations, its shape, its largest multiplier and the format of
 
 import functools
 
+from lte.errors import UserError
 from lte.tasks import chain, free, text
 from lte.tasks.base import InThePaper, ProgramOptions, Task, Trace
 from lte.tasks.language import columns, value_trace
@@ -17,6 +18,8 @@ _ALPHABET = text.DIGITS + VARIABLES + "lnoprstx()+-*<>=:; \n"
 
 def with_options(options: ProgramOptions) -> Task:
     """Returns the task for these keys. It draws each operation as often as it is named."""
+    if options.shape == "core" or options.one_pass:
+        raise UserError("task.shape=core and task.one_pass are for task.name=imperative")
     return _task(tuple(OPERATIONS[name] for name in options.operations), options)
 
 

@@ -12,8 +12,6 @@ from lte.data import sampling
 from lte.errors import UserError
 from lte.user_data.training_file import training_task
 
-_CHUNK = 4096
-
 
 def stream(config: AnyConfig, count: int, split: str) -> Iterator[sampling.Example]:
     """Like `sample`, in bounded memory. A larger count extends a smaller one."""
@@ -23,7 +21,8 @@ def stream(config: AnyConfig, count: int, split: str) -> Iterator[sampling.Examp
     task, probabilities = training_task(run.task), curriculum.only(run.task.target)
     rng = np.random.default_rng(run.seed)
     chunks = (
-        sampling.draw(task, rng, probabilities, _CHUNK, split).rows() for _ in itertools.count()
+        sampling.draw(task, rng, probabilities, task.drawn_at_once, split).rows()
+        for _ in itertools.count()
     )
     return itertools.islice(itertools.chain.from_iterable(chunks), count)
 

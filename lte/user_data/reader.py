@@ -10,7 +10,8 @@ from itertools import chain, islice
 from typing import Any, NamedTuple, TextIO
 
 from lte.errors import UserError
-from lte.tasks.language.parse import PLAIN_SIGNS, parse
+from lte.tasks.language.reading import true_value
+from lte.tasks.language.source import PLAIN_SIGNS
 from lte.user_data.records import TWICE, Record, as_cell, is_array_of_records
 
 MAX_JSON_CHARS = 200_000_000
@@ -129,7 +130,7 @@ def _as_example(number: int, line: str) -> Row | None:
     """Reads a line that has no header over it: a sum, perhaps with its answer, or a program."""
     if not (found := _as_sum(line)):
         try:
-            parse(line)
+            true_value(line)
         except UserError:
             return None
         return Row(number, line.strip())

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from lte.errors import UserError
 from lte.log import log
 from lte.tasks import Difficulty, Reading
-from lte.tasks.language.parse import PLAIN_SIGNS
+from lte.tasks.language.source import PLAIN_SIGNS
 from lte.user_data.reader import Row
 from lte.user_data.splits import split_name
 

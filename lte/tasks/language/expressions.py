@@ -11,7 +11,8 @@ from lte.tasks.language.tree import Apply, Loop, Node, Number
 
 MAX_DEPTH = 100  # Of operations on operations, through variables too.
 MAX_DIGITS = 1000
-_TOO_LARGE, _INEXACT = 10**MAX_DIGITS, 2**53
+_TOO_LARGE, INEXACT = 10**MAX_DIGITS, 2**53
+ROUNDS = "after / or a decimal point, Python rounds numbers this large: use //"
 _OURS = [form for own in OPERATIONS.built_in.values() for form in own.forms if form.pattern]
 _OPPOSITES = {ast.GtE: ast.Lt, ast.LtE: ast.Gt}
 _N = TypeVar("_N", bound=Node)
@@ -21,13 +22,27 @@ def refuse(syntax: Any, reason: str) -> NoReturn:
     raise UserError(f"line {syntax.lineno}: {reason}")
 
 
+def quoted(syntax: ast.AST) -> str:
+    """Shows the start of an expression or a statement."""
+    start = ast.unparse(syntax).partition("\n")[0]
+    return f"`{textwrap.shorten(start, 60, placeholder='...')}`"
+
+
+def whole_number(syntax: ast.Constant) -> int | float:
+    """Returns a literal's value, and refuses any but a whole number."""
+    value = syntax.value
+    if type(value) is int or type(value) is float and value.is_integer():
+        return value
+    refuse(syntax, f"only whole numbers are in the language, not {value!r:.40}")
+
+
 def _brackets(syntax: ast.BinOp) -> tuple[bool, bool]:
     """Tells whether the left and the right operand are in brackets."""
     start, end = getattr(syntax.left, "col_offset", 0), getattr(syntax.right, "end_col_offset", 0)
     return start != syntax.col_offset, end != syntax.end_col_offset
 
 
-def _matches(pattern: Any, syntax: Any, found: dict[str, Any]) -> bool:
+def matches(pattern: Any, syntax: Any, found: dict[str, Any]) -> bool:
     """Tells whether some syntax fits an operation's pattern, and notes what fills each slot."""
     if type(pattern) is ast.Name and pattern.id[0] == "_":
         found[pattern.id[1:]] = syntax
@@ -36,11 +51,11 @@ def _matches(pattern: Any, syntax: Any, found: dict[str, Any]) -> bool:
         return False
     if isinstance(pattern, list):
         pairs = zip(pattern, syntax, strict=True)
-        return len(pattern) == len(syntax) and all(_matches(*pair, found) for pair in pairs)
+        return len(pattern) == len(syntax) and all(matches(*pair, found) for pair in pairs)
     if not isinstance(pattern, ast.AST):
         return pattern == syntax
     for field in pattern._fields:
-        if not _matches(getattr(pattern, field), getattr(syntax, field, None), found):
+        if not matches(getattr(pattern, field), getattr(syntax, field, None), found):
             return False
     if isinstance(pattern, ast.BinOp) and len(found) > 2:  # `(A+B+C)` is not `((A+B)+C)`.
         sides = zip(
@@ -86,8 +101,8 @@ class Expressions:
 
     def _note_float(self, node: Node, sources: Sequence[Node], syntax: Any) -> None:
         """Marks a value as a float. It is refused if Python would round it, or its sources."""
-        if any(abs(own.value) > _INEXACT for own in (node, *sources)):
-            refuse(syntax, "after / or a decimal point, Python rounds numbers this large: use //")
+        if any(abs(own.value) > INEXACT for own in (node, *sources)):
+            refuse(syntax, ROUNDS)
         self.floats.add(node)
 
     def _sources(self, node: Node) -> Sequence[Node]:
@@ -147,9 +162,7 @@ class Expressions:
             case Node():
                 return syntax
             case ast.Constant(value=value):
-                if type(value) is not int and not (type(value) is float and value.is_integer()):
-                    refuse(syntax, f"only whole numbers are in the language, not {value!r:.40}")
-                number = self.limited(Number(int(value)), syntax)
+                number = self.limited(Number(int(whole_number(syntax))), syntax)
                 if type(value) is float:
                     self._note_float(number, (), syntax)
                 return number
@@ -169,7 +182,7 @@ class Expressions:
                 refuse(syntax, f"{name!r} is a variable here, and cannot be called")
         for form in self._forms:
             found: dict[str, Any] = {}
-            if _matches(form.pattern, syntax, found):
+            if matches(form.pattern, syntax, found):
                 return self._apply(form, found, syntax)
         return self._rewrite(syntax)
 
@@ -193,6 +206,4 @@ class Expressions:
                 return self.read(ast.IfExp(test, otherwise, then), syntax)
             case ast.IfExp():
                 refuse(syntax, "a condition must compare two values with <, >, <=, >=, == or !=")
-        shown = textwrap.shorten(ast.unparse(syntax), 60, placeholder="...")
-        known = "+, -, *, /, //, %, max, min, abs and conditionals"
-        refuse(syntax, f"`{shown}` is outside the language, which has {known}")
+        refuse(syntax, f"it has no way to read {quoted(syntax)}")

@@ -27,6 +27,7 @@ class Operation:
       twin: Another form with the same operands, which is drawn half of the time.
       label: What its scores are listed under; by default, its name.
       ties: Whether `A` and `B` are made equal half of the time, which chance all but never does.
+      signed: Whether `k` may be negative, in programs that have negative literals.
       order: The order in which the operands are drawn, if not that of the text.
       on_arrays: Whether `value` also takes arrays, and never grows faster than a loop's.
     """
@@ -38,6 +39,7 @@ class Operation:
     ties: bool = False
     order: str = ""
     on_arrays: bool = False
+    signed: bool = False
 
     def __post_init__(self) -> None:
         if not set(self.slots) - {"k"} or not set(self.slots) <= set("ABCDk"):
@@ -158,6 +160,10 @@ OPERATIONS = Registry("operation", THE_PAPERS | _named({
         "({C} if {A}=={B} else {D})", lambda A, B, C, D: C if A == B else D,
         Operation("({C} if {A}!={B} else {D})", lambda A, B, C, D: C if A != B else D),
         ties=True,
+    ),
+    "divide": Operation(
+        "({A}//{k})", lambda A, k: A // k,
+        Operation("({A}%{k})", lambda A, k: A % k), signed=True,
     ),
 }))  # fmt: skip
 

@@ -1,81 +1,30 @@
-"""Reads Python text into a `Program`, and refuses whatever is outside the language."""
+"""Reads a program that takes one pass, as the paper's do, into a graph of its values.
+
+A loop is one product there, and an `if` is a conditional expression. `python.py` reads the rest.
+"""
 
 import ast
-import re
-import textwrap
-import threading
-import warnings
 from collections.abc import Sequence
 
 from lte.errors import UserError
-from lte.tasks.language.expressions import MAX_DEPTH, Expressions, refuse
+from lte.tasks.language.expressions import Expressions, refuse
 from lte.tasks.language.operations import Operation
+from lte.tasks.language.source import (
+    PRINTED,
+    assignments,
+    call_to,
+    does_nothing,
+    is_plain_sum,
+    read_syntax,
+)
 from lte.tasks.language.tree import Loop, Node, Number, Program, Variable
 
-MAX_CHARS = 20_000
 MAX_LOOP_COUNT = 1_000_000
 _MAX_WRITTEN = 100_000  # Nodes, once every `if` is written out as conditional expressions.
-# For `str.translate`: what word processors put in place of `*`, `-` and a space.
-PLAIN_SIGNS = str.maketrans("×−–\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "*--  ")
-
-# Threads that make traces take turns: the warning filters are global, and so is the depth counter
-# of `ast.parse` in early releases of Python 3.11.
-_PARSING = threading.Lock()
-_PRINTED = "print"  # In a scope, the name of what has been printed.
-
-
-def _call_to(name: str, syntax: ast.AST) -> ast.Call | None:
-    call = syntax.value if isinstance(syntax, ast.Expr) else syntax
-    if isinstance(call, ast.Call) and isinstance(call.func, ast.Name) and call.func.id == name:
-        return call
-    return None
 
 
 def _is_name(syntax: ast.AST, name: str) -> bool:
     return isinstance(syntax, ast.Name) and syntax.id == name
-
-
-def _does_nothing(statement: ast.stmt) -> bool:
-    """`pass`, or a string used as a comment."""
-    match statement:
-        case ast.Pass() | ast.Expr(value=ast.Constant(value=str())):
-            return True
-    return False
-
-
-def _is_plain_sum(statements: list[ast.stmt]) -> bool:
-    """Tells whether a program is only numbers and signs, as in `72 / 8`."""
-    kinds = ast.Expr | ast.Constant | ast.BinOp | ast.UnaryOp | ast.operator | ast.unaryop
-    return all(isinstance(part, kinds) for line in statements for part in ast.walk(line))
-
-
-def _assignments(statement: ast.stmt) -> list[tuple[str, ast.expr]]:
-    """Lists the names that a statement sets, and to what. A bare expression prints."""
-    if call := _call_to("print", statement):
-        if len(call.args) != 1 or call.keywords:
-            refuse(statement, "print takes exactly one value")
-        return [(_PRINTED, call.args[0])]
-    match statement:
-        case ast.Expr(value):
-            return [(_PRINTED, value)]
-        case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)):
-            pass
-        case ast.Assign(targets, value):
-            values = [value] * len(targets)
-        case ast.AnnAssign(target, _, ast.expr() as value):
-            targets, values = [target], [value]
-        case ast.AugAssign(target, op, value):
-            targets, values = [target], [ast.copy_location(ast.BinOp(target, op, value), statement)]
-        case _:
-            shown = ast.unparse(statement).partition("\n")[0][:60]
-            known = "assignments, `if`, a `for` over a range outside any `if`, and one final print"
-            refuse(statement, f"`{shown}` is outside the language, which has {known}")
-    names = [target.id for target in targets if isinstance(target, ast.Name)]
-    if not len(names) == len(targets) == len(values):
-        refuse(statement, "an assignment needs one plain name for each value")
-    for name in {"print", "range"} & set(names):
-        refuse(statement, f"{name!r} cannot be a variable's name")
-    return list(zip(names, values, strict=True))
 
 
 class _Statements(Expressions):
@@ -85,16 +34,20 @@ class _Statements(Expressions):
 
     def effect(self, statement: ast.stmt, is_run: bool = True) -> list[tuple[str, Node]]:
         """Lists what a statement sets, in order. It is not run in a branch that is not taken."""
-        if _PRINTED in self.scope:
+        if PRINTED in self.scope:
             refuse(statement, "a program prints once, in its last statement")
         if isinstance(statement, ast.If):
             return self._choice(statement, is_run)
-        changes = [(name, self.read(value)) for name, value in _assignments(statement)]
+        if isinstance(statement, ast.While):
+            refuse(statement, "it has no `while`")
+        if isinstance(statement, ast.For):
+            refuse(statement, "it has no loop inside an `if`")
+        changes = [(name, self.read(value)) for name, value in assignments(statement)]
         return [(name, self.check(node) if is_run else node) for name, node in changes]
 
     def _branch(self, statements: list[ast.stmt], is_run: bool) -> dict[str, Node]:
         before, changes = self.scope, dict[str, Node]()
-        for statement in (line for line in statements if not _does_nothing(line)):
+        for statement in (line for line in statements if not does_nothing(line)):
             for name, node in self.effect(statement, is_run):
                 changes.pop(name, None)  # So that the latest comes last.
                 changes[name] = node
@@ -114,7 +67,7 @@ class _Statements(Expressions):
             return node
 
         def old_value(name: str) -> Node:
-            if name == _PRINTED:
+            if name == PRINTED:
                 refuse(statement, "if one branch of an `if` prints, so must the other")
             reason = f"this `if` gives {name!r} no value"
             return self.scope.get(name) or self.missing(statement, reason)
@@ -131,7 +84,7 @@ class _Statements(Expressions):
 
     def _loop_count(self, syntax: ast.expr) -> tuple[int, Node]:
         """Returns how often a loop runs, and that count as a model will read it."""
-        call = _call_to("range", syntax)
+        call = call_to("range", syntax)
         if not call or call.keywords or not 1 <= len(call.args) <= 3:
             refuse(syntax, "a loop must run over range(...)")
         nodes = [self.check(self.read(argument)) for argument in call.args]
@@ -152,14 +105,14 @@ class _Statements(Expressions):
 
     def loop(self, statement: ast.For) -> Loop:
         count, times = self._loop_count(statement.iter)
-        body = [line for line in statement.body if not _does_nothing(line)]
+        body = [line for line in statement.body if not does_nothing(line)]
         if any(isinstance(line, ast.For | ast.While) for line in body):
-            refuse(statement, "a loop inside a loop is outside the language")
+            refuse(statement, "it has no loop inside a loop")
         if len(body) != 1 or statement.orelse or not isinstance(statement.target, ast.Name):
             refuse(statement, "a loop has one counter and one statement, such as `v += 5`")
         if (counter := statement.target.id) in ("print", "range"):
             refuse(statement, f"{counter!r} cannot be a counter's name")
-        match _assignments(body[0]):
+        match [] if isinstance(body[0], ast.If) else assignments(body[0]):
             case [(name, ast.BinOp(a, ast.Add() | ast.Sub() as op, step))] if _is_name(a, name):
                 symbol, sign = ("+", 1) if isinstance(op, ast.Add) else ("-", -1)
             case [(name, ast.BinOp(step, ast.Add(), a))] if _is_name(a, name):
@@ -182,7 +135,7 @@ class _Statements(Expressions):
         """
         variables: list[Variable] = []
         for statement in statements:
-            if isinstance(statement, ast.For) and _PRINTED not in self.scope:
+            if isinstance(statement, ast.For) and PRINTED not in self.scope:
                 new: list[Variable] = [self.loop(statement)]
             else:
                 new = [
@@ -190,8 +143,8 @@ class _Statements(Expressions):
                     for name, node in self.effect(statement)
                 ]
             self.scope |= {variable.name: variable for variable in new}
-            variables += [variable for variable in new if variable.name != _PRINTED]
-        printed = self.scope[_PRINTED].operands if _PRINTED in self.scope else variables[-1:]
+            variables += [variable for variable in new if variable.name != PRINTED]
+        printed = self.scope[PRINTED].operands if PRINTED in self.scope else variables[-1:]
         if not printed:
             raise UserError("the program is empty")
         return Program(tuple(variables), self.check(printed[0]))
@@ -204,23 +157,6 @@ def parse(text: str, literal: bool = False, own: Sequence[Operation] = ()) -> Pr
     they take the forms that the paper's programs have: `(0-5)`, and a plain number. `own` are
     operations to look for before ours.
     """
-    if len(text) > MAX_CHARS:
-        raise UserError(f"the program has {len(text):,} characters; the limit is {MAX_CHARS:,}")
-    text = text.replace("\r\n", "\n").replace("\r", "\n").translate(PLAIN_SIGNS)
-    text = re.sub(r"(?<![\w.])0+(?=\d)", "", text)  # Padding, which Python refuses: `031+008`.
-    # Comment lines go first, since they need not share the code's indentation.
-    text = re.sub(r"""(?m)^[ \t]*#(?!.*("{3}|'{3})).*$""", "", text.removeprefix("\ufeff"))
-    text = re.sub(r"(?<=[\d)])[ \t]*=\s*\Z", "", text)  # A sum as a question: `12+30=`.
-    try:
-        with _PARSING, warnings.catch_warnings(action="ignore"):
-            module = ast.parse(textwrap.dedent(text).lstrip(" \t").rstrip())
-        statements = [statement for statement in module.body if not _does_nothing(statement)]
-        return _Statements(literal, own, _is_plain_sum(statements)).program(statements)
-    except SyntaxError as error:
-        raise UserError(f"line {error.lineno or 1}: not valid Python ({error.msg})") from None
-    except (RecursionError, MemoryError):
-        raise UserError(f"operations are nested more than {MAX_DEPTH} deep") from None
-    except UserError:
-        raise
-    except ValueError as error:  # A null byte, or a broken character.
-        raise UserError(f"not valid Python ({error})") from None
+    return read_syntax(
+        text, lambda lines: _Statements(literal, own, is_plain_sum(lines)).program(lines)
+    )

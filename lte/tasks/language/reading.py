@@ -10,7 +10,10 @@ from typing import NamedTuple
 
 from lte.errors import UserError
 from lte.tasks.language.operations import OPERATIONS, THE_PAPERS, Operation
-from lte.tasks.language.parse import MAX_CHARS, parse
+from lte.tasks.language.parse import parse
+from lte.tasks.language.python import read_python
+from lte.tasks.language.running import Run
+from lte.tasks.language.source import MAX_CHARS
 from lte.tasks.language.spell import Spelling, Surprise
 from lte.tasks.language.tree import Apply, Loop, Program
 
@@ -40,7 +43,43 @@ class Magnitudes(NamedTuple):
     """The digits of the largest values that a program computes. A loop counts as a product."""
 
     value: int
-    multiplier: int  # The shorter factor of a product.
+    multiplier: int  # The shorter factor of a product, or a divisor.
+
+
+@functools.lru_cache(maxsize=4096)  # A row may be run as it is read, declined and scored.
+def _outcome(text: str, own: tuple[Operation, ...]) -> Run | str:
+    try:
+        return Run(read_python(text, own))
+    except UserError as error:
+        return str(error)
+
+
+def run_python(text: str, own: Sequence[Operation] = ()) -> Run:
+    """Follows any program of the language, step by step. A `UserError` says why if it cannot."""
+    if isinstance(outcome := _outcome(text, tuple(own)), str):
+        raise UserError(outcome)
+    return outcome
+
+
+def true_value(text: str, own: Sequence[Operation] = ()) -> int:
+    """Works out what a program prints. One that takes one pass has no limit on its steps."""
+    try:
+        return parse(text, own=own).printed.value
+    except UserError:
+        return run_python(text, own).printed
+
+
+def declined(reason: str, printed: int) -> UserError:
+    """Makes the error for a valid program that a model cannot take."""
+    return UserError(f"the program prints {printed}, but this model cannot take it: {reason}")
+
+
+def parse_or_decline(text: str, literal: bool = False, own: Sequence[Operation] = ()) -> Program:
+    """Parses a program of one pass. The error for any other tells whose fault that is."""
+    try:
+        return parse(text, literal, own)
+    except UserError as error:
+        raise declined(str(error), true_value(text, own)) from None
 
 
 def read_verbatim(text: str, trained: tuple[int, int]) -> Reading:
@@ -70,8 +109,11 @@ class Language:
         """Respells Python, and says how it is unlike the `trained` difficulty's programs."""
         if self._unparsed(text):
             return read_verbatim(text, trained)
-        program = parse(text, self.free, self.own)
-        spelling = Spelling(program, self.free, self.keeps_names)
+        program = parse_or_decline(text, self.free, self.own)
+        try:
+            spelling = Spelling(program, self.free, self.keeps_names)
+        except UserError as error:
+            raise declined(str(error), program.printed.value) from None
         warnings = spelling.surprises(*trained, self.max_multiplier)
         return Reading(spelling.as_program(), str(program.printed.value), warnings)
 
@@ -97,6 +139,8 @@ class Language:
                 one, other = (abs(factor.value) for factor in node.operands[-2:])
                 values.append(one * other)
                 multipliers.append(min(one, other))
+            elif node.operation.symbol in ("//", "%"):
+                multipliers.append(abs(node.operands[1].value))
         return Magnitudes(len(str(max(map(abs, values)))), len(str(max(multipliers, default=0))))
 
     @functools.lru_cache(maxsize=4096)  # noqa: B019  A row is counted as it is read, and scored.

@@ -1,0 +1,95 @@
+"""Turns a user's text into Python's syntax tree, and picks the plain statements of that apart."""
+
+import ast
+import re
+import textwrap
+import threading
+import warnings
+from collections.abc import Callable
+from typing import TypeVar
+
+from lte.errors import UserError
+from lte.tasks.language.expressions import MAX_DEPTH, quoted, refuse
+
+MAX_CHARS = 20_000
+# For `str.translate`: what word processors put in place of `*`, `-` and a space.
+PLAIN_SIGNS = str.maketrans("×−–\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "*--  ")
+
+# Threads that make traces take turns: the warning filters are global, and so is the depth counter
+# of `ast.parse` in early releases of Python 3.11.
+_PARSING = threading.Lock()
+PRINTED = "print"  # The name that a print is said to set.
+_T = TypeVar("_T")
+
+
+def call_to(name: str, syntax: ast.AST) -> ast.Call | None:
+    call = syntax.value if isinstance(syntax, ast.Expr) else syntax
+    if isinstance(call, ast.Call) and isinstance(call.func, ast.Name) and call.func.id == name:
+        return call
+    return None
+
+
+def does_nothing(statement: ast.stmt) -> bool:
+    """`pass`, or a string used as a comment."""
+    match statement:
+        case ast.Pass() | ast.Expr(value=ast.Constant(value=str())):
+            return True
+    return False
+
+
+def is_plain_sum(statements: list[ast.stmt]) -> bool:
+    """Tells whether a program is only numbers and signs, as in `72 / 8`."""
+    kinds = ast.Expr | ast.Constant | ast.BinOp | ast.UnaryOp | ast.operator | ast.unaryop
+    return all(isinstance(part, kinds) for line in statements for part in ast.walk(line))
+
+
+def assignments(statement: ast.stmt) -> list[tuple[str, ast.expr]]:
+    """Lists the names that a statement sets, and to what. A bare expression prints."""
+    if call := call_to("print", statement):
+        if len(call.args) != 1 or call.keywords:
+            refuse(statement, "print takes exactly one value")
+        return [(PRINTED, call.args[0])]
+    match statement:
+        case ast.Expr(value):
+            return [(PRINTED, value)]
+        case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)):
+            pass
+        case ast.Assign(targets, value):
+            values = [value] * len(targets)
+        case ast.AnnAssign(target, _, ast.expr() as value):
+            targets, values = [target], [value]
+        case ast.AugAssign(target, op, value):
+            targets, values = [target], [ast.copy_location(ast.BinOp(target, op, value), statement)]
+        case _:
+            known = "assignments, `if`, `while`, `for` over a range, and print"
+            refuse(statement, f"{quoted(statement)} is outside the language, which has {known}")
+    names = [target.id for target in targets if isinstance(target, ast.Name)]
+    if not len(names) == len(targets) == len(values):
+        refuse(statement, "an assignment needs one plain name for each value")
+    for name in {"print", "range"} & set(names):
+        refuse(statement, f"{name!r} cannot be a variable's name")
+    return list(zip(names, values, strict=True))
+
+
+def read_syntax(text: str, read: Callable[[list[ast.stmt]], _T]) -> _T:
+    """Parses a text as people paste it, and has `read` make something of its statements."""
+    if len(text) > MAX_CHARS:
+        raise UserError(f"the program has {len(text):,} characters; the limit is {MAX_CHARS:,}")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").translate(PLAIN_SIGNS)
+    text = re.sub(r"(?<![\w.])0+(?=\d)", "", text)  # Padding, which Python refuses: `031+008`.
+    # Comment lines go first, since they need not share the code's indentation.
+    text = re.sub(r"""(?m)^[ \t]*#(?!.*("{3}|'{3})).*$""", "", text.removeprefix("\ufeff"))
+    text = re.sub(r"(?<=[\d)])[ \t]*=\s*\Z", "", text)  # A sum as a question: `12+30=`.
+    try:
+        with _PARSING, warnings.catch_warnings(action="ignore"):
+            module = ast.parse(textwrap.dedent(text).lstrip(" \t").rstrip())
+        statements = [statement for statement in module.body if not does_nothing(statement)]
+        return read(statements)
+    except SyntaxError as error:
+        raise UserError(f"line {error.lineno or 1}: not valid Python ({error.msg})") from None
+    except (RecursionError, MemoryError):
+        raise UserError(f"operations are nested more than {MAX_DEPTH} deep") from None
+    except UserError:
+        raise
+    except ValueError as error:  # A null byte, or a broken character.
+        raise UserError(f"not valid Python ({error})") from None
