@@ -48,6 +48,16 @@ def pushdown(config: ConfigDict) -> None:
     config.train.update(learning_rate=0.008, check_every=50)
 
 
+def networks(config: ConfigDict) -> None:
+    """`medium` and `pushdown` as two arms of one sweep."""
+    config.sweep.arms = {}
+    for name, preset in {"LSTM": medium, "pushdown": pushdown}.items():
+        with (arm := default_config()).unlocked():
+            preset(arm)
+            del arm["seed"], arm["task"], arm.curriculum["strategy"]  # The axes set these.
+        config.sweep.arms[name] = arm
+
+
 def smoke(config: ConfigDict) -> None:
     recipes.smoke(config)
     config.model.num_layers = 1
@@ -64,6 +74,7 @@ def get_config(preset: str = "") -> ConfigDict:
             "strategies": ("baseline", "naive", "mix", "combined"),
             "seeds": (0,),
         }
-        presets = {"fast": fast, "medium": medium, "cpu": cpu, "pushdown": pushdown, "smoke": smoke}
+        presets = {"fast": fast, "medium": medium, "cpu": cpu, "smoke": smoke}
+        presets |= {"pushdown": pushdown, "networks": networks}
         choose_preset(preset, {"": recipes.paper, **presets})(config)
     return config

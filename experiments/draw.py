@@ -17,8 +17,10 @@ from lte.commands import absl_app
 from lte.errors import unknown
 from lte.reports import results
 from lte.reports.figures import curves, shares, style
-from lte.reports.figures.paper import paper_figures
+from lte.reports.figures.gains import gains
+from lte.reports.figures.paper import Shared, paper_figures
 from lte.reports.results import Entry, by_strategy, group
+from lte.reports.sweep_sections import compare_arms
 
 Figures = Iterable[tuple[str, Figure]]
 Groups = Mapping[str, Sequence[Entry]]
@@ -48,6 +50,18 @@ def _learning_curves(title: str, caption: str, panels: Mapping[str, Groups]) -> 
 
 def _of_the_paper(runs: Sequence[Entry]) -> Figures:
     return paper_figures(runs, style.describe_runs(runs))
+
+
+def _networks() -> Figures:
+    """Draws the LSTM beside `pushdown`, as the report of `figure4:networks` does."""
+    arms = recorded("grid"), recorded("pushdown_grid")
+    colours = style.Colours.of(by_strategy(arms[0]))
+    for runs in arms:
+        figures = dict(paper_figures(runs, style.describe_runs(runs), Shared(colours, arms=arms)))
+        yield f"figure4_exact-{runs[0].arm.name}", figures["figure4_exact"]
+    seeded = pushdown_grid.in_cells_with_seeds(arms[1])
+    if figure := gains(compare_arms(arms[0] + seeded, "exact_match", None), colours):
+        yield "gains", figure
 
 
 def _paper_memorization() -> Figures:
@@ -95,7 +109,7 @@ def accelerator(root: Path = RESULTS) -> Figures:
 DRAWINGS: dict[str, Callable[[], Figures]] = {
     "figure4": lambda: full_size.figure_4(recorded("paper_grid"), recorded("paper_redraw")),
     "figure5": lambda: [("figure5", dict(_of_the_paper(recorded("grid")))["figure5"])],
-    "both_grids": lambda: pushdown_grid.draw(recorded("grid"), recorded("pushdown_grid")),
+    "networks": _networks,
     "accelerator": accelerator,
     "figure6": lambda: [("figure6", full_size.figure_6(recorded("paper_addition")))],
     "figure7": lambda: _of_the_paper(recorded("figure7")),

@@ -4,6 +4,7 @@
 thinned metrics, a line for each run.
 
 python -m experiments.record WORKDIR STUDY
+python -m experiments.record --unpack WORKDIR STUDY...
 """
 
 import csv
@@ -24,7 +25,7 @@ from lte.errors import UserError
 from lte.reports import results
 from lte.reports.csv_files import results_csv
 from lte.runs import files
-from lte.runs.folder import RunFolder
+from lte.runs.folder import ArmName, RunFolder
 
 RESULTS = Path(__file__).parent / "results"
 _UNPACKED = tempfile.TemporaryDirectory()
@@ -75,6 +76,8 @@ def unpack(study: Path, target: Path) -> None:
     for run, curve in zip(runs, curves, strict=True):
         folder = RunFolder(target / curve.pop("run"))
         folder.write_config(read_config(run["settings"]), durable=False)
+        if "arm" in run:
+            folder.write_arm(ArmName(name=run["arm"]))
         rows = zip(*curve.values(), strict=True)
         _write_lines(
             folder.metrics_file, [nest(dict(zip(curve, row, strict=True))) for row in rows]
@@ -92,7 +95,7 @@ def recorded(study: str, root: Path = RESULTS) -> list[results.Entry]:
 
 
 def record(source: Path, study: Path, unfinished: bool = False) -> None:
-    """Adds the finished runs below `source` to a study, in place of any of the same name."""
+    """Adds the finished runs below `source` to a study, in place of any earlier records."""
     runs, curves = (
         {line["run"]: line for line in files.read_lines(study / name)}
         for name in ("runs.jsonl", "curves.jsonl")
@@ -105,7 +108,9 @@ def record(source: Path, study: Path, unfinished: bool = False) -> None:
                 entry.folder.result_file
             )  # As it was written.
             result = _brief(stored) if stored and not alone else stored
-            runs[name] = {"run": name, "settings": settings, "result": result}
+            runs = {other: run for other, run in runs.items() if run["settings"] != settings}
+            arm = {"arm": entry.arm.name} if entry.arm.name else {}
+            runs[name] = {"run": name, **arm, "settings": settings, "result": result}
             curves[name] = {"run": name} | _curve(entry.folder, GAPS if alone else SWEEP_GAPS)
     if not runs:
         raise UserError(f"there is no finished run in {source}")
@@ -119,19 +124,20 @@ def record(source: Path, study: Path, unfinished: bool = False) -> None:
 
 def define_flags() -> None:
     flags.DEFINE_bool("unfinished", False, "Record unfinished runs too.")
-    flags.DEFINE_bool("unpack", False, "Write the study into a new workdir.")
+    flags.DEFINE_bool("unpack", False, "Write the studies into a new workdir.")
 
 
 def main(argv: list[str]) -> None:
-    if len(argv) != 3:
+    if len(argv) < 3 or (len(argv) > 3 and not flags.FLAGS.unpack):
         raise UserError("give a run's or a sweep's folder, and then the name of the study")
-    workdir, study = files.local_path(argv[1]), RESULTS / argv[2]
+    workdir, studies = files.local_path(argv[1]), [RESULTS / name for name in argv[2:]]
     if not flags.FLAGS.unpack:
-        record(workdir, study, flags.FLAGS.unfinished)
-    elif workdir.exists() or not study.is_dir():
-        raise UserError("--unpack needs the name of a recorded study, and a new workdir")
+        record(workdir, studies[0], flags.FLAGS.unfinished)
+    elif workdir.exists() or not all(study.is_dir() for study in studies):
+        raise UserError("--unpack needs the names of recorded studies, and a new workdir")
     else:
-        unpack(study, workdir)
+        for study in studies:
+            unpack(study, workdir)
 
 
 if __name__ == "__main__":

@@ -25,6 +25,10 @@ def _nine_digits(strategies: str, redraw: bool, seeds: str = "0") -> Sweep:
     return "figure6", _BFLOAT16 | {"sweep.lengths": 9} | axes
 
 
+def _arm(name: str, axes: dict[str, Any]) -> Sweep:
+    return "figure4:networks", {"sweep.arms": name} | axes
+
+
 # The sweeps of one study share a folder.
 STUDIES: dict[str, list[Sweep]] = {
     "paper_grid": [("figure4", _BFLOAT16 | _NO_REDRAW | {"sweep.strategies": "baseline,combined"})],
@@ -41,11 +45,11 @@ STUDIES: dict[str, list[Sweep]] = {
         _nine_digits("mix", redraw=True),
         _nine_digits("combined", redraw=True, seeds="0,1,2"),
     ],
-    "grid": [("figure4:medium", _SEEDS)],
+    "grid": [_arm("LSTM", _SEEDS)],
     # Seed 0 has the whole grid, and two more seeds have its diagonal.
-    "pushdown_grid": [("figure4:pushdown", {})]
+    "pushdown_grid": [_arm("pushdown", {})]
     + [
-        ("figure4:pushdown", {"sweep.lengths": n + 3, "sweep.nestings": n, "sweep.seeds": (1, 2)})
+        _arm("pushdown", {"sweep.lengths": n + 3, "sweep.nestings": n, "sweep.seeds": (1, 2)})
         for n in (1, 2, 3)
     ],
     # The hardest cell again, under the paper's level rule, with the checks of `figure4:medium`.

@@ -9,6 +9,7 @@ import pytest
 import lte
 from lte.model import NETWORKS
 from lte.runs.folder import RunFolder
+from lte.sweeps.plan import make_plan
 from tests.helpers import ROOT, run_python_blocks
 
 
@@ -111,25 +112,23 @@ def test_the_page_on_fine_tuning_runs(command, tmp_path, monkeypatch):
 @pytest.mark.slow
 def test_the_study_runs(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    toy = "--config.train.max_steps=2 --config.model.hidden_size=8 --config.model.num_layers=1 "
-    toy += (
-        "--config.eval.test_examples=8 --config.eval.validation_examples=8 --config.eval.extra=12x1"
-    )
-    more = {"sweep": toy, "evaluate": "--count=8 --lengths=11 --json"}
-    for line in "".join(
-        re.findall(r"```sh\n(.*?)```", run_page("study.md"), re.DOTALL)
-    ).splitlines():
+    toy = "--config.train.max_steps=2 --config.train.optimizer=adam --config.eval.test_examples=8 "
+    toy += "--config.eval.validation_examples=8 --config.eval.extra=3x1 --config.sweep.seeds=0,1 "
+    toy += "--launcher=stack --width=1"
+    more = {"sweep": toy, "evaluate": "--count=8 --lengths=3 --json"}
+    for line in commands_on("study.md"):
         _, name, *words = line.split()
         done = command(name, *words, *more.get(name, "").split())
         assert done.status == 0, done.err
-    for name in ("figures/lengths.pdf", "figures/variants.png", "generalization.png"):
-        assert Path("runs/study", name).exists()
-    rows, curves = (
-        list(csv.DictReader(Path("runs/study", n).read_text().splitlines()))
-        for n in ("results.csv", "curves.csv")
+    for name in ("gains", "selection", "variants", "lengths", "../generalization"):
+        assert Path(f"runs/study/figures/{name}.png").exists()
+    rows, curves, compared = (
+        list(csv.DictReader(Path("runs/study", name).read_text().splitlines()))
+        for name in ("results.csv", "curves.csv", "comparison.csv")
     )
-    assert len(rows) == len(curves) == 9
-    assert all(row["extra_12x1_char_accuracy"] and row["model.name"] for row in rows + curves)
+    assert len(rows) == len(curves) == 20
+    assert all(row["extra_3x1_char_accuracy"] and row["arm"] for row in rows + curves)
+    assert [row["arm"] for row in compared if row["gain_low"]] == ["LSTM", "pushdown"]
     summary = json.loads(done.out)
     for group in summary["groups"]:
         own = [
@@ -137,12 +136,18 @@ def test_the_study_runs(command, tmp_path, monkeypatch):
             for run in summary["runs"]
             if run["settings"] == group["settings"]
         ]
-        assert (group["seeds"], group["length"]) == (3, 11)
-        assert group["char_accuracy"] == pytest.approx(sum(own) / 3)
+        assert (group["seeds"], group["length"]) == (2, 3)
+        assert group["char_accuracy"] == pytest.approx(sum(own) / 2)
 
-    Path("digits.csv").write_text("program\n123\n4567\n")
-    done = command("evaluate", "--model=runs/study", "--data=digits.csv", "--predictions=out")
-    assert done.out.count("model.name=") == 3 and len(Path("out").read_text().splitlines()) == 18
+    Path("sums.csv").write_text("program\nprint(1+2)\nprint(3+4)\n")
+    done = command("evaluate", "--model=runs/study", "--data=sums.csv", "--predictions=out")
+    assert done.out.count("pushdown, ") == 4 and len(Path("out").read_text().splitlines()) == 40
+
+
+def test_the_study_is_one_short_file():
+    config = (ROOT / "configs/study.py").read_text()
+    assert config.partition("\n\n")[2] in (ROOT / "docs/study.md").read_text()
+    assert len(config.splitlines()) < 30 and len(make_plan(lte.load_config("study")).jobs) == 24
 
 
 def test_the_page_on_other_models_runs():

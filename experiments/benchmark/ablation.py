@@ -11,7 +11,7 @@ from lte.commands import absl_app
 from lte.config import resolve
 from lte.errors import UserError
 from lte.log import log
-from lte.reports.figures.style import METRICS
+from lte.reports.results import METRICS
 from lte.sweeps.launchers.processes import train_in_workers
 from lte.sweeps.plan import Job
 

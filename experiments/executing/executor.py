@@ -15,7 +15,8 @@ from experiments.record import RESULTS, write_table
 from lte.commands import absl_app
 from lte.data.sampling import SPLITS, held_out, split_of
 from lte.inference.breakdown import evaluate_examples
-from lte.reports.figures import heatmaps, style
+from lte.reports.figures import heatmaps
+from lte.reports.results import METRICS
 
 MODELS = {"executor": "executor: attention and a trace", "program": "program: the plain LSTM"}
 LENGTHS, NESTINGS = range(1, 10), range(1, 7)
@@ -56,7 +57,7 @@ def _typed_scores(model: lte.Model) -> dict[str, Any]:
 
 def _cell(model: lte.Model, cell: lte.Difficulty, count: int) -> dict[str, Any]:
     scores = evaluate_examples(model, held_out("program", cell, "test", count))
-    return cell._asdict() | {name: round(scores[name], 4) for name in ("examples", *style.METRICS)}
+    return cell._asdict() | {name: round(scores[name], 4) for name in ("examples", *METRICS)}
 
 
 def draw(folder: Path) -> Figure:

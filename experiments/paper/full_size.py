@@ -8,7 +8,7 @@ from lte.config import override, resolve
 from lte.reports.figures import curves, style
 from lte.reports.figures.heatmaps import Cell, heatmaps
 from lte.reports.figures.paper import score_panels
-from lte.reports.results import Entry, group
+from lte.reports.results import METRICS, Entry, group
 
 
 def figure_4(grid: Sequence[Entry], redrawn: Sequence[Entry]) -> Iterator[tuple[str, Figure]]:
@@ -21,7 +21,7 @@ def figure_4(grid: Sequence[Entry], redrawn: Sequence[Entry]) -> Iterator[tuple[
         not_run = dict.fromkeys(combined[1], Cell(absent="not run"))
         with_redraw = "combined, redrawn", not_run | {**score_panels(redrawn, metric)["combined"]}
         panels = dict([baseline, combined, with_redraw, floor])
-        title = f"Figure 4 at the paper's size: test {style.METRICS[metric]}"
+        title = f"Figure 4 at the paper's size: test {METRICS[metric]}"
         yield stem, heatmaps(panels, title, caption)
 
 
@@ -49,6 +49,6 @@ def figure_6(runs: Sequence[Entry]) -> Figure:
                 axes.plot(steps[-1], 100 * run.test[metric], "o", c=colour, mec="white", zorder=3)
             line.set_label(name)
         curves.frame(axes)
-        axes.set(xlabel="step", ylabel=f"{style.METRICS[metric]} (%)")
+        axes.set(xlabel="step", ylabel=f"{METRICS[metric]} (%)")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center")
     return figure

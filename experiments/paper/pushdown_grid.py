@@ -1,13 +1,8 @@
-"""Figure 4 for `pushdown` beside the LSTM's, and how soon each of its runs solves its cell."""
+"""How soon each run of `pushdown` solves its cell of Figure 4, and which cells have seeds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from matplotlib.figure import Figure
-
-from lte.reports.figures import style
-from lte.reports.figures.heatmaps import heatmaps
-from lte.reports.figures.paper import score_panels
-from lte.reports.results import Entry
+from lte.reports.results import Entry, group
 
 SOLVED = 0.9  # Of whole answers, on validation data at the target.
 
@@ -24,15 +19,7 @@ def budget_left(run: Entry) -> float:
     return 1 - (solved_at(run) or budget) / budget
 
 
-def draw(lstm: Sequence[Entry], pushdown: Sequence[Entry]) -> Iterator[tuple[str, Figure]]:
-    """Draws both networks' grids on one scale, for characters and for whole answers."""
-    grids = {"LSTM": lstm, "pushdown": pushdown}
-    caption = f"Above: {style.describe(lstm[0].config)} Below: {style.describe(pushdown[0].config)}"
-    caption += " Mean ± standard deviation of three seeds; one seed where there is no ±."
-    for metric, stem in (("char_accuracy", "both_grids"), ("exact_match", "both_grids_exact")):
-        panels = {
-            f"{network}: {name}": panel
-            for network, runs in grids.items()
-            for name, panel in score_panels(runs, metric).items()
-        }
-        yield stem, heatmaps(panels, f"Test {style.METRICS[metric]}", caption, rows=2)
+def in_cells_with_seeds(runs: Sequence[Entry]) -> list[Entry]:
+    """Keeps the runs of those cells that have more than one seed."""
+    cells = group(runs, lambda run: run.cell).values()
+    return [run for own in cells if len({run.config.seed for run in own}) > 1 for run in own]

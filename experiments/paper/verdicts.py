@@ -6,7 +6,6 @@ from typing import NamedTuple
 from experiments.paper import pushdown_grid
 from experiments.paper.gains import (
     NOT_REPRODUCED,
-    Gain,
     Score,
     ahead_with_one_seed,
     always_ahead,
@@ -16,13 +15,14 @@ from experiments.paper.gains import (
 )
 from experiments.record import recorded
 from lte.reports.results import SCHEMES, Entry, by_strategy, group, scheme
+from lte.reports.statistics import Points
 from lte.reports.tables import Table
 
 
 class Claim(NamedTuple):
     text: str
-    judge: Callable[[Collection[Gain]], str]
-    gains: dict[str, Gain]
+    judge: Callable[[Collection[Points]], str]
+    gains: dict[str, Points]
     is_full_size: bool = False  # Whether its runs have the paper's model and recipe.
 
     @property
@@ -50,14 +50,14 @@ def on_programs(runs: Sequence[Entry], score: Score) -> Iterator[Claim]:
     cells = {name: by_strategy(own) for name, own in group(runs, lambda run: run.setting).items()}
     grids = by_strategy(runs)
 
-    def by_cell(strategy: str, *others: str) -> dict[str, Gain]:
+    def by_cell(strategy: str, *others: str) -> dict[str, Points]:
         return {
             f"{name}: {strategy} less {other}": gain(cell[strategy], cell[other], score)
             for other in others
             for name, cell in cells.items()
         }
 
-    def on_average(strategy: str, *others: str) -> dict[str, Gain]:
+    def on_average(strategy: str, *others: str) -> dict[str, Points]:
         return {f"{strategy} less {o}": gain(grids[strategy], grids[o], score) for o in others}
 
     ahead = always_ahead if len({run.config.seed for run in runs}) > 1 else ahead_with_one_seed
@@ -74,17 +74,17 @@ def on_programs(runs: Sequence[Entry], score: Score) -> Iterator[Claim]:
 def _addition(runs: Sequence[Entry]) -> Iterator[Claim]:
     """The paper's reading of combined has the redraw."""
     redrawn = [run for run in by_strategy(runs)["combined"] if run.config.curriculum.redraw]
-    gains = {"combined less 99%": Gain([100 * _at_the_end(run) - 99 for run in redrawn])}
+    gains = {"combined less 99%": Points([100 * _at_the_end(run) - 99 for run in redrawn])}
     yield Claim("Combined adds 9-digit numbers at 99%.", always_ahead, gains)
 
 
-def _schemes(runs: Sequence[Entry], score: Score) -> dict[str, Gain]:
+def _schemes(runs: Sequence[Entry], score: Score) -> dict[str, Points]:
     schemes = group(runs, scheme)
     *others, both = SCHEMES.values()
     return {f"{both} less {name}": gain(schemes[both], schemes[name], score) for name in others}
 
 
-def _strategies(runs: Sequence[Entry], score: Score) -> dict[str, Gain]:
+def _strategies(runs: Sequence[Entry], score: Score) -> dict[str, Points]:
     strategies = by_strategy(runs)
     return {
         f"{name} less {other}": gain(strategies[name], strategies[other], score)
@@ -134,8 +134,7 @@ def pushdown_claims() -> dict[str, list[Claim]]:
         "whole answers": lambda run: run.test["exact_match"],
         "budget left once solved": pushdown_grid.budget_left,
     }
-    cells = group(recorded("pushdown_grid"), lambda run: run.config.task.target).values()
-    seeded = [run for own in cells if len({run.config.seed for run in own}) > 1 for run in own]
+    seeded = pushdown_grid.in_cells_with_seeds(recorded("pushdown_grid"))
     return {name: list(on_programs(seeded, score)) for name, score in scores.items()}
 
 

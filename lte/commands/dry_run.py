@@ -21,7 +21,7 @@ from lte.sweeps.launch import Launch
 from lte.sweeps.launchers import slurm
 from lte.sweeps.launchers.in_process import fitting_width
 from lte.sweeps.launchers.slurm_options import has_gpu, parameters
-from lte.sweeps.plan import Job, make_plan
+from lte.sweeps.plan import Job, Plan, make_plan
 from lte.training import cost
 from lte.training.devices import check_gpu_is_used, describe_device, device_bytes, devices_for
 from lte.training.origin import starting_model
@@ -119,6 +119,20 @@ def _sweep_cost(configs: list[RunConfig], launch: Launch) -> str:
     return "\n".join(lines)
 
 
+def _sweep_settings(plan: Plan) -> str:
+    """Lists the config's settings and axes, and then what each arm changes."""
+    usual, arms = DEFAULTS | plan.grid.base, plan.grid.arms
+    if not arms[0].name:
+        return _settings(DEFAULTS | arms[0].shared | plan.grid.axes)
+    lines = [_settings(usual | plan.grid.axes)]
+    for arm in arms:
+        config = next(job.config for job in plan.jobs if job.arm == arm.name)
+        own = [f"{key}={value}" for key, value in arm.shared.items() if value != usual.get(key)]
+        size = counted(StepConfig.of(config).network.size(), "parameter")
+        lines.append(f"Arm {arm.name}: {', '.join([size, *own])}")
+    return "\n".join(lines)
+
+
 def show_sweep(config: AnyConfig, workdir: str | None, launch: Launch) -> None:
     """Prints a sweep's runs to stdout, a line each, and its settings and cost to stderr."""
     with open_workdir(workdir) as storage:
@@ -129,7 +143,7 @@ def show_sweep(config: AnyConfig, workdir: str | None, launch: Launch) -> None:
         statuses = [job.status for job in plan.jobs]
     for job, status in zip(plan.jobs, statuses, strict=True):
         print(f"{status:8}{job.path.name}  {plan.extra_axes(job)}".rstrip(), flush=True)
-    print(_settings(DEFAULTS | plan.shared | plan.axes), file=sys.stderr)
+    print(_sweep_settings(plan), file=sys.stderr)
     counts = ", ".join(f"{n} {status}" for status, n in collections.Counter(statuses).items())
     total = counted(len(statuses), "run")
     print(f"\n{total} in {storage.outside(plan.root)}: {counts}", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""Writes results.csv, curves.csv, figures/ and report.html for a run or a sweep."""
+"""Writes the tables, figures/ and report.html for a run or a sweep."""
 
 from absl import flags
 
@@ -12,9 +12,9 @@ FLAGS = flags.FLAGS
 def define_flags() -> None:
     flags.DEFINE_string("workdir", None, "A run's or a sweep's folder.", required=True)
     flags.DEFINE_bool("titles", True, "Give figures titles and captions; --notitles for a paper.")
-    flags.DEFINE_string("reference", None, "The strategy or variant to pair the others with.")
+    flags.DEFINE_string("reference", None, "The strategy or arm to pair the others with.")
     flags.DEFINE_float("threshold", None, "Add the examples taken to reach this accuracy (0 to 1).")
-    flags.DEFINE_string("metric", "char_accuracy", "Or exact_match: for ranking and --threshold.")
+    flags.DEFINE_string("metric", "char_accuracy", "Or exact_match: to tune and compare by.")
     define_task_file()
 
 

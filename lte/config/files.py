@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
+from lte.config.arms import ARMS, as_config, is_arm_key, override_arms, read_arms
 from lte.config.schema import DEFAULTS, FIELDS
 from lte.config.values import AnyConfig, checked, flatten, is_run_key, nest
 from lte.errors import UserError, unknown
@@ -78,20 +79,21 @@ def axis_key(key: str) -> str:
     """The run key that a `sweep.` key varies."""
     run_key = AXES.get(key, key.removeprefix("sweep."))
     if not is_run_key(run_key):
-        raise unknown("config key", key, [*AXES, *(f"sweep.{name}" for name in FIELDS)])
+        raise unknown("config key", key, [*AXES, ARMS, *(f"sweep.{name}" for name in FIELDS)])
     return run_key
 
 
-def axis_values(key: str, values: Any) -> tuple:
-    """Reads a `sweep.` key's values from one value, a sequence, or text like `4,5` or `(4, 5)`.
+def _items(text: str) -> list[str]:
+    """Splits text like `4,5` or `(4, 5)`. A comma within quotes belongs to its item."""
+    text = text.strip("()[] ").removesuffix(",") + ","
+    return ["".join(parts).strip() for parts in _ITEM.findall(text)]
 
-    In text, a comma within quotes belongs to its value.
-    """
+
+def axis_values(key: str, values: Any) -> tuple:
+    """Reads a `sweep.` key's values from one value, a sequence, or text that lists them."""
     run_key = axis_key(key)
     if isinstance(values, str):
-        text = values.strip("()[] ").removesuffix(",") + ","
-        items = ["".join(parts).strip() for parts in _ITEM.findall(text)]
-        values = [item for item in items if item or DEFAULTS.get(run_key) == ""]
+        values = [item for item in _items(values) if item or DEFAULTS.get(run_key) == ""]
     elif isinstance(values, np.ndarray):
         values = values.ravel().tolist()
     elif not isinstance(values, list | tuple | range):
@@ -101,11 +103,16 @@ def axis_values(key: str, values: Any) -> tuple:
     return tuple(dict.fromkeys(checked(run_key, value) for value in values))
 
 
-def editable_copy(config: AnyConfig) -> ConfigDict:
-    """An unlocked copy, in which `FieldReference`s follow the copy's own values."""
+def editable_copy(config: AnyConfig, memo: dict | None = None) -> ConfigDict:
+    """An unlocked copy, in which `FieldReference`s follow the copy's own values.
+
+    So do those in anything else that is copied with the same `memo` of `copy.deepcopy`.
+    """
     if not isinstance(config, ConfigDict):
-        config = nest(flatten(config))
-    return ConfigDict(copy.deepcopy(config)).unlock()
+        arms = read_arms(config)
+        flat = {key: value for key, value in flatten(config).items() if not is_arm_key(key)}
+        config = nest(flat | {ARMS: as_config(arms)} if arms else flat)
+    return ConfigDict(copy.deepcopy(config, memo)).unlock()
 
 
 def assign(config: ConfigDict, key: str, value: Any) -> None:
@@ -121,14 +128,22 @@ def assign(config: ConfigDict, key: str, value: Any) -> None:
 
 def override(config: AnyConfig, overrides: Mapping[str, Any]) -> ConfigDict:
     """A copy with new values. In a sweep, setting a key that is an axis narrows the axis."""
-    edited = editable_copy(config)
-    for key, value in overrides.items():
+    edited, changes = editable_copy(config, memo := dict[int, Any]()), dict(overrides)
+    arms = read_arms(edited)
+    changes |= {key: copy.deepcopy(changes[key], memo) for key in filter(is_arm_key, changes)}
+    if isinstance(names := changes.get(ARMS), str):
+        changes[ARMS] = [names] if names in arms else _items(names)
+    if arms:
+        del edited[ARMS]
+    for key, value in ((key, value) for key, value in changes.items() if not is_arm_key(key)):
         in_sweep = key.startswith("sweep.")
         run_key = axis_key(key) if in_sweep else key
         axes = (k for k in flatten(edited) if k.startswith("sweep.") and axis_key(k) == run_key)
         name = next(axes, key)
         is_axis = name.startswith("sweep.")
         assign(edited, name, axis_values(name, value) if is_axis else checked(key, value))
+    if arms := override_arms(arms, changes):
+        assign(edited, ARMS, as_config(arms))
     if isinstance(edited.get("sweep"), ConfigDict):  # So that an array may replace a tuple.
         with edited.ignore_type():
             edited.sweep = ConfigDict(edited.sweep, type_safe=False)

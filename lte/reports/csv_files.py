@@ -34,7 +34,8 @@ def _as_text(value: Any) -> Any:
     return f"'{value}" if risky else value
 
 
-def _to_csv(rows: Sequence[dict[str, Any]], first: Sequence[str] = ()) -> str:
+def to_csv(rows: Sequence[dict[str, Any]], first: Sequence[str] = ()) -> str:
+    """Writes rows as CSV, with these columns first. Text stays text in a spreadsheet."""
     text, header = io.StringIO(), dict.fromkeys([*first, *(name for row in rows for name in row)])
     writer = csv.DictWriter(text, header, lineterminator="\n")
     writer.writeheader()
@@ -44,8 +45,13 @@ def _to_csv(rows: Sequence[dict[str, Any]], first: Sequence[str] = ()) -> str:
 
 def _settings(entries: Sequence[Entry]) -> list[dict[str, Any]]:
     """The columns that tell the runs apart."""
-    columns = COLUMNS | {key: key for key in varying_keys(entries) if key not in COLUMNS.values()}
-    return [{name: entry.settings.get(key) for name, key in columns.items()} for entry in entries]
+    others = [key for key in varying_keys(entries) if key not in COLUMNS.values()]
+    return [
+        {name: entry.settings[key] for name, key in COLUMNS.items()}
+        | {"arm": entry.arm.name}
+        | {key: entry.settings.get(key) for key in others}
+        for entry in entries
+    ]
 
 
 def results_csv(
@@ -69,6 +75,7 @@ def results_csv(
         row |= {
             name: result.get(name) for name in ("step", "examples_seen", "stop_reason", "seconds")
         }
+        row["parameters"] = entry.parameters
         row["folder"] = entry.folder.path.relative_to(root).as_posix()
         row |= {
             f"validation_{m}": entry.validation.get(m) for m in ("char_accuracy", "exact_match")
@@ -81,7 +88,7 @@ def results_csv(
                 line for line in entry.folder.metrics() if line["validation"][metric] >= threshold
             )
             row["examples_to_threshold"] = next(reached, {}).get("examples_seen")
-    return _to_csv(rows)
+    return to_csv(rows)
 
 
 def curves_csv(entries: Sequence[Entry], root: Path) -> str:
@@ -93,7 +100,7 @@ def curves_csv(entries: Sequence[Entry], root: Path) -> str:
         for settings, entry in zip(_settings(entries), entries, strict=True)
         for line in entry.folder.metrics()
     ]
-    return _to_csv(rows, list(COLUMNS))
+    return to_csv(rows, [*COLUMNS, "arm"])
 
 
 def write_table(path: Path, table: str, keys: Sequence[str]) -> None:
@@ -108,6 +115,9 @@ def write_table(path: Path, table: str, keys: Sequence[str]) -> None:
     before = path.read_bytes().decode(errors="surrogateescape") if path.exists() else ""
     old, new = (csv.DictReader(io.StringIO(text, newline="")) for text in (before, table))
     ours, found = list(new.fieldnames or ()), list(old.fieldnames or ())
+    if found[len(COLUMNS) : len(COLUMNS) + 1] != ["arm"]:  # It is older than these two columns.
+        clashes = {"arm", "parameters"}.intersection(ours)
+        old.fieldnames = found = [f"your_{name}" if name in clashes else name for name in found]
     added = [name for name in found if name not in ours and not _OPTIONAL.fullmatch(name)]
     rows, noted = list(new), set[tuple]()
     places = {tuple(map(row.get, keys)): row for row in rows}

@@ -1,6 +1,7 @@
 """The files that a report writes, and how it knows them from a user's files of the same names."""
 
 import itertools
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,19 +19,30 @@ FIGURE_TITLE = "Drawn by lte"  # In the metadata.
 # How Matplotlib starts a PNG, a PDF and an SVG. A document that embeds our figure starts otherwise.
 _FIGURE_START = rb"(?s)(\x89PNG|%PDF-1.4\n%\xac\xdc|<\?xml[^>]*>\n<!DOCTYPE svg)"
 FIGURE_SIGNATURE = _FIGURE_START + rb".*?(tEXtTitle\0|/Title \(|<title>)" + FIGURE_TITLE.encode()
+COMPARISON_COLUMNS = (
+    "arm", "strategy", "chosen", "parameters", "examples_seen", "seconds", "tested_on", "seeds",
+    "measure", "reference", "score", "score_low", "score_high", "gain", "gain_low", "gain_high",
+)  # fmt: skip
+LATEX_START = "% Written by lte, whose next report replaces this file. It needs booktabs."
+_BY_SUFFIX = {
+    "csv": ",".join(COMPARISON_COLUMNS).encode() + b"\n",
+    "tex": re.escape(LATEX_START).encode(),
+}
 
 
 def free_stem(usual: Path, formats: Sequence[str] = ("png", "pdf")) -> Path:
-    """Names a figure that the user has not named: as usual, or beside a file that is not ours."""
+    """Names a figure or a table that the user has not named: as usual, or beside their file."""
 
     def is_free(stem: Path) -> bool:
-        paths = (Path(f"{stem}.{suffix}") for suffix in formats)
-        return all(files.is_replaceable(path, FIGURE_SIGNATURE) for path in paths)
+        return all(
+            files.is_replaceable(Path(f"{stem}.{suffix}"), _BY_SUFFIX.get(suffix, FIGURE_SIGNATURE))
+            for suffix in formats
+        )
 
     if is_free(usual):
         return usual
     stem = next(filter(is_free, (Path(f"{usual}-{number}") for number in itertools.count(2))))
-    note = "warning: the figure %s is not marked as drawn by lte, so it stays. The new one is %s."
+    note = "warning: %s is not marked as drawn by lte, so it stays. The new one is %s."
     log.warning(note, usual, stem.name)
     return stem
 

@@ -1,19 +1,17 @@
 """Writes the report of a run or a sweep, finished or not."""
 
 import collections
-import itertools
 import os
 from pathlib import Path
 
 from lte.errors import UserError, unknown
 from lte.log import log
 from lte.reports import csv_files, results
-from lte.reports.figures import style
 from lte.reports.outputs import check_outputs
 from lte.reports.page import Page
-from lte.reports.results import by_strategy
+from lte.reports.results import METRICS
 from lte.reports.run_sections import add_run_sections
-from lte.reports.sweep_sections import Options, add_sweep_sections, rank_variants
+from lte.reports.sweep_sections import add_sweep_sections, compare_arms
 from lte.reports.tables import Table
 from lte.runs import files
 from lte.runs.bucket import open_workdir
@@ -28,18 +26,18 @@ def write_report(
     threshold: float | None = None,
     metric: str = "char_accuracy",
 ) -> Path:
-    """Writes two CSV files, `figures/` and `report.html` into a folder, and returns the page.
+    """Writes the tables, `figures/` and `report.html` into a folder, and returns the page.
 
     Args:
       workdir: A run's or a sweep's folder.
       titles: Whether figures have their titles and captions.
-      reference: The strategy, or the variant, that the others are paired with. By default they
-        are `baseline`, and the variant that is best on validation data.
+      reference: The strategy, or the arm, that the others are paired with. By default they are
+        the first of each, and `baseline` comes first.
       threshold: A validation accuracy, from 0 to 1. The examples that it took go in `results.csv`.
-      metric: The measure for the threshold, and by which variants are ranked and compared.
+      metric: The measure for the threshold, and by which arms are tuned and compared.
     """
-    if metric not in style.METRICS:
-        raise unknown("metric", metric, style.METRICS)
+    if metric not in METRICS:
+        raise unknown("metric", metric, METRICS)
     if threshold is not None and not 0 <= threshold <= 1:
         raise UserError(f"the threshold is a fraction from 0 to 1, not {threshold:g}")
     with open_workdir(workdir) as storage:
@@ -62,12 +60,7 @@ def _write_report(
         raise UserError(
             f"there is no run in {root}" if root.is_dir() else f"{root} is not a folder"
         )
-    strategies = by_strategy(entries)
-    if reference and reference not in strategies:
-        variants = [*itertools.chain(*rank_variants(entries, root, metric))]
-        if not any(variant.is_named(reference) for variant in variants):
-            labels = [variant.label for variant in variants if variant.label]
-            raise unknown("reference", reference, [*strategies, *labels])
+    comparison = compare_arms(entries, metric, reference)
     check_outputs(root)
     table = csv_files.results_csv(entries, root, threshold, metric)
     csv_files.write_table(root / "results.csv", table, ["folder"])
@@ -87,6 +80,5 @@ def _write_report(
     if entries[0].folder.path == root:
         add_run_sections(page, entries[0])
     else:
-        strategy = reference if reference and reference in strategies else "baseline"
-        add_sweep_sections(page, entries, root, Options(reference, metric, strategy))
+        add_sweep_sections(page, comparison, root, metric)
     return page.write(root / "report.html")

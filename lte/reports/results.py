@@ -13,14 +13,25 @@ from lte.config import RunConfig, flatten, read_config
 from lte.config.schema import LIMITS, SPEED_ONLY
 from lte.errors import UserError
 from lte.log import log
+from lte.model import Network
 from lte.runs.behaviour import check_comparable
 from lte.runs.files import read_json
-from lte.runs.folder import RunFolder
+from lte.runs.folder import ArmName, RunFolder
 from lte.runs.status import Status, is_cut_short, read_status
 from lte.tasks import stored_task
 
 _PAPER_ORDER = ("baseline", "naive", "mix", "combined")
 _K = TypeVar("_K", bound=Hashable)
+METRICS = {
+    "char_accuracy": "character accuracy, teacher-forced",
+    "free_char_accuracy": "character accuracy, free-running",
+    "exact_match": "exact match",
+}
+# Runs that differ in any of these are tested on different examples.
+_QUESTION_KEYS = (
+    "task.name", "task.length", "task.nesting", "task.operations", "task.data",
+    "task.shape", "task.max_multiplier", "task.program_column", "task.target_column",
+)  # fmt: skip
 SCHEMES = {
     (False, False): "plain",
     (True, False): "reversed",
@@ -38,6 +49,27 @@ class Entry:
     status: Status
     result: dict[str, Any] | None
     failure: str | None
+    arm: ArmName
+    derived: Sequence[str]  # The keys that follow one of its sweep's axes.
+    has_own_scheme: bool = False  # Whether the input scheme is an axis of the grid.
+
+    @property
+    def strategy(self) -> str:
+        return self.config.curriculum.strategy
+
+    @functools.cached_property
+    def cell(self) -> tuple:
+        """Its place in the grid. Runs with the same place and seed can be paired."""
+        return *map(self.settings.get, _QUESTION_KEYS), self.has_own_scheme and scheme(self)
+
+    @property
+    def parameters(self) -> int | None:
+        """The network's size. Where no result has it, the network must be registered."""
+        if self.result and "parameters" in self.result:
+            return self.result["parameters"]
+        with contextlib.suppress(UserError):
+            return Network.of(self.config.model, self.config.task.codec.vocabulary).size()
+        return None
 
     @property
     def outcome(self) -> str:
@@ -72,8 +104,9 @@ class Entry:
         return set(self.result.get("dtypes", ())) if self.result else self.folder.dtypes()
 
     def label(self, keys: Sequence[str]) -> str:
-        """Words its values of these config keys."""
-        return ", ".join(f"{key}={self.settings.get(key)}" for key in keys)
+        """Names its arm, and words its values of these config keys."""
+        values = (f"{key}={self.settings.get(key)}" for key in keys)
+        return ", ".join(filter(None, [self.arm.name, *values]))
 
     @functools.cached_property
     def validation(self) -> dict[str, Any]:
@@ -105,7 +138,7 @@ def group(entries: Iterable[Entry], key: Callable[[Entry], _K]) -> dict[_K, list
 
 def by_strategy(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
     """Groups runs by strategy, in the paper's order."""
-    groups = group(entries, lambda entry: entry.config.curriculum.strategy)
+    groups = group(entries, lambda entry: entry.strategy)
     return {name: groups[name] for name in sorted(groups, key=strategy_order)}
 
 
@@ -118,6 +151,12 @@ def figure_number(task: str) -> int:
     """Which of the paper's figures suits a task: 4, 6 or 7."""
     paper = stored_task(task).paper
     return paper.figure if paper else 4
+
+
+def plotted_keys(task: str) -> set[str]:
+    """Returns the config keys that the task's figures show."""
+    keys = {"seed", "curriculum.strategy", "task.length", "task.nesting"}
+    return keys | {"task.reverse", "task.double"} if figure_number(task) == 7 else keys
 
 
 def _run_folders(root: Path) -> Iterator[RunFolder]:
@@ -137,7 +176,7 @@ def _run_folders(root: Path) -> Iterator[RunFolder]:
                 log.warning("warning: %s is a link that leads nowhere", Path(folder, name))
 
 
-def sweep_file(root: Path) -> dict[str, Any]:
+def _sweep_file(root: Path) -> dict[str, Any]:
     """What the sweep was last started with; empty if the folder is not a sweep's."""
     return read_json(root / "sweep.json") if (root / "sweep.json").exists() else {}
 
@@ -152,30 +191,39 @@ def _warn(reason: str) -> None:
     log.warning("warning: left out of the report: %s", reason)
 
 
+def _read_entry(folder: RunFolder, sweep: dict[str, Any], data: dict[str, Any]) -> Entry:
+    """Reads a run under its sweep's present limits, and under the name of its sweep's data file."""
+    config, arm = folder.config(), folder.arm()
+    own = sweep.get("arms", {}).get(arm.name, sweep)
+    shared = own.get("shared", {})
+    has_file = data and shared.get("task.data") == data["name"]
+    if has_file and _data_checksum(folder) in (None, data["checksum"]):  # By whatever path.
+        config = read_config(flatten(config) | {"task.data": data["name"]})
+    # A run that the sweep has yet to extend is unfinished; one that converged is like the rest.
+    limits = {key: shared[key] for key in LIMITS if key in shared}
+    wanted = read_config(flatten(config) | limits) if limits else config
+    status, result, failure = read_status(folder, wanted)
+    if failure and not folder.failure_file.exists():
+        log.warning("warning: %s", failure)
+    if not result or result["stop_reason"] == "min_rate":
+        config = wanted
+    return Entry(folder, config, status, result, failure, arm, own.get("derived", ()))
+
+
 def gather(root: Path, leave_out: Callable[[str], object] = _warn) -> list[Entry]:
     """Every run below a folder, once, in an order that depends on their settings alone.
 
     `leave_out` is told of each folder that is passed over, and why.
     """
-    entries, sweep = [], sweep_file(root)
-    shared, data = sweep.get("shared", {}), sweep.get("data")
-    limits = {key: shared[key] for key in LIMITS if key in shared}
+    entries, sweep_file = [], functools.cache(_sweep_file)
+    data = sweep_file(root).get("data", {})
     for folder in _run_folders(root):
+        above = (path for path in folder.path.parents if path.is_relative_to(root))
+        sweep = next(filter(None, map(sweep_file, above)), {})
         try:
-            config = folder.config()
+            entries.append(_read_entry(folder, sweep, data))
         except UserError as error:
             leave_out(str(error))
-            continue
-        if data and _data_checksum(folder) in (None, data["checksum"]):  # By whatever path.
-            config = read_config(flatten(config) | {"task.data": data["name"]})
-        # A run that the sweep has yet to extend is unfinished; one that converged is like the rest.
-        wanted = read_config(flatten(config) | limits) if limits else config
-        status, result, failure = read_status(folder, wanted)
-        if failure and not folder.failure_file.exists():
-            log.warning("warning: %s", failure)
-        if not result or result["stop_reason"] == "min_rate":
-            config = wanted
-        entries.append(Entry(folder, config, status, result, failure))
 
     check_comparable(entry.folder for entry in entries)
     runs = []
@@ -185,10 +233,15 @@ def gather(root: Path, leave_out: Callable[[str], object] = _warn) -> list[Entry
             leave_out(f"{copy.folder.path} has the same settings and seed as {first.folder.path}")
 
     def order(entry: Entry) -> tuple:
-        config = entry.config
-        strategy = strategy_order(config.curriculum.strategy)
-        return dataclasses.astuple(config.task), strategy, config.seed, str(entry.folder.path)
+        task, strategy = dataclasses.astuple(entry.config.task), strategy_order(entry.strategy)
+        return entry.arm, task, strategy, entry.config.seed, str(entry.folder.path)
 
+    arms = group(runs, lambda entry: entry.arm.name)
+    if any(len(set(map(scheme, own))) > 1 for own in arms.values()):
+        runs = [
+            dataclasses.replace(run, has_own_scheme=figure_number(run.config.task.name) == 7)
+            for run in runs
+        ]
     return sorted(runs, key=order)
 
 
@@ -197,6 +250,12 @@ def varying_keys(entries: Sequence[Entry]) -> list[str]:
     keys = dict.fromkeys(key for entry in entries for key in entry.settings)
     varying = (key for key in keys if len({entry.settings.get(key) for entry in entries}) > 1)
     return [key for key in varying if key not in SPEED_ONLY]
+
+
+def axis_keys(entries: Sequence[Entry]) -> list[str]:
+    """Lists the keys that differ within some arm. With the arm's name, they tell runs apart."""
+    arms = group(entries, lambda entry: entry.arm.name).values()
+    return list(dict.fromkeys(key for own in arms for key in varying_keys(own)))
 
 
 def constant_guess(result: dict[str, Any]) -> float:

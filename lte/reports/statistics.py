@@ -1,7 +1,9 @@
 """Intervals over seeds, and differences that are paired by seed."""
 
+import collections
+import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 from scipy.special import stdtrit
@@ -9,65 +11,98 @@ from scipy.special import stdtrit
 from lte.reports.results import Entry, by_strategy, group
 from lte.reports.tables import Table
 
-DIFFERENCE_HEADER = "seeds", "points", "95% interval", "verdict"
+Scores = dict[tuple[int, Hashable], float]  # A percentage for each seed and grid cell.
 
 
-def margin(values: Sequence[float]) -> float:
-    """Half the width of Student's 95% interval for the mean; NaN for fewer than two values."""
-    if len(values) < 2:
-        return math.nan
-    return float(stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1) / math.sqrt(len(values)))
+@dataclasses.dataclass(frozen=True)
+class Points:
+    """Percentages or percentage points, one for each seed, with Student's 95% interval."""
+
+    values: Sequence[float] = ()
+
+    @property
+    def mean(self) -> float:
+        return float(np.mean(self.values)) if self.values else math.nan
+
+    @property
+    def margin(self) -> float:
+        """Half the interval's width; NaN for fewer than two seeds."""
+        if (count := len(self.values)) < 2:
+            return math.nan
+        return float(stdtrit(count - 1, 0.975) * np.std(self.values, ddof=1) / math.sqrt(count))
+
+    @property
+    def low(self) -> float:
+        return self.mean - self.margin
+
+    @property
+    def high(self) -> float:
+        return self.mean + self.margin
+
+    def bounds(self, top: float = 100) -> list[float] | None:
+        """Returns the interval of a score from 0 to `top`; None for fewer than two seeds."""
+        return [max(0, self.low), min(top, self.high)] if len(self.values) > 1 else None
+
+    @property
+    def share(self) -> str:
+        """Words a score, such as `71.0% (58.3-83.7)`."""
+        within = " ({:.1f}-{:.1f})".format(*bounds) if (bounds := self.bounds()) else ""
+        return f"{self.mean:.1f}%{within}" if self.values else ""
+
+    def __str__(self) -> str:
+        """Words a difference, such as `+1.0 (-1.5 to +3.5)`."""
+        within = f" ({self.low:+.1f} to {self.high:+.1f})" if len(self.values) > 1 else ""
+        return f"{self.mean:+.1f}{within}" if self.values else ""
+
+    def verdict(self, above: str = "better", below: str = "worse") -> str:
+        """Says on which side of zero a difference's interval lies."""
+        if len(self.values) == 1:
+            return "one seed"
+        return above if self.low > 0 else below if self.high < 0 else "cannot tell"
 
 
-def bounds(values: Sequence[float], top: float) -> list[float] | None:
-    """Returns Student's 95% interval for a mean from 0 to `top`; None for fewer than two values."""
-    mean, half = float(np.mean(values)), margin(values)
-    return None if math.isnan(half) else [max(0, mean - half), min(top, mean + half)]
+def scores(entries: Iterable[Entry], split: str, metric: str) -> Scores:
+    """Returns the `test` or `validation` score of each finished run of one recipe."""
+    finished = ((entry, getattr(entry, split)) for entry in entries if entry.outcome == "finished")
+    return {(entry.config.seed, entry.cell): 100 * own[metric] for entry, own in finished if own}
 
 
-def over_reference(
-    entry: Entry, entries: Sequence[Entry], metric: str, reference: str
-) -> float | None:
-    """Returns a run's test score, less the reference strategy's with the same task and seed."""
-    finished = [other for other in entries if other.outcome == "finished"]
-    for other in finished if entry.outcome == "finished" else ():
-        paired = (other.config.task, other.config.seed) == (entry.config.task, entry.config.seed)
-        if paired and other.config.curriculum.strategy == reference:
-            return entry.test[metric] - other.test[metric]
-    return None
+def less(ours: Scores, theirs: Scores) -> Scores:
+    """Subtracts scores that have the same seed and grid cell."""
+    return {run: ours[run] - theirs[run] for run in ours if run in theirs}
 
 
-def interval(gains: Sequence[float]) -> str:
-    """Words the 95% interval of the mean of paired differences; empty for a single one."""
-    mean, half = float(np.mean(gains)), margin(gains)
-    return "" if math.isnan(half) else f"{mean - half:+.1f} to {mean + half:+.1f}"
+def complete(runs: Scores) -> Scores:
+    """Keeps the grid cells of the seed that has the most, and the seeds that have all of those."""
+    cells = collections.defaultdict(set)
+    for seed, cell in runs:
+        cells[seed].add(cell)
+    most = max(cells.values(), key=len, default=set())
+    return {(seed, cell): score for (seed, cell), score in runs.items() if cells[seed] == most}
 
 
-def difference_cells(gains: Sequence[float]) -> list:
-    """Words paired differences, one for each seed, as the cells under `DIFFERENCE_HEADER`."""
-    mean, half = float(np.mean(gains)), margin(gains)
-    verdict = "cannot tell" if not abs(mean) > half else "better" if mean > 0 else "worse"
-    return [len(gains), f"{mean:+.1f}", interval(gains), verdict]
+def by_seed(runs: Scores) -> Points:
+    """Averages each seed's scores. All the means are over the same grid cells."""
+    seeds = collections.defaultdict(list)
+    for (seed, _), score in complete(runs).items():
+        seeds[seed].append(score)
+    return Points([float(np.mean(seeds[seed])) for seed in sorted(seeds)])
 
 
-def differences(
-    entries: Sequence[Entry], metric: str = "char_accuracy", reference: str = "baseline"
-) -> Table:
-    """Tabulates each strategy less the reference, paired by seed: by grid cell, and overall."""
-    rows, cells = [], group(entries, lambda entry: entry.setting)
-    for strategy in (name for name in by_strategy(entries) if name != reference):
-        gains: dict[str, dict[int, float]] = {}
-        for where, runs in cells.items():
-            for run in by_strategy(runs).get(strategy, []):
-                if (gain := over_reference(run, runs, metric, reference)) is not None:
-                    gains.setdefault(where, {})[run.config.seed] = 100 * gain
-        rows += [
-            [strategy, where, *difference_cells(list(own.values()))] for where, own in gains.items()
-        ]
-        if len(gains) > 1:
-            seeds = max(gains.values(), key=len).keys()
-            whole = [own for own in gains.values() if own.keys() >= seeds]
-            means = [float(np.mean([own[seed] for own in whole])) for seed in seeds]
-            rows.append([strategy, f"mean of {len(whole)} grid cells", *difference_cells(means)])
-    header = ["strategy", "where", *DIFFERENCE_HEADER]
+def gains(entries: Sequence[Entry], metric: str, reference: str) -> dict[str, Scores]:
+    """Returns each other strategy's test scores, less the reference strategy's."""
+    tested = {name: scores(runs, "test", metric) for name, runs in by_strategy(entries).items()}
+    theirs = tested.pop(reference, {})
+    return {name: less(ours, theirs) for name, ours in tested.items()}
+
+
+def differences(entries: Sequence[Entry], metric: str, reference: str) -> Table:
+    """Tabulates each strategy less the reference in each grid cell, paired by seed."""
+    rows = [
+        [strategy, where, len(gain.values), str(gain), gain.verdict()]
+        for where, runs in group(entries, lambda entry: entry.setting).items()
+        for strategy, own in gains(runs, metric, reference).items()
+        if (gain := by_seed(own)).values
+    ]
+    header = ["strategy", "where", "seeds", "points, with 95% interval", "verdict"]
     return Table(f"Paired differences from {reference} in test {metric}", header, rows)

@@ -10,7 +10,7 @@ from lte.inference.scorer import MEASURES
 from lte.inference.trained import Model
 from lte.log import log
 from lte.reports import results
-from lte.reports.statistics import bounds
+from lte.reports.statistics import Points
 from lte.reports.tables import Table
 from lte.runs import files
 from lte.runs.exporting import load_model
@@ -22,7 +22,7 @@ Summary = dict[str, Any]
 def _over_seeds(summaries: Sequence[Mapping[str, Any]]) -> Summary:
     values = {measure: [summary[measure] for summary in summaries] for measure in MEASURES}
     means = {measure: float(np.mean(own)) for measure, own in values.items()}
-    intervals = {measure: bounds(own, 1) for measure, own in values.items()}
+    intervals = {measure: Points(own).bounds(1) for measure, own in values.items()}
     return (
         {"seeds": len(summaries), "examples": summaries[0]["examples"]}
         | means
@@ -48,7 +48,7 @@ def evaluate_sweep(storage: Workdir, score: Callable[[Model, str], Summary], bes
     if len(entries) < len(every):
         log.warning("warning: runs that have not finished, left out: %d", len(every) - len(entries))
     storage.pull(checkpoints_of=[entry.folder.path for entry in entries])
-    keys = [key for key in results.varying_keys(entries) if key != "seed"]
+    keys = [key for key in results.axis_keys(entries) if key != "seed"]
     runs, alike = [], dict[tuple, list[Summary]]()
     for entry in entries:
         name, label = entry.folder.path.name, entry.label(keys)

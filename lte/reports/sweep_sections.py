@@ -1,34 +1,28 @@
 """The sections of a sweep's report."""
 
-import itertools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
+from lte.errors import unknown
 from lte.log import log
-from lte.reports import ranking, results, statistics
+from lte.reports import csv_files, results, statistics, tuning
+from lte.reports.comparison import Comparison, compare
 from lte.reports.figures import curves, selection, shares, style
-from lte.reports.figures.paper import paper_figures, plotted_keys
+from lte.reports.figures.gains import gains
+from lte.reports.figures.paper import Shared, paper_figures
 from lte.reports.figures.variants import extra_by_length, overlaid_curves
+from lte.reports.outputs import LATEX_START, free_stem
 from lte.reports.page import Page
-from lte.reports.results import Entry, by_strategy, group
+from lte.reports.results import METRICS, Entry, by_strategy, group, plotted_keys
 from lte.reports.tables import Table
+from lte.runs import files
 from lte.wording import counted
 
-MAX_VARIANTS = 6  # Sets of figures, when a sweep varies more than the figures plot.
-MAX_SETTINGS = 28  # With curves and samples, in each set.
-_LOGGED_RANKS = 10
-_APART = "Variants that were scored on different examples are not ranked against each other."
-
-
-class Options(NamedTuple):
-    """What `write_report` was asked to compare, and by which measure."""
-
-    reference: str | None
-    metric: str
-    strategy: str  # That the others are paired with.
+MAX_ARMS = 8  # With figures of their own.
+MAX_SETTINGS = 28  # With curves and samples, for each arm.
+_LOGGED_ROWS = 24
 
 
 def _sample_table(name: str, runs: dict[str, Entry | None]) -> Table:
@@ -51,13 +45,15 @@ def _verdict(sample: dict[str, str]) -> str:
     return f"{sample['prediction']} {'✓' if sample['prediction'] == sample['target'] else '✗'}"
 
 
-def _variant_sections(
-    page: Page, entries: Sequence[Entry], label: str, suffix: str, reference: str
-) -> None:
-    caption = style.describe_runs(entries) + (f" With {label}." if label else "")
+def _arm_sections(page: Page, arm: tuning.Arm, suffix: str, shared: Shared) -> None:
+    """Adds the paper's figures, the curves and the samples of an arm's chosen runs."""
+    entries, label, reference = arm.winners, arm.label, shared.reference
+    caption = style.describe_runs(entries) + f" With {label}." * bool(arm.settings)
+    if tuning.contests([arm]):
+        caption += " Each strategy has the settings that it did best with on validation data."
     plotted = plotted_keys(entries[0].config.task.name)
     if following := [key for key in results.varying_keys(entries) if key not in plotted]:
-        caption += f" These follow the axes, and differ between runs: {', '.join(following)}."
+        caption += f" These differ between runs: {', '.join(following)}."
     if changed := sum(bool(e.result and e.result.get("budget_changed_at")) for e in entries):
         caption += f" {counted(changed, 'run')} began under another budget's schedule."
     if skipped := max((e.result["skipped"] or 0 for e in entries if e.result), default=0):
@@ -65,8 +61,9 @@ def _variant_sections(
     if cut := sum(entry.outcome == "cut short" for entry in entries):
         caption += f" Cut short by train.max_seconds, and not drawn: {counted(cut, 'run')}."
     settings = list(group(entries, lambda entry: entry.setting).items())
-    if not label or len(settings) > 1 or len(by_strategy(entries)) > 1:  # Else it is one number.
-        for name, figure in paper_figures(entries, caption, reference):
+    is_plain = not label and len(entries) == len(arm.entries)
+    if is_plain or len(settings) > 1 or len(by_strategy(entries)) > 1:  # Else it is one number.
+        for name, figure in paper_figures(entries, caption, shared):
             if not name.endswith("_exact"):
                 number = name.removeprefix("figure")
                 page.heading(f"Figure {number} ({label})" if label else f"Figure {number}")
@@ -88,7 +85,7 @@ def _variant_sections(
         for name, panel in panels.items()
     }
     columns = 3 if len(settings) % 3 == 0 and len(settings) < 12 else min(4, len(settings))
-    page.figure(curves.compare(panels, caption, columns), f"curves{suffix}")
+    page.figure(curves.compare(panels, caption, columns, shared.colours), f"curves{suffix}")
     self_chosen = {
         f"{name}: {strategy}": records
         for name, panel in first_seeds.items()
@@ -102,60 +99,104 @@ def _variant_sections(
         page.table(_sample_table(name, runs), folded=index > 0)
 
 
-def rank_variants(entries: Sequence[Entry], root: Path, metric: str) -> list[list[ranking.Variant]]:
-    """Ranks the variants: the choices of the keys that vary and that the figures do not plot."""
-    plotted = set.intersection(*(plotted_keys(entry.config.task.name) for entry in entries))
-    skipped = {*plotted, *results.sweep_file(root).get("derived", [])}
-    keys = [key for key in results.varying_keys(entries) if key not in skipped]
-    return ranking.rank(entries, keys, metric)
+def compare_arms(entries: Sequence[Entry], metric: str, reference: str | None) -> Comparison:
+    """Tunes the arms and compares them. `reference` names a strategy or an arm to pair with."""
+    arms, strategies = tuning.tuned_arms(entries, metric), list(by_strategy(entries))
+    named = [arm for arm in arms if reference and arm.is_named(reference)]
+    if reference and not named and reference not in strategies:
+        raise unknown("reference", reference, [*strategies, *(a.label for a in arms if a.label)])
+    baseline = reference if reference and reference in strategies else strategies[0]
+    return compare(arms, metric, baseline, (named or arms)[0])
 
 
-def add_sweep_sections(page: Page, entries: Sequence[Entry], root: Path, options: Options) -> None:
-    """Adds the choice among the variants, the best ones' figures, and a table of all runs."""
-    rankings, metric = rank_variants(entries, root, options.metric), options.metric
-    tested = [entry for entry in entries if entry.extra and entry.outcome == "finished"]
-    if tested:
-        keys = [key for key in results.varying_keys(tested) if key != "seed"]
-        page.heading("Accuracy by length")
-        page.figure(extra_by_length(tested, keys, metric), "lengths")
-    if len(rankings) > 1:
-        log.info(_APART)
-        page.text(_APART)
-    for number, variants in enumerate([own for own in rankings if len(own) > 1], 1):
-        table, verdict = ranking.table(variants), ranking.verdict(variants, metric)
-        log.info("%s\n%s", table._replace(rows=table.rows[:_LOGGED_RANKS]).as_text(), verdict)
-        page.heading("Choosing among the variants")
-        page.table(table)
-        page.text(verdict)
-        named = (variant for variant in variants if variant.is_named(options.reference or ""))
-        page.table(ranking.comparison(variants, next(named, variants[0]), metric))
-        if number <= MAX_VARIANTS:
-            suffix = str(number) if number > 1 else ""
-            page.figure(selection.against_keys(variants, metric), f"selection{suffix}")
-            page.figure(overlaid_curves(variants[:MAX_VARIANTS], metric), f"variants{suffix}")
-    # Each ranking's best, then each one's second, and so on.
-    variants = [one for tier in itertools.zip_longest(*rankings) for one in tier if one]
-    reference = next(
-        (one for one in variants if one.is_named(options.reference or "")), variants[0]
-    )
-    if (contrast := ranking.contrast(variants, reference, metric, options.strategy)).rows:
-        page.heading("Whether a curriculum's gain depends on the variant")
-        page.table(contrast)
-    if len(variants) > MAX_VARIANTS:
-        page.text(f"Below are {MAX_VARIANTS} of {len(variants)} variants; results.csv has all.")
-    for number, variant in enumerate(variants[:MAX_VARIANTS], 1):
-        suffix = f"_variant{number}" if number > 1 else ""
-        _variant_sections(page, variant.entries, variant.label, suffix, options.strategy)
-    page.heading("Runs")
-    keys = results.varying_keys(entries)
+def _write_comparison(comparison: Comparison, root: Path) -> None:
+    stem, table = free_stem(root / "comparison", ["csv", "tex"]), comparison.table()
+    files.write_whole(Path(f"{stem}.csv"), csv_files.to_csv(comparison.records()))
+    files.write_whole(Path(f"{stem}.tex"), f"{LATEX_START}\n% {table.title}\n{table.as_latex()}\n")
+
+
+def _log_summary(tables: Sequence[Table], sentences: Sequence[str]) -> None:
+    """Gives the terminal the comparison's tables, the choices, and last the findings."""
+    for table in (table for table in tables if table.rows):
+        log.info("%s\n", table._replace(rows=table.rows[:_LOGGED_ROWS]).as_text())
+    for sentence in sentences[-_LOGGED_ROWS:]:
+        log.info("%s", sentence)
+    if max(len(sentences), *(len(table.rows) for table in tables)) > _LOGGED_ROWS:
+        log.info("The report has the rest.")
+
+
+def _comparison_sections(page: Page, comparison: Comparison, colours: style.Colours) -> None:
+    """Adds the table and the plot of the winners, and then how they were chosen."""
+    arms, table, between = comparison.arms, comparison.table(), comparison.between_arms()
+    findings, contests = list(comparison.findings()), tuning.contests(arms)
+    choices = [tuning.verdict(*own, len(comparison.rows) == 1) for own in contests]
+    _log_summary([table, between], choices + findings)
+    page.heading("Comparison")
+    for sentence in findings:
+        page.text(sentence)
+    page.table(table)
+    if figure := gains(comparison, colours):
+        page.figure(figure, "gains")
+    if between.rows:
+        page.table(between)
+    if contests:
+        page.heading("Tuning")
+        for sentence in choices:
+            page.text(sentence)
+        page.figure(selection.against_keys(arms, comparison.measure, colours), "selection")
+        page.table(tuning.table(arms, comparison.measure), folded=True)
+
+
+def _runs_table(entries: Sequence[Entry]) -> Table:
+    keys = results.axis_keys(entries)
     rows = [
         [
+            entry.arm.name,
             *(entry.settings.get(key) for key in keys),
             entry.outcome,
-            *(f"{entry.test[m]:.1%}" if entry.test else "" for m in style.METRICS),
+            *(f"{entry.test[m]:.1%}" if entry.test else "" for m in METRICS),
             entry.folder.path.name,
         ]
         for entry in entries
     ]
-    header = [*keys, "status", *(f"test {name}" for name in style.METRICS.values()), "folder"]
-    page.table(Table("All runs", header, rows), folded=True)
+    header = ["arm", *keys, "status", *(f"test {name}" for name in METRICS.values()), "folder"]
+    return Table("All runs", header, rows).without_empty_columns()
+
+
+def _settings_table(arms: Sequence[tuning.Arm]) -> Table:
+    """Tabulates the settings in which the arms differ."""
+    rows = []
+    for key in results.varying_keys([entry for arm in arms for entry in arm.entries]):
+        values = [{str(entry.settings.get(key, "")) for entry in arm.entries} for arm in arms]
+        if any(own != values[0] for own in values):
+            rows.append([key, *(", ".join(sorted(own)) for own in values)])
+    return Table("How the arms differ", ["key", *(arm.label for arm in arms)], rows)
+
+
+def add_sweep_sections(page: Page, comparison: Comparison, root: Path, metric: str) -> None:
+    """Adds the comparison, which it also writes as files; each arm's figures; and all the runs."""
+    arms, drawn = comparison.arms, comparison.arms[:MAX_ARMS]
+    entries = [entry for arm in arms for entry in arm.entries]
+    lines = {arm.label: arm.winners for arm in drawn}
+    only, *others = (choice for arm in arms for choice in arm.choices)
+    if not others and 1 < len(only.candidates) <= MAX_ARMS:  # There is room for those that lost.
+        lines = {one.label: one.entries for one in only.candidates}
+    colours = style.Colours.of(by_strategy(entries), lines)
+    _write_comparison(comparison, root)
+    _comparison_sections(page, comparison, colours)
+    if len(arms) > MAX_ARMS:
+        page.text(f"The figures below show {MAX_ARMS} of the {len(arms)} arms.")
+    if len(lines) > 1:
+        page.heading("Learning curves, side by side")
+        page.figure(overlaid_curves(lines, metric, colours), "variants")
+    if len(arms) > 1:
+        page.table(_settings_table(drawn), folded=True)
+    if figure := extra_by_length(lines, metric, colours):
+        page.heading("Accuracy by length")
+        page.figure(figure, "lengths")
+    shared = Shared(colours, comparison.baseline, [arm.winners for arm in drawn])
+    for number, arm in enumerate(drawn, 1):
+        unnamed = f"_variant{number}" if number > 1 else ""
+        _arm_sections(page, arm, f"-{files.file_name(arm.label)}" if arm.name else unnamed, shared)
+    page.heading("Runs")
+    page.table(_runs_table(entries), folded=True)

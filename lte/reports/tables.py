@@ -1,5 +1,6 @@
 """An evaluation's summary as tables, for the terminal and for the page."""
 
+import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -20,6 +21,19 @@ class Table(NamedTuple):
         ]
         lines = tabulate(rows, tablefmt="plain", disable_numparse=True, preserve_whitespace=True)
         return f"{self.title}\n{textwrap.indent(lines, '  ')}"
+
+    def as_latex(self) -> str:
+        """Writes a `tabular` for the package booktabs. Every cell stays text."""
+        rows = [[str(cell) for cell in row] for row in self.rows]
+        text = tabulate(rows, self.header, tablefmt="latex_booktabs", disable_numparse=True)
+        text = re.sub(r"(?m)^ (?=[\[*])", " {}", text)  # Or it is an argument of the line break.
+        text = re.sub(r"(?<=[ (])-(?=\d)", "$-$", text)
+        return re.sub(r"-(?=-)", "-{}", text).replace("|", r"\textbar{}")
+
+    def without_empty_columns(self) -> "Table":
+        kept = [i for i in range(len(self.header)) if any(row[i] != "" for row in self.rows)]
+        rows = [[row[i] for i in kept] for row in self.rows]
+        return Table(self.title, [self.header[i] for i in kept], rows)
 
 
 _HEADINGS = {

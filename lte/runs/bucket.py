@@ -26,7 +26,7 @@ _CHECKPOINT = re.compile(r"(?:.*/)?checkpoints/[^/]+(?=/)")
 _READ = (  # Whatever else is in the bucket stays there, unread.
     "sweep.json", "config.json", "metrics.jsonl", "timing.jsonl", "result.json", "failure.txt",
     "learning_curve*.png", "results.csv", "curves.csv", "report.html", "figures/*",
-    "behaviour.json",
+    "behaviour.json", "arm.json", "comparison*.csv", "comparison*.tex",
 )  # fmt: skip
 
 

@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import sys
+import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -53,6 +54,12 @@ def read_bytes(path: Path) -> bytes:
         if error.errno != errno.ESTALE:
             raise
         return path.read_bytes()
+
+
+def file_name(text: str) -> str:
+    """Turns a user's name into part of a file's name. A checksum keeps changed names apart."""
+    safe = re.sub(r"[^\w-]+", "_", text)[:40].strip("-_")
+    return safe if safe == text else f"{safe}_{zlib.crc32(text.encode()):08x}".lstrip("_")
 
 
 def check_run_path(path: Path) -> None:

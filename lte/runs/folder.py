@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from lte.config import RunConfig, flatten, read_config
 from lte.config.schema import ADJUSTABLE
@@ -16,6 +16,13 @@ from lte.runs.progress import Progress
 from lte.wording import counted
 
 _LONGEST_SAVE = 300  # Seconds. A run that went on for longer after a save was due has made it.
+
+
+class ArmName(NamedTuple):
+    """An arm's place among those of its sweep, and its name, which is empty if there are none."""
+
+    position: int = 0
+    name: str = ""
 
 
 def default_workdir(config: RunConfig) -> Path:
@@ -35,6 +42,7 @@ class RunFolder:
         self.timing_file = self.path / "timing.jsonl"  # Apart, so that metrics are reproducible.
         self.result_file = self.path / "result.json"
         self.behaviour_file = self.path / "behaviour.json"
+        self.arm_file = self.path / "arm.json"
         self.failure_file = self.path / "failure.txt"
         self.curve_file = self.path / "learning_curve.png"
         self.checkpoints = self.path / "checkpoints"
@@ -46,6 +54,17 @@ class RunFolder:
         stored = files.read_json(self.config_file)
         del stored["format_version"]
         return read_config(stored)
+
+    def arm(self) -> ArmName:
+        """Reads which arm of a sweep the run belongs to."""
+        if not self.arm_file.exists():
+            return ArmName()
+        stored = files.read_json(self.arm_file)
+        return ArmName(stored["position"], stored["name"])
+
+    def write_arm(self, arm: ArmName) -> None:
+        """Records which arm of a sweep the run belongs to."""
+        files.write_json(self.arm_file, arm._asdict(), durable=False)
 
     def data_file(self) -> str:
         """Returns the `task.data` that the run last trained on, or "" if there is none."""

@@ -1,35 +1,37 @@
 """Expands a sweep's config into runs, each with a folder that follows from its settings alone."""
 
+import collections
+import contextlib
 import dataclasses
-import itertools
-import math
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from lte.config import RunConfig, flatten, resolve
-from lte.config.files import AXES, assign, axis_key, axis_values, editable_copy
-from lte.config.schema import ADJUSTABLE
+from lte.config.arms import naming_arm
+from lte.config.files import AXES
+from lte.config.schema import ADJUSTABLE, OPTIONS, SPEED_ONLY, TaskConfig
 from lte.config.values import AnyConfig, differences, fingerprint, folder_name, read_config
 from lte.errors import UserError
 from lte.log import log
 from lte.reports.outputs import check_outputs
 from lte.runs import behaviour, files, upgrade
-from lte.runs.folder import RunFolder
+from lte.runs.folder import ArmName, RunFolder
 from lte.runs.status import Status, read_status
+from lte.sweeps.grid import Arm, Grid, expand
 from lte.training.origin import starting_model
 from lte.training.step import StepConfig
 from lte.user_data.training_file import check_unchanged, training_task, with_located_data
 
-MAX_RUNS = 100_000
-
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    """One run of a sweep, and its folder."""
+    """One run of a sweep, its folder, and the name of its arm."""
 
     config: RunConfig
     path: Path
+    arm: str = ""
 
     @property
     def folder(self) -> RunFolder:
@@ -52,16 +54,32 @@ class Plan:
     """A sweep's folder and its runs."""
 
     root: Path
-    shared: dict[str, Any]  # The run keys that all runs have in common.
-    axes: dict[str, tuple]
-    derived: list[str]  # The keys that follow an axis, through a `FieldReference`.
+    grid: Grid
     jobs: list[Job]
 
     def extra_axes(self, job: Job) -> str:
         """The job's values on the axes that its folder's name does not spell out."""
         settings = flatten(job.config)
-        keys = (key for key in (*self.axes, *self.derived) if key not in AXES.values())
+        [arm] = (arm for arm in self.grid.arms if arm.name == job.arm)
+        keys = (key for key in (*self.grid.axes, *arm.derived) if key not in AXES.values())
         return " ".join(f"{key}={settings[key]}" for key in keys)
+
+    def _shared(self, arm: Arm, stored: dict[str, Any]) -> dict[str, Any]:
+        """An arm's shared settings, with the sweep's data file under the name that it first had."""
+        has_it = stored.get("data") and _reads_sweeps_file(self.grid, arm)
+        return arm.shared | {"task.data": stored["data"]["name"]} if has_it else arm.shared
+
+    def _task_with_file(self) -> TaskConfig | None:
+        """The task of some run that trains on the sweep's own data file."""
+        arms = {arm.name for arm in self.grid.arms if _reads_sweeps_file(self.grid, arm)}
+        return next((job.config.task for job in self.jobs if job.arm in arms), None)
+
+    def _stored_arms(self) -> dict[str, Any]:
+        """What `sweep.json` says of those arms that have runs, under their present names."""
+        renamed = {job.path: job.arm for job in self.jobs if job.arm}
+        folders = (path.parent for path in self.root.glob("runs/*/arm.json"))
+        names = {renamed.get(path) or RunFolder(path).arm().name for path in folders}
+        return {k: own for k, own in _sweep_file(self.root).get("arms", {}).items() if k in names}
 
     def check_folder(self) -> None:
         """Refuses a folder whose runs could not be compared with these."""
@@ -72,15 +90,20 @@ class Plan:
         for job in (job for job in self.jobs if job.config.task.data):
             if result := read_status(job.folder, job.config).result:
                 check_unchanged(job.config.task, result["data_checksum"])
-        if (self.root / "sweep.json").exists():
-            stored = _sweep_file(self.root)
-            if stored.get("data") and self.shared.get("task.data"):
-                check_unchanged(self.jobs[0].config.task, stored["data"]["checksum"])
-            ignore = [*ADJUSTABLE, *self.axes, *stored["axes"]]
-            ignore += [*self.derived, *stored.get("derived", ())]
-            if changed := differences(stored["shared"], self.shared, ignore):
-                advice = "Restore these settings, make them axes, or choose another --workdir."
-                raise UserError("\n".join([f"{self.root} holds another sweep:", *changed, advice]))
+        if not (stored := _sweep_file(self.root)):
+            return
+        if stored.get("data") and (task := self._task_with_file()):
+            check_unchanged(task, stored["data"]["checksum"])
+        earlier = self._stored_arms() | {"": stored}
+        for arm in (arm for arm in self.grid.arms if arm.name in earlier):
+            old = earlier[arm.name]
+            ignore = [*ADJUSTABLE, *self.grid.axes, *old["axes"]]
+            ignore += [*arm.derived, *old.get("derived", ())]
+            if changed := differences(old["shared"], self._shared(arm, stored), ignore):
+                what = f"arm {arm.name!r}" if arm.name else "sweep"
+                advice = "give the arm a new name" if arm.name else "make them axes"
+                advice = f"Restore these settings, {advice}, or choose another --workdir."
+                raise UserError("\n".join([f"{self.root} holds another {what}:", *changed, advice]))
 
     def check_parts(self) -> None:
         """Refuses users' parts that have changed or cannot work, and a wrong `train.init_from`."""
@@ -98,17 +121,24 @@ class Plan:
 
     def lay_out(self) -> None:
         """Writes every run's config, so that a report knows of the runs that have yet to start."""
-        content: dict = {"shared": self.shared, "axes": self.axes, "derived": self.derived}
-        if self.shared.get("task.data"):
-            task = self.jobs[0].config.task
+        stored, grid, arms = _sweep_file(self.root), self.grid, self._stored_arms()
+        content = {"shared": grid.base, "axes": grid.axes, "derived": []} | stored
+        for arm in grid.arms:
+            shared = self._shared(arm, stored)
+            record = {"shared": shared, "axes": grid.axes, "derived": arm.derived}
+            if arm.name:
+                arms[arm.name] = record
+            else:
+                content |= record
+        if task := self._task_with_file():
+            name = stored.get("data", {}).get("name", grid.base["task.data"])
             checksum = getattr(training_task(task), "checksum", None)
-            content["data"] = {
-                "name": self.shared["task.data"],
-                "path": task.data,
-                "checksum": checksum,
-            }
-        files.write_json(self.root / "sweep.json", content)
+            content["data"] = {"name": name, "path": task.data, "checksum": checksum}
+        files.write_json(self.root / "sweep.json", content | {"arms": arms} if arms else content)
+        names = {name: ArmName(position, name) for position, name in enumerate(arms)}
         for job in self.jobs:
+            if job.arm and job.folder.arm() != names[job.arm]:
+                job.folder.write_arm(names[job.arm])
             if job.status == Status.NEW:
                 job.folder.write_config(job.config, durable=False)
             with files.writing(job.path):
@@ -116,7 +146,12 @@ class Plan:
 
 
 def _sweep_file(root: Path) -> dict[str, Any]:
-    return files.read_json(root / "sweep.json")
+    return files.read_json(root / "sweep.json") if (root / "sweep.json").exists() else {}
+
+
+def _reads_sweeps_file(grid: Grid, arm: Arm) -> bool:
+    """Tells whether all of an arm's runs train on the file that the config itself names."""
+    return bool(name := grid.base.get("task.data")) and arm.shared.get("task.data") == name
 
 
 def _name(config: RunConfig, fingerprint: str) -> str:
@@ -125,39 +160,65 @@ def _name(config: RunConfig, fingerprint: str) -> str:
     return f"{cell}-{fingerprint}"
 
 
+def _check_arms_differ(jobs: list[Job]) -> None:
+    arms: dict[str, str] = {}
+    for job in (job for job in jobs if job.arm):
+        if (other := arms.setdefault(fingerprint(job.config, SPEED_ONLY), job.arm)) != job.arm:
+            raise UserError(f"the arms {other!r} and {job.arm!r} have the same settings")
+
+
+def _with_earlier_folders(jobs: list[Job], root: Path) -> list[Job]:
+    """Finds the runs that trained before their arm had its name, so that none trains again."""
+    arms, by_fingerprint = {job.arm for job in jobs if job.arm}, collections.defaultdict(list)
+    for path in sorted(root.glob("runs/*/config.json")):
+        by_fingerprint[path.parent.name[-8:]].append(RunFolder(path.parent))
+
+    def is_its_own(folder: RunFolder, job: Job) -> bool:
+        if (arm := folder.arm().name) in arms:
+            return arm == job.arm
+        return not differences(folder.config(), job.config, [*SPEED_ONLY, "task.data"])
+
+    def located(job: Job) -> Job:
+        alike, path = by_fingerprint[job.path.name[-8:]], job.path
+        while job.arm and path.exists() and RunFolder(path).arm().name not in (job.arm, ""):
+            path = path.with_name(f"_{path.name}")  # Another arm once had this name.
+        path = next((folder.path for folder in alike if is_its_own(folder, job)), path)
+        return dataclasses.replace(job, path=path)
+
+    return [located(job) for job in jobs] if arms or "arms" in _sweep_file(root) else jobs
+
+
+@contextlib.contextmanager
+def _suggesting_arms(grid: Grid) -> Iterator[None]:
+    """Adds advice to an error, where several networks are given the same options."""
+    try:
+        yield
+    except UserError as error:
+        if "model.name" in grid.axes and any(key.startswith(OPTIONS) for key in grid.base):
+            raise UserError(f"{error} To give each network its own, use sweep.arms.") from error
+        raise
+
+
 def make_plan(config: AnyConfig, workdir: Any = None) -> Plan:
     """Expands a sweep's config into its runs, and checks each. Nothing is written."""
-    flat = flatten(config)
-    axes = {axis_key(k): axis_values(k, v) for k, v in flat.items() if k.startswith("sweep.")}
-    if not axes:
-        raise UserError(
-            "this config describes one run: train it with `lte train`, or give it an axis, "
-            "such as --config.sweep.seeds=0,1,2"
-        )
-    if (count := math.prod(map(len, axes.values()))) > MAX_RUNS:
-        raise UserError(f"the grid has {count:,} runs; the limit is {MAX_RUNS:,}")
-    shared = {k: v for k, v in flat.items() if not k.startswith("sweep.") and k not in axes}
-    base = read_config(shared)
+    grid = expand(config)
+    base = read_config(grid.base)
     usual = folder_name(base, f"sweep-{base.task.name}")
-    default = upgrade.default_folder(usual, base, lambda path: _sweep_file(path)["shared"])
-    root = files.local_path(workdir or default)
-    data = (
-        _sweep_file(root).get("data") if base.task.data and (root / "sweep.json").exists() else None
+    default = upgrade.default_folder(
+        usual, base, lambda path: files.read_json(path / "sweep.json")["shared"]
     )
-    # The sweep knows its one file by a checksum. Its folders keep the name that it first had.
-    first_data = {"task.data": data["name"]} if data else {}
-    ignore = [key for key in ADJUSTABLE if key not in axes]
-    point, jobs, derived = editable_copy(config), [], dict[str, None]()
-    del point["sweep"]  # Every assignment would go through all the axes' values.
-    for values in itertools.product(*axes.values()):
-        for key, value in zip(axes, values, strict=True):
-            assign(point, key, value)
-        settings = flatten(point)
-        derived |= {key: None for key in shared if settings[key] != shared[key]}
-        checked = resolve(settings)
-        run = with_located_data(checked, data["path"] if data else "")
-        StepConfig.of(run)  # Checks the network, its options and the data file.
-        named = flatten(run) | {"task.data": checked.task.data} | first_data
-        jobs.append(Job(run, root / "runs" / _name(run, fingerprint(named, ignore))))
-    shared = {key: value for key, value in shared.items() if key not in derived} | first_data
-    return Plan(root, shared, axes, list(derived), jobs)
+    root = files.local_path(workdir or default)
+    ignore, jobs = [key for key in ADJUSTABLE if key not in grid.axes], []
+    for arm in grid.arms:
+        # The sweep knows its one file by a checksum. Its folders keep the name that it first had.
+        data = _sweep_file(root).get("data") if _reads_sweeps_file(grid, arm) else None
+        prefix = f"{files.file_name(arm.name)}-" if arm.name else ""
+        with naming_arm(arm.name), _suggesting_arms(grid):
+            for checked in map(resolve, arm.runs):
+                run = with_located_data(checked, data["path"] if data else "")
+                StepConfig.of(run)  # Checks the network, its options and the data file.
+                named = flatten(run) | {"task.data": data["name"] if data else checked.task.data}
+                name = prefix + _name(run, fingerprint(named, ignore))
+                jobs.append(Job(run, root / "runs" / name, arm.name))
+    _check_arms_differ(jobs)
+    return Plan(root, grid, _with_earlier_folders(jobs, root))

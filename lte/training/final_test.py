@@ -41,6 +41,7 @@ def finish(run: Run) -> None:
     result = take_test(run) | {
         "seconds": progress.seconds,
         "skipped": progress.skipped / progress.drawn if progress.drawn else None,
+        "parameters": run.step_config.network.size(),
         "stop_reason": run.stop_reason,
         "device": describe_device(),
         "dtypes": sorted(run.folder.dtypes()),

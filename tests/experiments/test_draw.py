@@ -23,13 +23,11 @@ def test_a_run_has_budget_left_from_the_first_check_that_solves_its_cell():
         assert pushdown_grid.budget_left(SimpleNamespace(folder=folder, config=config)) == left
 
 
-def test_both_networks_grids_are_drawn_on_one_scale_with_their_floors():
-    figure = dict(draw.DRAWINGS["both_grids"]())["both_grids_exact"]
-    assert " ".join(figure.get_supxlabel().split()).count("gated read-out") == 1  # The LSTM's.
-    panels = figure.axes[:10]
-    titles = ["LSTM: answer is a literal", "pushdown: baseline"]
-    assert [axes.get_title() for axes in panels[4:6]] == titles
-    assert len({axes.collections[0].get_clim() for axes in panels}) == 1
+def test_both_networks_grids_are_drawn_on_one_scale():
+    figures = dict(draw.DRAWINGS["networks"]())
+    lstm, pushdown = (figures[f"figure4_exact-{arm}"] for arm in ("LSTM", "pushdown"))
+    assert lstm.axes[0].collections[0].get_clim() == pushdown.axes[0].collections[0].get_clim()
+    assert "Tested on 3 grid cells" in " ".join(figures["gains"].get_supxlabel().split())
 
 
 def test_figure_4_has_the_papers_grid_beside_the_cells_that_ran_with_the_redraw():

@@ -47,12 +47,14 @@ def listed(runs, row, write, column=lambda run: run.config.curriculum.strategy):
 @pytest.mark.parametrize("name", STUDIES)
 def test_the_recorded_runs_are_those_that_the_study_makes(name):
     plans = (make_plan(lte.load_config(*sweep), "unused") for sweep in STUDIES[name])
-    planned = {job.path.name: identity(job.config) for plan in plans for job in plan.jobs}
+    jobs = [job for plan in plans for job in plan.jobs]
+    planned = {job.path.name: identity(job.config) for job in jobs}
     entries = recorded(name)
     assert sorted(identity(entry.config) for entry in entries) == sorted(planned.values())
     if name.startswith("paper_"):  # So a run that is made again replaces its record.
         assert {entry.folder.path.name for entry in entries} == planned.keys()
     assert table(PAGE, "study")[f"`{name}`"]["runs"] == str(len(entries))
+    assert {entry.arm.name for entry in entries} == {job.arm for job in jobs}
     assert all(entry.result for entry in entries)
     stored = record.RESULTS / name / "results.csv"
     assert stored.read_text() == results_csv(entries, entries[0].folder.path.parent)

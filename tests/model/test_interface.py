@@ -1,5 +1,7 @@
 """A user's network with nested parameters of every rank, and a state that grows."""
 
+import functools
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -8,7 +10,7 @@ import pytest
 
 import lte
 from lte.config import resolve
-from lte.model import NETWORKS, Network
+from lte.model import NETWORKS, Network, lstm
 from lte.optimizers.soap import scale_by_soap
 from lte.reports.figures import style
 from lte.sweeps.plan import make_plan
@@ -120,8 +122,9 @@ def test_soap_keeps_every_parameter_in_its_place():
     jax.tree.map(lambda a, b: np.testing.assert_equal(np.sign(a), np.sign(b)), direction, gradient)
 
 
-@pytest.mark.parametrize("name", [*NETWORKS, "tape"])
+@pytest.mark.parametrize("name", [*NETWORKS, "tape", "my_cell"])
 def test_a_caption_names_a_gated_read_out_only_if_the_network_has_one(name):
+    lte.register_network("my_cell", functools.partial(lstm.LSTM, cell=lstm.cell))
     config = resolve(lte.load_config("program:fast", {"model.name": name}))
     parameters = Network.of(config.model, config.task.codec.vocabulary).shapes()
     assert ("gated read-out" in style.describe(config)) == ("readout_gates" in parameters)

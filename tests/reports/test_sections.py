@@ -1,21 +1,21 @@
 import copy
 import html.parser
 import json
-import re
 import shutil
 
 import numpy as np
 import pytest
 
 import lte
-from lte.reports import ranking, results, statistics
-from lte.reports.figures import curves, shares
-from lte.reports.figures.paper import paper_figures
+from lte.reports import results, statistics
+from lte.reports.figures import curves, shares, style
+from lte.reports.figures.paper import Shared, paper_figures
 from lte.runs.files import write_json
 from lte.runs.folder import RunFolder
 from lte.sweeps.plan import make_plan
 from tests import helpers
 
+COLOURS = style.Colours.of(["baseline", "naive", "mix", "combined"])
 HOSTILE = "print((1 if 2<3 else 4))</td><script>alert(1)</script>"
 
 
@@ -128,14 +128,17 @@ def test_a_difference_within_the_noise_looks_so(made_up):
             result["test"]["char_accuracy"] += 0.01 * job.config.seed
             write_json(job.folder.result_file, result, durable=False)
     entries = results.gather(plan.root)
-    rows = {tuple(row[:2]): row[2:] for row in statistics.differences(entries).rows}
-    assert rows["mix", "mean of 2 grid cells"] == [3, "+1.0", "-1.5 to +3.5", "cannot tell"]
-    assert rows["naive", "length 1, nesting 1"] == [3, "-10.0", "-10.0 to -10.0", "worse"]
+    rows = {
+        tuple(row[:2]): row[2:]
+        for row in statistics.differences(entries, "char_accuracy", "baseline").rows
+    }
+    assert rows["mix", "length 2, nesting 1"] == [3, "+1.0 (-1.5 to +3.5)", "cannot tell"]
+    assert rows["naive", "length 1, nesting 1"] == [3, "-10.0 (-10.0 to -10.0)", "worse"]
     panels = dict(paper_figures(entries, ""))["figure5"].axes[:3]
     assert {a.get_title(): len(a.patches) for a in panels} == {"naive": 0, "mix": 2, "combined": 0}
 
 
-def test_variants_are_ranked_on_validation_data(made_up):
+def test_a_rate_is_chosen_on_validation_data(made_up):
     axes = {"sweep.train.learning_rate": np.array([0.1, 0.4, 0.2]), "sweep.seeds": np.arange(2)}
     plan = made_up("program:smoke", axes)
     page = lte.write_report(plan.root, titles=False).read_text()
@@ -165,14 +168,14 @@ def test_curves_show_every_seed_and_ticks_only_where_the_level_matters(made_up, 
         shutil.copy(smoke_run / "metrics.jsonl", job.path)
     panel = results.by_strategy(results.gather(plan.root))
     for strategy, runs in panel.items():
-        lines = curves.compare({"": {strategy: runs}}, "", 1).axes[0].lines
+        lines = curves.compare({"": {strategy: runs}}, "", 1, COLOURS).axes[0].lines
         drawn = [line.get_marker() for line in lines if len(line.get_xdata())]
         assert drawn.count(".") == 2 and ("|" in drawn) == (strategy in ("naive", "combined"))
 
 
 def test_a_run_with_one_check_is_a_point(made_up):
     runs = results.by_strategy(results.gather(made_up("figure6:smoke", {"sweep.lengths": 1}).root))
-    lines = curves.compare({"": runs}, "", 1).axes[0].lines
+    lines = curves.compare({"": runs}, "", 1, COLOURS).axes[0].lines
     assert [line.get_marker() for line in lines if len(line.get_xdata())] == ["."] * 4
 
 
@@ -180,37 +183,21 @@ def test_others_are_paired_with_the_reference_strategy(made_up, command):
     root = made_up("figure4:smoke", {"sweep.lengths": 1, "sweep.nestings": 1}).root
     assert command("report", f"--workdir={root}", "--reference=naive").status == 0
     assert "Paired differences from naive" in (root / "report.html").read_text()
-    figure = dict(paper_figures(results.gather(root), "", "naive"))["figure5"]
+    figure = dict(paper_figures(results.gather(root), "", Shared(COLOURS, "naive")))["figure5"]
     assert labels(figure)["combined"] == ["+30.0"] and labels(figure)["baseline"] == ["+10.0"]
     assert "Did you mean 'naive'" in command("report", f"--workdir={root}", "--reference=niave").err
 
 
-def test_variants_are_compared_on_test_data_and_ranked_by_either_measure(made_up):
-    plan = made_up("program:smoke", {"sweep.model.name": "lstm,gru", "sweep.seeds": "0,1,2"})
-    for job in (job for job in plan.jobs if job.config.model.name == "gru"):
-        [line], result = job.folder.metrics(), job.folder.result()
-        line["validation"] |= {"char_accuracy": 0.2, "exact_match": 0.15}
-        result["test"]["char_accuracy"] -= 0.05 + 0.01 * job.config.seed
-        job.folder.metrics_file.write_text(json.dumps(line))
-        write_json(job.folder.result_file, result)
-    [[lstm, gru]] = ranking.rank(results.gather(plan.root), ["model.name"], "char_accuracy")
-    row = ranking.comparison([lstm, gru], lstm, "char_accuracy").rows[1]
-    assert row[:2] + row[3:] == [
-        "model.name=gru",
-        "66.0% (63.5-68.5)",
-        3,
-        "-6.0",
-        "-8.5 to -3.5",
-        "worse",
-    ]
-    page = lte.write_report(
-        plan.root, reference="lstm", threshold=0.12, metric="exact_match"
-    ).read_text()
-    assert "Chosen: model.name=gru" in page and "from model.name=lstm in exact_match" in page
-    reached = {
-        row["model.name"]: row["examples_to_threshold"] for row in helpers.results(plan.root)
-    }
-    assert reached == {"lstm": "", "gru": "9"} and 'alt="variants"' in page
+def test_either_measure_chooses_and_has_a_threshold(made_up):
+    plan = made_up("program:smoke", {"sweep.train.learning_rate": "0.1,0.2"})
+    [line] = plan.jobs[0].folder.metrics()
+    line["validation"]["exact_match"] = 0.15
+    plan.jobs[0].folder.metrics_file.write_text(json.dumps(line))
+    page = lte.write_report(plan.root, threshold=0.12, metric="exact_match").read_text()
+    assert "Chosen: train.learning_rate=0.1" in page and 'alt="variants"' in page
+    rows = helpers.results(plan.root)
+    reached = {row["train.learning_rate"]: row["examples_to_threshold"] for row in rows}
+    assert reached == {"0.1": "9", "0.2": ""}
 
 
 @pytest.mark.renders
@@ -231,25 +218,11 @@ def test_a_folder_without_runs(command, tmp_path):
 def test_only_what_was_asked_the_same_questions_is_ranked(made_up, axis):
     key, values = axis.split("=")
     page = lte.write_report(made_up("program:smoke", {f"sweep.{key}": values}).root).read_text()
-    assert "Chosen" not in page and "not ranked against each other" in page
+    assert "Chosen" not in page and ("Each arm less" in page) == key.startswith("eval")
     both = {f"sweep.{key}": values, "sweep.train.learning_rate": "0.03,0.4"}
     page = lte.write_report(made_up("program:smoke", both).root).read_text()
     chosen = [line for line in page.splitlines() if "Chosen" in line]
-    assert len(chosen) == 2 and all("rate=0.4" in line.partition("On test")[0] for line in chosen)
-
-
-@pytest.mark.parametrize(
-    "seeds, why", [("0", "that takes several seeds"), ("0,1,2", "-7.3 to +8.3 points")]
-)
-def test_a_lead_within_the_noise_is_called_so(made_up, seeds, why):
-    plan = made_up("program:smoke", {"sweep.model.name": "lstm,gru", "sweep.seeds": seeds})
-    for job in plan.jobs:
-        if job.config.model.name == "lstm":
-            [line] = job.folder.metrics()
-            line["validation"]["char_accuracy"] += [0.04, -0.02, -0.005][job.config.seed]
-            job.folder.metrics_file.write_text(json.dumps(line))
-    page = lte.write_report(plan.root).read_text()
-    assert f"Its lead over model.name=gru cannot be told from nothing ({why})" in page
+    assert len(chosen) == 2 and all("rate=0.4" in line.partition(". ")[0] for line in chosen)
 
 
 def test_a_run_that_was_cut_short_is_not_drawn_or_compared(made_up):
@@ -258,21 +231,9 @@ def test_a_run_that_was_cut_short_is_not_drawn_or_compared(made_up):
     write_json(mix.folder.result_file, mix.folder.result() | {"stop_reason": "max_seconds"})
     entries = results.gather(plan.root)
     assert labels(dict(paper_figures(entries, ""))["figure4"])["mix"] == ["cut short"]
-    assert [row[0] for row in statistics.differences(entries).rows] == ["naive", "combined"]
-
-
-def test_the_report_says_whether_a_curriculums_gain_depends_on_the_variant(made_up):
-    axes = {"sweep.strategies": "baseline,combined", "sweep.seeds": "0,1,2", "sweep.nestings": 1}
-    plan = made_up("figure4:smoke", axes | {"sweep.model.name": "lstm,gru"})
-    for job in (job for job in plan.jobs if job.config.model.name == "gru"):
-        result, config = job.folder.result(), job.config
-        is_combined = config.curriculum.strategy == "combined"
-        result["test"]["char_accuracy"] += 0.05 - is_combined * (0.09 + 0.01 * config.seed)
-        write_json(job.folder.result_file, result)
-    page = lte.write_report(plan.root, reference="lstm").read_text()
-    table = page.partition("less its gain with model.name=lstm")[2].partition("</table>")[0]
-    cells = re.findall(r"<td>(.*?)</td>", table)
-    assert cells == ["model.name=gru", "combined", "3", "-10.0", "-12.5 to -7.5", "worse"]
+    assert [
+        row[0] for row in statistics.differences(entries, "char_accuracy", "baseline").rows
+    ] == ["naive", "combined"]
 
 
 def test_a_result_without_its_share_of_literals_gets_it_from_the_test_examples(run_copy):

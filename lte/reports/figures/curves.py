@@ -13,7 +13,7 @@ from lte import curriculum
 from lte.config import RunConfig
 from lte.reports.figures import style
 from lte.reports.outputs import free_stem
-from lte.reports.results import Entry
+from lte.reports.results import METRICS, Entry
 from lte.runs.folder import RunFolder
 from lte.tasks import Difficulty
 
@@ -84,7 +84,7 @@ def save_learning_curve(folder: RunFolder, titles: bool = True) -> Path:
         axes.plot(
             *series(records, "at_level"), c="#bbbbbb", lw=1, marker=marker(records), label=label
         )
-    for (metric, name), colour in zip(style.METRICS.items(), style.COLOURS[3:0:-1], strict=True):
+    for (metric, name), colour in zip(METRICS.items(), style.COLOURS[3:0:-1], strict=True):
         curve = series(records, "validation", metric)
         axes.plot(*curve, c=colour, marker=marker(records), label=f"{name},\nat the target")
     for name, colour in zip(config.eval.extras, itertools.cycle(style.COLOURS[4:])):
@@ -112,15 +112,20 @@ def save_learning_curve(folder: RunFolder, titles: bool = True) -> Path:
 
 @style.styled
 def compare(
-    panels: Mapping[str, Mapping[str, Sequence[Entry]]], caption: str, columns: int
+    panels: Mapping[str, Mapping[str, Sequence[Entry]]],
+    caption: str,
+    columns: int,
+    colours: style.Colours,
 ) -> Figure:
     """A panel for each setting, with a curve for each run, coloured by its strategy."""
     title = "Validation character accuracy (%, teacher-forced) against training examples"
     caption += " A curve for each seed. Ticks mark level changes, where the strategy follows them."
     figure, grid = style.new_figure(title, caption, len(panels), (2.5, 1.8), columns, sharey=True)
+    handles = {}
     for axes, (name, curves) in zip(grid, panels.items(), strict=True):
-        for (strategy, runs), colour in zip(curves.items(), itertools.cycle(style.COLOURS)):
-            axes.plot([], [], color=colour, linewidth=1.1, label=strategy)
+        for strategy, runs in curves.items():
+            colour = colours.strategies[strategy]
+            [handles[strategy]] = axes.plot([], [], color=colour, linewidth=1.1)
             for run in runs:
                 records = run.folder.metrics()
                 thinned = records[::-1][:: 1 + len(records) // _MAX_POINTS]
@@ -139,5 +144,5 @@ def compare(
         axes.set_ylabel("validation (%)")
     for axes in grid[-columns:]:
         axes.set_xlabel("training examples")
-    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside right center")
+    style.legend(figure, handles)
     return figure

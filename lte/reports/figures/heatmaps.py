@@ -16,7 +16,8 @@ from matplotlib.patches import Rectangle
 
 from lte.config import RunConfig
 from lte.reports.figures import style
-from lte.reports.statistics import margin
+from lte.reports.results import METRICS
+from lte.reports.statistics import Points
 
 _MAX_ANNOTATED = 150  # Cells in a panel.
 _LEAST_SPAN = 4  # Points, so that noise does not fill the colour scale.
@@ -42,14 +43,14 @@ class Cell:
     @property
     def is_sure(self) -> bool:
         """Whether the mean can be told from zero."""
-        return abs(self.mean) > margin(self.values)
+        return abs(self.mean) > Points(self.values).margin
 
     def label(self, signed: bool) -> str:
         if not self.values:
             return self.absent
         lines = [f"{self.mean:+.1f}" if signed else f"{self.mean:.1f}"]
         if len(self.values) > 1:
-            lines.append(f"±{margin(self.values) if signed else self.spread:.1f}")
+            lines.append(f"±{Points(self.values).margin if signed else self.spread:.1f}")
         if len(self.values) < self.seeds:
             lines.append(f"{len(self.values)} of {self.seeds}")
         return "\n".join(lines).replace("-", "\N{MINUS SIGN}")
@@ -88,9 +89,10 @@ def _draw(axes: Any, panel: Panel, grid: Sequence[list[int]], colours: Any, sign
     axes.spines[:].set_visible(False)
 
 
-def _colours(panels: Mapping[str, Panel], signed: bool) -> Any:
+def _colours(figures: Sequence[Mapping[str, Panel]], signed: bool) -> Any:
     """Fits a colour scale to the scores. A floor that is below them all is grey."""
-    scored = (panel for name, panel in panels.items() if not name.endswith((GUESS, LITERALS)))
+    panels = (pair for figure in figures for pair in figure.items())
+    scored = (panel for name, panel in panels if not name.endswith((GUESS, LITERALS)))
     means = [cell.mean for panel in scored for cell in panel.values() if cell.values] or [0, 100]
     if signed:
         reach = max([1.0, *map(abs, means)])
@@ -103,15 +105,22 @@ def _colours(panels: Mapping[str, Panel], signed: bool) -> Any:
 
 @style.styled
 def heatmaps(
-    panels: Mapping[str, Panel], title: str, caption: str, signed: bool = False, rows: int = 0
+    panels: Mapping[str, Panel],
+    title: str,
+    caption: str,
+    signed: bool = False,
+    beside: Sequence[Mapping[str, Panel]] = (),
 ) -> Figure:
-    """Draws panels on one colour scale, which spans their scores. If `signed`, it centres on 0."""
+    """Draws panels on one colour scale, which spans their scores. If `signed`, it centres on 0.
+
+    The scale also spans the panels of the figures that this one is shown `beside`.
+    """
     grid = [sorted({key[axis] for panel in panels.values() for key in panel}) for axis in (0, 1)]
     size = min(10.0, 0.56 * len(grid[0]) + 0.35), min(6.0, 0.56 * len(grid[1]) + 0.55)
-    rows = rows or math.ceil(len(panels) / max(1, int(13 / size[0])))
+    rows = math.ceil(len(panels) / max(1, int(13 / size[0])))
     columns = math.ceil(len(panels) / rows)
     figure, grid_axes = style.new_figure(title, caption, len(panels), size, columns, sharey=True)
-    colours = _colours(panels, signed)
+    colours = _colours([panels, *beside], signed)
     for axes, (name, panel) in zip(grid_axes, panels.items(), strict=True):
         _draw(axes, panel, grid, colours, signed)
         axes.set_title(name)
@@ -156,9 +165,9 @@ def generalization(config: RunConfig, grid: Mapping[str, Any]) -> Figure:
     """Draws the result of `evaluate_grid` beside its floors, with the training range outlined."""
     cells = {(cell["length"], cell["nesting"]): cell for cell in grid["cells"]}
     panels = {
-        style.METRICS["char_accuracy"]: _panel(grid, "char_accuracy"),
+        METRICS["char_accuracy"]: _panel(grid, "char_accuracy"),
         GUESS: _panel(grid, "constant_guess", "char_accuracy"),
-        style.METRICS["exact_match"]: _panel(grid, "exact_match"),
+        METRICS["exact_match"]: _panel(grid, "exact_match"),
         LITERALS: _panel(grid, "literal_answers"),
     }
     caption = f"{grid['examples'] + grid['left_out']:,} test examples a cell."

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from matplotlib.figure import Figure
 
@@ -12,6 +12,7 @@ from lte.reports.figures import style
 from lte.reports.figures.heatmaps import GUESS, LITERALS, Cell, Panel, heatmaps
 from lte.reports.figures.lines import lines
 from lte.reports.results import (
+    METRICS,
     SCHEMES,
     Entry,
     by_strategy,
@@ -21,7 +22,7 @@ from lte.reports.results import (
     literal_answers,
     scheme,
 )
-from lte.reports.statistics import over_reference
+from lte.reports.statistics import gains
 from lte.tasks import stored_task
 
 _K = TypeVar("_K", bound=Hashable)
@@ -30,10 +31,16 @@ _ABSENT = {"failed": "failed", "cut short": "cut short"}
 Figures = Iterator[tuple[str, Figure]]
 
 
-def plotted_keys(task: str) -> set[str]:
-    """Returns the config keys that the task's figures show."""
-    keys = {"seed", "curriculum.strategy", "task.length", "task.nesting"}
-    return keys | {"task.reverse", "task.double"} if figure_number(task) == 7 else keys
+class Shared(NamedTuple):
+    """What the figures of all arms in a report have in common."""
+
+    colours: style.Colours
+    reference: str = "baseline"  # The strategy that the others are paired with.
+    arms: Sequence[Sequence[Entry]] = ()  # Their heatmaps are on one scale.
+
+
+def _title(entries: Sequence[Entry], text: str) -> str:
+    return f"{arm}. {text}" if (arm := entries[0].arm.name) else text
 
 
 def _target(entry: Entry) -> tuple[int, int]:
@@ -78,33 +85,45 @@ def score_panels(entries: Sequence[Entry], metric: str) -> dict[str, Panel]:
     return {**panels, LITERALS: floor}
 
 
+def _gain_panels(entries: Sequence[Entry], metric: str, reference: str) -> dict[str, Panel]:
+    """Returns Figure 5's panels: one for each strategy but the reference, if that has runs."""
+    strategies, gained = by_strategy(entries), gains(entries, metric, reference)
+
+    def gain(entry: Entry) -> float | None:
+        points = gained[entry.strategy].get((entry.config.seed, entry.cell))
+        return None if points is None else points / 100
+
+    if not strategies.pop(reference, None):
+        return {}
+    return {name: _cells(runs, _target, gain) for name, runs in strategies.items()}
+
+
 def _figures_4_and_5(
-    entries: Sequence[Entry], metric: str, caption: str, reference: str
+    entries: Sequence[Entry], metric: str, caption: str, shared: Shared
 ) -> Figures:
-    strategies, name = by_strategy(entries), style.METRICS[metric]
-    panels = score_panels(entries, metric)
-    task = entries[0].config.task.name
-    yield "figure4", heatmaps(panels, f"Task: {task}. Test {name}", caption)
-    if strategies.pop(reference, None) and strategies:
-        cells = group(entries, _target)
-
-        def gain(entry: Entry) -> float | None:
-            return over_reference(entry, cells[_target(entry)], metric, reference)
-
-        panels = {strategy: _cells(runs, _target, gain) for strategy, runs in strategies.items()}
+    name, reference = METRICS[metric], shared.reference
+    title = _title(entries, f"Task: {entries[0].config.task.name}. Test {name}")
+    others = [score_panels(arm, metric) for arm in shared.arms]
+    yield "figure4", heatmaps(score_panels(entries, metric), title, caption, beside=others)
+    if panels := _gain_panels(entries, metric, reference):
         caption = caption.replace("± standard deviation", "± 95% interval, paired by seed,")
         caption += " Grey: cannot be told from zero, as with one seed."
-        yield "figure5", heatmaps(panels, f"Test {name}, minus {reference}", caption, signed=True)
+        others = [_gain_panels(arm, metric, reference) for arm in shared.arms]
+        title = _title(entries, f"Test {name}, minus {reference}")
+        yield "figure5", heatmaps(panels, title, caption, signed=True, beside=others)
 
 
-def _figure_6(entries: Sequence[Entry], metric: str, caption: str) -> Figures:
+def _figure_6(entries: Sequence[Entry], metric: str, caption: str, shared: Shared) -> Figures:
     score = functools.partial(_score, metric)
     panel = {name: _cells(runs, _length, score) for name, runs in by_strategy(entries).items()}
     floor = _floor(entries, _length) if metric == "char_accuracy" else None
-    yield "figure6", lines({"": panel}, floor, f"Addition: {style.METRICS[metric]}", caption)
+    title = _title(entries, f"Addition: {METRICS[metric]}")
+    yield "figure6", lines({"": panel}, floor, title, caption, shared.colours.strategies)
 
 
-def _figures_7_and_8(entries: Sequence[Entry], metric: str, caption: str) -> Figures:
+def _figures_7_and_8(
+    entries: Sequence[Entry], metric: str, caption: str, shared: Shared
+) -> Figures:
     floor = _floor(entries, _length) if metric == "char_accuracy" else None
     moments = {"figure7": "at the end of training"}
     if (tests := entries[0].config.eval).has_milestone:
@@ -117,10 +136,8 @@ def _figures_7_and_8(entries: Sequence[Entry], metric: str, caption: str) -> Fig
             strategy: {s: _cells(group(runs, scheme).get(s, []), _length, score) for s in schemes}
             for strategy, runs in by_strategy(entries).items()
         }
-        yield (
-            figure,
-            lines(panels, floor, f"Memorization {moment}: {style.METRICS[metric]}", caption),
-        )
+        title = _title(entries, f"Memorization {moment}: {METRICS[metric]}")
+        yield figure, lines(panels, floor, title, caption, style.SCHEME_COLOURS)
 
 
 def _scale_note(config: RunConfig) -> str:
@@ -138,7 +155,7 @@ def _scale_note(config: RunConfig) -> str:
 
 
 def _seed_note(entries: Sequence[Entry]) -> str:
-    cells = group(entries, lambda entry: (entry.config.task, entry.config.curriculum))
+    cells = group(entries, lambda entry: (entry.cell, entry.strategy))
     counts = {len(seeds) for seeds in cells.values()}
     if counts == {1}:
         return " One seed."
@@ -147,15 +164,15 @@ def _seed_note(entries: Sequence[Entry]) -> str:
     return f" Mean ± standard deviation of up to {max(counts)} seeds; one seed where there is no ±."
 
 
-def paper_figures(entries: Sequence[Entry], caption: str, reference: str = "baseline") -> Figures:
+def paper_figures(entries: Sequence[Entry], caption: str, shared: Shared | None = None) -> Figures:
     """Each figure that suits the task, by name, in the paper's measure and in exact match."""
     task = entries[0].config.task.name
-    heatmap_figures = functools.partial(_figures_4_and_5, reference=reference)
-    draws: dict[int, Callable] = {4: heatmap_figures, 6: _figure_6, 7: _figures_7_and_8}
+    shared = shared or Shared(style.Colours.of(by_strategy(entries)))
+    draws = {4: _figures_4_and_5, 6: _figure_6, 7: _figures_7_and_8}
     caption += _seed_note(entries) + _scale_note(entries[0].config)
     figures = {
         name + suffix: figure
         for metric, suffix in _SUFFIXES.items()
-        for name, figure in draws[figure_number(task)](entries, metric, caption)
+        for name, figure in draws[figure_number(task)](entries, metric, caption, shared)
     }
     return iter(sorted(figures.items()))

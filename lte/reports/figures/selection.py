@@ -1,46 +1,52 @@
 """Validation accuracy against each key that a sweep tunes."""
 
-import itertools
+import textwrap
 from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from lte.reports.figures import style
-from lte.reports.ranking import Variant
+from lte.reports.statistics import Points
+from lte.reports.tuning import Arm, contests
 
-_MAX_LABELLED = 7  # Lines in a panel.
+_MAX_PANELS = 24
 
 
 @style.styled
-def against_keys(variants: Sequence[Variant], metric: str) -> Figure:
-    """A panel for each key, with a line for each choice of the other keys. The best comes first."""
-    keys = list(variants[0].settings)
-    caption = "Lines are means, dots are seeds, and the star is the best."
-    title = f"Validation {style.METRICS[metric]}, at the end of training"
-    figure, grid = style.new_figure(
-        title, caption, len(keys), (3.6, 3), min(3, len(keys)), sharey=True
-    )
-    for axes, key in zip(grid, keys, strict=True):
-        values = sorted({v.settings[key] for v in variants}, key=lambda x: (str(type(x)), x))
-        lines: dict[str, dict[int, list[float]]] = {}
-        for variant in variants:
-            others = (
-                f"{k.rpartition('.')[2]}={v}" for k, v in variant.settings.items() if k != key
-            )
-            if scores := variant.scores("validation", metric):
-                place = values.index(variant.settings[key])
-                lines.setdefault(", ".join(others), {})[place] = scores
-        for (label, line), colour in zip(lines.items(), itertools.cycle(style.COLOURS)):
-            xs = sorted(line)
-            axes.plot(xs, [np.mean(line[x]) for x in xs], color=colour, label=label)
-            for x in xs:
-                axes.plot([x] * len(line[x]), line[x], ".", color=colour, alpha=0.6)
-        if best := variants[0].scores("validation", metric):
-            axes.plot(values.index(variants[0].settings[key]), np.mean(best), "k*", markersize=11)
-        axes.set_xticks(range(len(values)), map(str, values))
-        axes.set(xlabel=key)
-        if len(keys) > 1 and 0 < len(lines) <= _MAX_LABELLED:
-            axes.legend(fontsize=7)
-    grid[0].set_ylabel("validation accuracy (%)")
+def against_keys(arms: Sequence[Arm], measure: str, colours: style.Colours) -> Figure:
+    """Draws a panel for each arm and tuned key, with a line for each strategy.
+
+    Only numbers are tuned, so the points of a line have an order.
+    """
+    panels: dict[tuple[str, str], list] = {}
+    for arm, choice in contests(arms):
+        for key in choice.winner.settings:
+            panels.setdefault((arm.label, key), []).append(choice)
+    keys, count = {key for _, key in panels}, min(len(panels), _MAX_PANELS)
+    caption = "Lines are means, dots are seeds, and a star is what was chosen."
+    caption += " The other tuned keys have their chosen values." * (len(keys) > 1)
+    columns = len(keys) if len(keys) > 1 else min(count, 4)
+    title = f"Validation {measure}, at the end of training"
+    figure, grid = style.new_figure(title, caption, count, (3.1, 2.6), columns, sharey=True)
+    handles = {}
+    for axes, ((arm_label, key), choices) in zip(grid, panels.items(), strict=False):
+        values = sorted({one.settings[key] for choice in choices for one in choice.candidates})
+        for index, choice in enumerate(choices):
+            best, colour = choice.winner.settings, colours.strategies[choice.strategy]
+            xs = np.arange(len(values)) + 0.2 * ((index + 0.5) / len(choices) - 0.5)
+            line = [Points()] * len(values)
+            for one, points in choice.ranking:
+                if one.settings | {key: best[key]} == best:
+                    line[values.index(one.settings[key])] = points
+            [handles[choice.strategy]] = axes.plot(xs, [own.mean for own in line], color=colour)
+            for x, own in zip(xs, line, strict=True):
+                axes.plot([x] * len(own.values), own.values, ".", color=colour, alpha=0.6)
+            at = values.index(best[key])
+            axes.plot(xs[at], line[at].mean, "*", c=colour, mec="black", mew=0.5, ms=12, zorder=3)
+        axes.set_xticks(range(len(values)), [f"{value:g}" for value in values])
+        axes.set(title=textwrap.fill(arm_label, 34), xlabel=key, xlim=(-0.3, len(values) - 0.7))
+    for axes in grid[::columns]:
+        axes.set_ylabel("validation (%)")
+    style.legend(figure, handles)
     return figure

@@ -1,34 +1,44 @@
 """What all figures share: names, colours, the caption, and saving."""
 
+import itertools
 import math
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 from matplotlib.figure import Figure
 
 from lte.config import RunConfig
 from lte.curriculum import STRATEGIES
+from lte.errors import UserError
+from lte.model import Network
 from lte.reports.outputs import FIGURE_SIGNATURE, FIGURE_TITLE
-from lte.reports.results import Entry
+from lte.reports.results import SCHEMES, Entry
 from lte.runs import files
 
-METRICS = {
-    "char_accuracy": "character accuracy, teacher-forced",
-    "free_char_accuracy": "character accuracy, free-running",
-    "exact_match": "exact match",
-}
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#555555", "#E69F00", "#009E73", "#0072B2", "#CC79A7", "#D55E00", "#56B4E9")
-STRATEGY_COLOURS = dict(zip(STRATEGIES, COLOURS, strict=False))
+STRATEGY_COLOURS = dict(zip(STRATEGIES.built_in, COLOURS, strict=False))
+# A colour has one meaning in a report, so the input schemes have others, and users' names the rest.
+SCHEME_COLOURS = dict(
+    zip(SCHEMES.values(), ("#8C564B", "#D62728", "#17BECF", "#6A3D9A"), strict=True)
+)
+_SPARE_COLOURS = (
+    "#332288",
+    "#CC6677",
+    "#999933",
+    "#88CCEE",
+    "#882255",
+    "#44AA99",
+    "#DDCC77",
+    "#AA4499",
+)
 MARKERS = "s^Dov<>"
 _SPELLINGS = {"adam": "Adam", "muon": "Muon", "lstm": "LSTM", "gru": "GRU"}
 _SPELLINGS |= {"lstm_attention": "LSTM with attention", "transformer": "Transformer"}
 _SPELLINGS |= {"by_place": "LSTMs with attention by place", "pushdown": "Pushdown network"}
-# The networks that are known to follow `model.readout`. A user's own may ignore it.
-_FOLLOW_READOUT = ("lstm", "gru", "lstm_attention", "transformer", "by_place")
 
 # A decorator for functions that draw or save. Users' names stay text, whatever `$` they hold.
 styled = matplotlib.rc_context({
@@ -42,13 +52,45 @@ styled = matplotlib.rc_context({
 })  # fmt: skip
 
 
+class Colours(NamedTuple):
+    """The colour of each strategy and each arm, which all figures of a report share."""
+
+    strategies: dict[str, str]
+    arms: dict[str, str]
+
+    @classmethod
+    def of(cls, strategies: Iterable[str], arms: Iterable[str] = ()) -> "Colours":
+        """Gives the built-in strategies their usual colours, and all else a new one."""
+        spare = itertools.cycle(_SPARE_COLOURS)
+        ours = {name: STRATEGY_COLOURS.get(name) or next(spare) for name in strategies}
+        return cls(ours, dict(zip(arms, spare, strict=False)))
+
+
+def legend(figure: Figure, handles: Mapping[str, Any]) -> None:
+    """Adds a legend at the right. Long labels are wrapped, so that the panels keep their room."""
+    labels = [textwrap.fill(label, 28) for label in handles]
+    figure.legend(list(handles.values()), labels, loc="outside right center")
+
+
+def _gated_readout(config: RunConfig) -> list[str]:
+    """Names a gated read-out if the parameters show one, since a network may ignore that key."""
+    try:
+        shapes = Network.of(config.model, config.task.codec.vocabulary).shapes()
+    except UserError:  # Its network or its task is not registered.
+        return ["gated read-out in its config"]
+    return ["gated read-out"] if "readout_gates" in shapes else []
+
+
 def amounts(**by_unit: float) -> list[str]:
     """Those that are not zero, such as `7,000 steps`."""
     return [f"{amount:,.0f} {unit}" for unit, amount in by_unit.items() if amount]
 
 
-def describe(config: RunConfig, dtypes: Iterable[str] = ()) -> str:
-    """Words the model's size, the recipe and the budget. `dtypes` are what `auto` came to."""
+def describe(config: RunConfig, dtypes: Iterable[str] = (), rates: Iterable[float] = ()) -> str:
+    """Words the model's size, the recipe and the budget.
+
+    `dtypes` are what `auto` came to, and `rates` are those of all the runs that it describes.
+    """
     model, train = config.model, config.train
     limits = amounts(steps=train.max_steps, examples=train.max_examples, seconds=train.max_seconds)
     if config.ends_by_decay:
@@ -57,13 +99,14 @@ def describe(config: RunConfig, dtypes: Iterable[str] = ()) -> str:
     network = _SPELLINGS.get(model.name, model.name)
     parts = [f"{network}, {model.num_layers} × {model.hidden_size} cells"]
     parts += [f"{name} {value}" for name, value in model.options.items()]
-    if model.readout == "gated" and model.name in _FOLLOW_READOUT:
-        parts.append("gated read-out")
+    if model.readout == "gated":
+        parts += _gated_readout(config)
     if used := sorted(dtypes) if model.dtype == "auto" else [model.dtype]:
         parts.append(f"{' and '.join(used)} products")
     redrawn = ", lengths redrawn" if config.curriculum.redraw else ""
+    rate = " or ".join(f"{own:g}" for own in sorted(rates) or [train.learning_rate])
     text = (
-        f"{', '.join(parts)}. {optimizer} at rate {train.learning_rate:g}, {train.batch_size} rows "
+        f"{', '.join(parts)}. {optimizer} at rate {rate}, {train.batch_size} rows "
         f"({train.layout}), {config.curriculum.rule} level rule{redrawn}. "
         f"Budget: {' or '.join(limits) or 'unlimited'}."
     )
@@ -85,8 +128,9 @@ def describe(config: RunConfig, dtypes: Iterable[str] = ()) -> str:
 
 
 def describe_runs(runs: Sequence[Entry]) -> str:
-    """Is `describe` for runs of one recipe, with every precision that they trained in."""
-    return describe(runs[0].config, {dtype for run in runs for dtype in run.dtypes})
+    """Is `describe` for the runs of one arm, with every precision and rate that they had."""
+    dtypes = {dtype for run in runs for dtype in run.dtypes}
+    return describe(runs[0].config, dtypes, {run.config.train.learning_rate for run in runs})
 
 
 def new_figure(

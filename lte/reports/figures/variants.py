@@ -1,8 +1,9 @@
-"""A sweep's variants in one picture: their learning curves, and their accuracy by length."""
+"""A sweep's arms in one picture: their learning curves, and their accuracy by length."""
 
 import collections
-import itertools
+import textwrap
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -10,63 +11,69 @@ from matplotlib.figure import Figure
 from lte.reports.figures import curves, style
 from lte.reports.figures.heatmaps import Cell
 from lte.reports.figures.lines import lines
-from lte.reports.ranking import Variant
-from lte.reports.results import Entry, group
+from lte.reports.results import METRICS, Entry, group
 
-_MAX_PANELS = 12
+_MAX_PANELS = 18
+Groups = Mapping[str, Sequence[Entry]]  # The runs of each arm, by its label.
 
 
-def _scores_at_checks(entry: Entry, metric: str) -> dict[str, dict[int, tuple[int, float]]]:
-    """For the target and each extra difficulty: by step, the examples seen and the score."""
-    scores = collections.defaultdict[str, dict](dict)
+def _scores_at_checks(entry: Entry, metric: str) -> dict[str, list[tuple[int, float]]]:
+    """For the target and each extra difficulty: the examples seen and the score at each check."""
+    scores, target = collections.defaultdict(list), entry.setting
     for line in entry.folder.metrics():
-        for name, own in ({entry.setting: line["validation"]} | line.get("extra", {})).items():
-            scores[name][line["step"]] = line["examples_seen"], 100 * own[metric]
+        extra = {f"{target}\nscored at {at}": own for at, own in line.get("extra", {}).items()}
+        for name, own in ({target: line["validation"]} | extra).items():
+            scores[name].append((line["examples_seen"], 100 * own[metric]))
     return scores
 
 
+def _draw_seeds(axes: Any, seeds: Sequence[Sequence[tuple[int, float]]], colour: str) -> Any:
+    """Draws the seeds' mean and range, at the checks of the one that has seen the least."""
+    examples = [seen for seen, _ in min(seeds, key=lambda seed: seed[-1][0])]
+    scores = np.array([np.interp(examples, *np.transpose(seed)) for seed in seeds])
+    axes.fill_between(examples, scores.min(0), scores.max(0), color=colour, alpha=0.2, lw=0)
+    return axes.plot(examples, scores.mean(0), color=colour, marker=curves.marker(examples))[0]
+
+
 @style.styled
-def overlaid_curves(variants: Sequence[Variant], metric: str) -> Figure:
-    """Draws a panel for each difficulty, with each variant's mean curve and its seeds' range."""
-    several = len({e.config.curriculum.strategy for v in variants for e in v.entries}) > 1
-    panels = collections.defaultdict[str, dict](lambda: collections.defaultdict(list))
-    for variant in variants:
-        for entry in variant.entries:
-            task, strategy = entry.config.task, entry.config.curriculum.strategy
-            for name, curve in _scores_at_checks(entry, metric).items():
-                title = (
-                    name
-                    if name == entry.setting
-                    else f"{name}, trained to {task.length}x{task.nesting}"
-                )
-                panels[title + several * f"\n{strategy}"][variant.label].append(curve)
+def overlaid_curves(arms: Groups, metric: str, colours: style.Colours) -> Figure:
+    """Draws mean curves with their seeds' range, in a panel for each difficulty.
+
+    With several strategies, they are the lines, and each arm has panels of its own.
+    """
+    by_strategy = len(colours.strategies) > 1
+    found = collections.defaultdict[str, dict](dict)
+    for label, entries in arms.items():
+        for entry in entries:
+            column, line = (label, entry.strategy) if by_strategy else ("", label)
+            for difficulty, curve in _scores_at_checks(entry, metric).items():
+                found[difficulty].setdefault(column, {}).setdefault(line, []).append(curve)
+    panels = [(arm, at, panel) for at, own in found.items() for arm, panel in own.items()]
     count = max(1, min(len(panels), _MAX_PANELS))
     caption = "Lines are means over the seeds, as far as all have come, and bands are their range."
     if len(panels) > count:
         caption += f" These are the first {count} of {len(panels)} panels."
-    title = f"Validation {style.METRICS[metric]} (%)"
-    figure, grid = style.new_figure(title, caption, count, (3.2, 2.4), min(count, 3), sharey=True)
-    colours = dict(zip(sorted(v.label for v in variants), itertools.cycle(style.COLOURS)))
+    side_by_side = len(arms) if by_strategy and 1 < len(arms) <= 6 else 3
+    columns = min(count, side_by_side * (6 // side_by_side if count > 9 else 1))
+    title = f"Validation {METRICS[metric]} (%)"
+    figure, grid = style.new_figure(title, caption, count, (2.9, 2.2), columns, sharey=True)
     handles = {}
-    for axes, (name, panel) in zip(grid, panels.items(), strict=False):
+    for axes, (arm, difficulty, panel) in zip(grid, panels, strict=False):
         for label, seeds in panel.items():
-            if steps := sorted(set.intersection(*map(set, seeds))):
-                examples, scores = np.array([[seed[step] for step in steps] for seed in seeds]).T
-                x, look = examples.mean(axis=1), {"color": colours[label]}
-                [handles[label]] = axes.plot(
-                    x, scores.mean(axis=1), marker=curves.marker(x), **look
-                )
-                axes.fill_between(
-                    x, scores.min(axis=1), scores.max(axis=1), alpha=0.2, lw=0, **look
-                )
+            colour = (colours.strategies if by_strategy else colours.arms)[label]
+            handles[label] = _draw_seeds(axes, seeds, colour)
+        name = f"{textwrap.fill(arm, 32)}\n{difficulty}".strip()
         axes.set(title=name, xlabel="training examples")
         curves.frame(axes)
-    figure.legend(handles.values(), handles, loc="outside right center")
+    style.legend(figure, handles)
     return figure
 
 
 def by_length(
-    scores: Mapping[str, Sequence[Mapping[tuple[int, int], float]]], metric: str, caption: str
+    scores: Mapping[str, Sequence[Mapping[tuple[int, int], float]]],
+    metric: str,
+    caption: str,
+    colours: Mapping[str, str] | None = None,
 ) -> Figure:
     """Draws test accuracy against length, with a panel for each nesting.
 
@@ -74,20 +81,22 @@ def by_length(
       scores: For each line's label, each seed's accuracies by length and nesting.
       metric: What they measure.
       caption: What else a reader needs to know.
+      colours: For each label. By default, they all differ.
     """
     panels = collections.defaultdict[str, dict](lambda: collections.defaultdict(dict))
-    for label, seeds in sorted(scores.items()):
+    for label, seeds in scores.items():
         for length, nesting in sorted(
             {cell for seed in seeds for cell in seed}, key=lambda c: c[::-1]
         ):
             values = [100 * seed[length, nesting] for seed in seeds if (length, nesting) in seed]
             panels[f"nesting {nesting}"][label][length] = Cell(values)
     caption += " Mean ± standard deviation over the seeds."
-    return lines(panels, None, f"Test {style.METRICS[metric]} by length", caption)
+    colours = colours or style.Colours.of([], scores).arms
+    return lines(panels, None, f"By length: test {METRICS[metric]}", caption, colours)
 
 
-def extra_by_length(entries: Sequence[Entry], keys: Sequence[str], metric: str) -> Figure:
-    """Draws `by_length` from each run's tests at its target and at `eval.extra`."""
+def extra_by_length(arms: Groups, metric: str, colours: style.Colours) -> Figure | None:
+    """Draws `by_length` from each run's tests at its target and at `eval.extra`, if it has any."""
 
     def scores(entry: Entry) -> dict[tuple[int, int], float]:
         extra = {cell: entry.extra[name] for name, cell in entry.config.eval.extras.items()}
@@ -96,7 +105,17 @@ def extra_by_length(entries: Sequence[Entry], keys: Sequence[str], metric: str) 
             for cell, own in (extra | {entry.config.task.target: entry.test}).items()
         }
 
-    groups = group(entries, lambda entry: entry.label(keys) or "the model")
-    targets = sorted({"{}x{}".format(*entry.config.task.target) for entry in entries})
-    by_label = {label: [scores(entry) for entry in own] for label, own in groups.items()}
-    return by_length(by_label, metric, f"Trained up to length x nesting {', '.join(targets)}.")
+    tested = {
+        label: [entry for entry in entries if entry.extra and entry.outcome == "finished"]
+        for label, entries in arms.items()
+    }
+    settings = list(dict.fromkeys(entry.setting for own in tested.values() for entry in own))
+    by_strategy, by_label, looks = len(colours.strategies) > 1, {}, {}
+    for arm, entries in tested.items():
+        for (strategy, setting), own in group(entries, lambda e: (e.strategy, e.setting)).items():
+            parts = arm, strategy * by_strategy, setting * (len(settings) > 1)
+            label = ", ".join(filter(None, parts)) or "the model"
+            by_label[label] = [scores(entry) for entry in own]
+            looks[label] = colours.strategies[strategy] if by_strategy else colours.arms[arm]
+    caption = f"Trained on {'; '.join(settings)}."
+    return by_length(by_label, metric, caption, looks) if by_label else None
