@@ -1,4 +1,4 @@
-"""Scores a Hugging Face model on the paper's grid, and draws it beside a bundled model.
+"""Scores a Hugging Face model on the paper's grid, or on programs with real loops, and draws that.
 
 pip install torch transformers
 python examples/language_model.py --model=HuggingFaceTB/SmolLM2-135M-Instruct
@@ -20,7 +20,8 @@ PROMPT = "What does this Python program print? Reply with the number alone.\n\n{
 # The reply is begun for the model, so that it answers at once. The space after these words is left
 # to it, because tokenizers join a space to the minus sign or the digits that follow.
 REPLY = "It prints"
-LENGTHS, NESTINGS, BATCH, NEW_TOKENS = (4, 5, 6), (1, 2, 3), 10, 32
+BATCH, NEW_TOKENS = 10, 32
+GRIDS = {"paper": ((4, 5, 6), (1, 2, 3)), "imperative": ((1, 2, 4), (2, 4, 8))}
 SPECIAL_TOKENS = "bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id"
 KEPT = (
     "length",
@@ -77,7 +78,8 @@ def define_flags() -> None:
     flags.DEFINE_string(
         "model", None, "A name on the Hugging Face Hub, or a folder.", required=True
     )
-    flags.DEFINE_string("beside", "program", "The model of ours to draw it beside.")
+    flags.DEFINE_enum("generator", "paper", [*GRIDS], "The programs: paper or imperative.")
+    flags.DEFINE_string("beside", None, "A model of ours to draw too; for the paper's, program.")
     flags.DEFINE_integer("count", 50, "Test programs in each cell.")
     flags.DEFINE_string("output", "language_model", "The name of the PNG and the JSON to write.")
 
@@ -85,11 +87,11 @@ def define_flags() -> None:
 def main(argv: list[str]) -> None:
     record, start = Path(f"{FLAGS.output}.json"), rb'\{\n "prompt": '
     files.check_ours(record, start)
-    theirs = lte.evaluate_grid(prompted(FLAGS.model), LENGTHS, NESTINGS, FLAGS.count)
-    grids = [
-        theirs | {"model": FLAGS.model},
-        lte.evaluate_grid(FLAGS.beside, LENGTHS, NESTINGS, FLAGS.count),
-    ]
+    grid = *GRIDS[FLAGS.generator], FLAGS.count, FLAGS.generator
+    beside = FLAGS.beside or ("program" if FLAGS.generator == "paper" else None)
+    ours = [lte.evaluate_grid(beside, *grid)] if beside else []
+    theirs = lte.evaluate_grid(prompted(FLAGS.model), *grid)
+    grids = [theirs | {"model": FLAGS.model}, *ours]
     cells = {
         own["model"]: [{k: cell[k] for k in KEPT if k in cell} for cell in own["cells"]]
         for own in grids

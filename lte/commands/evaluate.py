@@ -58,7 +58,7 @@ def define_flags() -> None:
     flags.DEFINE_string("lengths", None, "The grid's, as 1,2,... (default: to past training).")
     flags.DEFINE_string("nestings", None, "The grid's (default: to past training).")
     flags.DEFINE_integer("count", None, "Test examples in each grid cell (default: 500 or 50).")
-    flags.DEFINE_string("generator", "paper", "The grid's programs: paper, or the model's own.")
+    flags.DEFINE_string("generator", "paper", "The grid's programs: paper, own or imperative.")
     flags.DEFINE_string("figure", None, "The heatmap, PNG or PDF (default: generalization.png).")
 
 

@@ -1,4 +1,4 @@
-"""A model's scores overall, and broken down as its task says: by operation and by position."""
+"""A model's scores overall, and broken down as its task says: by operation, position and more."""
 
 import collections
 import itertools
@@ -19,6 +19,7 @@ from lte.inference.outsider import Outsider
 from lte.inference.scorer import MEASURES, Marks, Scorer
 from lte.inference.trained import Model
 from lte.tasks import Difficulty
+from lte.tasks.language.counting import MOST_COUNTED
 
 _SAMPLES, _CHUNK = 5, 2048
 _Row = TypeVar("_Row", bound=Any)  # It has a `program`, a `target`, a `text` and `declined`.
@@ -51,6 +52,16 @@ def _is_found(attempt: Attempt, target: str) -> bool:
     return attempt.extracted is not None and is_right(attempt.extracted, target)
 
 
+def _doubling(count: int | None) -> int:
+    """Rounds a count down to a power of two. Without a count, this is zero."""
+    return 2 ** (count.bit_length() - 1) if count else 0
+
+
+def _span(low: int) -> str:
+    """Names the counts that `_doubling` rounds to this one."""
+    return {1: "1", MOST_COUNTED: f"{low} or more"}.get(low, f"{low}-{2 * low - 1}")
+
+
 def _columns(rows: Sequence[Sequence], fill: Any) -> np.ndarray:
     """Lists of unequal length as one array [time, example]."""
     return np.array(list(itertools.zip_longest(*rows, fillvalue=fill)))
@@ -64,6 +75,7 @@ class Breakdown:
         measures = MEASURES if self._model else MEASURES[1:]
         self.overall, self._computed = Scorer(measures), Scorer(measures)
         self._operations: dict[str, Scorer] = collections.defaultdict(lambda: Scorer(measures))
+        self._statements: dict[int, Scorer] = collections.defaultdict(lambda: Scorer(measures))
         self._places: dict[tuple, Scorer] = collections.defaultdict(lambda: Scorer(measures[:-1]))
         self._literals = self._unreadable = self._declined = 0
         self._chars: collections.Counter[str] = collections.Counter()
@@ -113,6 +125,9 @@ class Breakdown:
         kinds = [task.operations(program) for program in programs]
         for name in set(itertools.chain(*kinds)):
             add_to(self._operations[name], np.array([name in own for own in kinds]))
+        spans = np.array([_doubling(task.statements(row.text)) for row in rows])
+        for low in set(spans.tolist()) - {0}:
+            add_to(self._statements[low], spans == low)
         self._chars.update("".join(target + END_OF_ANSWER for target in targets))
         for row, own in answered[: _SAMPLES - len(self._samples)]:
             sample = {"program": row.program, "target": row.target, "prediction": own.prediction}
@@ -123,9 +138,11 @@ class Breakdown:
         shares = {char: count / self._chars.total() for char, count in self._chars.most_common()}
         commonest = next(iter(shares))
         unreadable = {} if self._model else {"unreadable_answers": self._unreadable}
+        spans = {_span(low): own.summary() for low, own in sorted(self._statements.items())}
         return (
             self.overall.summary()
             | unreadable
+            | ({"by_statements": spans} if spans else {})
             | {
                 "declined": self._declined,
                 "constant_guess": {"character": commonest, "char_accuracy": shares[commonest]},

@@ -19,14 +19,28 @@ from lte.inference.breakdown import (
 )
 from lte.inference.outsider import Outsider, with_rule
 from lte.inference.trained import Model
-from lte.tasks import TASKS, Difficulty, program
+from lte.tasks import TASKS, Difficulty, imperative, program
 
 _GRID_LENGTHS, _COUNT = 10, 500
-GENERATORS = "paper", "own"
+GENERATORS = "paper", "own", "imperative"
+_FOR_OUTSIDERS = {  # A task, and its usual lengths and nestings.
+    "paper": (program.TASK, (4, 5, 6), (1, 2, 3)),
+    "imperative": (imperative.STANDARD, (2, 4, 6), (2, 4, 8)),
+}
 
 
 def _chosen_task(config: TaskConfig, generator: str) -> tuple[TaskConfig, str]:
     """Returns the settings that a model's grid is drawn with, and a name for them."""
+    if generator == "imperative":
+        if config.name != generator:
+            raise UserError(
+                "this model did not train on the imperative task: to score it there, give --data "
+                "the rows of `lte generate --config=imperative`"
+            )
+        return dataclasses.replace(config, one_pass=0.0), generator
+    if generator == "paper" and config.one_pass:  # Then it has trained on programs like those.
+        nesting = min(config.nesting, imperative.ONE_PASS_NESTING)
+        config = dataclasses.replace(config, name="program", nesting=nesting, one_pass=0.0)
     if config.name != "program" or TASKS.is_users(config.name):
         return config, config.name
     usual = {"shape": "chain", "max_multiplier": 0, "operations": ""}
@@ -51,15 +65,15 @@ def _default_axes(
 
 
 def _evaluate_outsider(
-    model: Outsider, lengths: Sequence[int], nestings: Sequence[int], count: int | None
+    model: Outsider, lengths: Sequence[int], nestings: Sequence[int], count: int, generator: str
 ) -> dict[str, Any]:
-    count, task = _COUNT if count is None else count, program.TASK
-    grid = grid_cells(task, lengths, nestings, count)
+    task, usual_lengths, usual_nestings = _FOR_OUTSIDERS[generator]
+    grid = grid_cells(task, lengths or usual_lengths, nestings or usual_nestings, count)
     examples = joined(held_out(task, cell, "test", count) for cell in grid)
     totals = score_examples(
         model, examples, lambda row: ["all", Difficulty(row.length, row.nesting)]
     )
-    names = {"model": model.name, "generator": "paper"}
+    names = {"model": model.name, "generator": generator}
     return totals["all"].summary() | names | {"cells": cell_summaries(totals)}
 
 
@@ -83,6 +97,7 @@ def evaluate_grid(
         which is slower. Rows of the model's training file are left out.
       generator: `paper` gives every model of programs the paper's, and `own` gives each the kind
         that it trained on. A model of another task, such as addition, always gets that task.
+        `imperative` gives real loops to a function, or to a model that trained on them.
       extract: A regular expression that finds the answer in a function's reply.
 
     Returns:
@@ -92,7 +107,8 @@ def evaluate_grid(
         raise unknown("generator", generator, GENERATORS)
     lengths, nestings = ([] if axis is None else [*map(int, axis)] for axis in (lengths, nestings))
     if isinstance(model := with_rule(model, extract), Outsider):
-        return _evaluate_outsider(model, lengths or (4, 5, 6), nestings or (1, 2, 3), count)
+        count, name = _COUNT if count is None else count, generator.replace("own", "paper")
+        return _evaluate_outsider(model, lengths, nestings, count, name)
     config, name = _chosen_task(model.config.task, generator)
     task = config.generator
     trained = Difficulty(*map(min, config.target, task.limit))

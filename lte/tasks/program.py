@@ -58,6 +58,7 @@ def _task(named: tuple[Operation, ...], options: ProgramOptions) -> Task:
         with_options=with_options,
         counts=language.counts,
         magnitudes=language.magnitudes,
+        statements=language.statements,
     )
 
 

@@ -187,6 +187,10 @@ def test_the_example_records_and_draws_a_grid(command, tmp_path):
     assert command(example, "--model=plain", "--count=4", f"--output={tmp_path}/lm").status == 0
     record = json.loads((tmp_path / "lm.json").read_text())
     assert len(record["plain"]) == len(record["program"]) == 9 and (tmp_path / "lm.png").exists()
+    flags = "--model=plain", "--count=2", "--generator=imperative", f"--output={tmp_path}/lm"
+    assert command(example, *flags).status == 0
+    record = json.loads((tmp_path / "lm.json").read_text())
+    assert record["plain"][-1]["nesting"] == 8 and "program" not in record
 
 
 @pytest.mark.parametrize("template", [None, "a template"])

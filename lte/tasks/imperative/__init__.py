@@ -8,10 +8,11 @@ import random
 
 import numpy as np
 
+from lte.errors import UserError
 from lte.tasks import free, program
 from lte.tasks.base import Difficulty, ProgramOptions, Request, Task
 from lte.tasks.imperative import generator
-from lte.tasks.imperative.reading import ONE_PASS_NESTING, Imperative, statements_run
+from lte.tasks.imperative.reading import ONE_PASS_NESTING, Imperative
 from lte.tasks.language.core import in_core
 from lte.tasks.language.operations import OPERATIONS
 from lte.tasks.language.spell import VARIABLES
@@ -70,6 +71,8 @@ def _max_chars(difficulty: Difficulty, options: ProgramOptions, typed: Task) -> 
 
 def with_options(options: ProgramOptions) -> Task:
     """Returns the task for these keys."""
+    if options.shape not in ("chain", "core"):
+        raise UserError("the imperative task has only the shapes `core` and the default")
     return _task(program.with_options(options._replace(shape="typed", one_pass=0)), options)
 
 
@@ -90,9 +93,10 @@ def _task(typed: Task, options: ProgramOptions) -> Task:
         with_options=with_options,
         counts=language.counts,
         magnitudes=language.magnitudes,
-        statements=statements_run,
+        statements=language.statements,
         drawn_at_once=64,
     )
 
 
 TASK = with_options(ProgramOptions())
+STANDARD = with_options(ProgramOptions(max_multiplier=99))  # That of `configs/imperative.py`.

@@ -2,7 +2,7 @@
 
 A loop is planned around the values that its counter will take, so that it has the turns asked for.
 Its body works on a *total*, which is what gets printed. A draft is kept only if it runs within the
-limits, and if overruling one of its decisions at random changes its answer.
+limits, and if its answer changes both when a loop takes one more turn and when a branch is flipped.
 """
 
 import functools
@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from lte.errors import UserError
-from lte.tasks.imperative.sensitivity import ignores
+from lte.tasks.imperative.sensitivity import heeds_a_sample
 from lte.tasks.language.running import Run
 from lte.tasks.language.statements import (
     Assign,
@@ -313,6 +313,5 @@ def draw(rng: random.Random, length: int, nesting: int, most: int, turns: int) -
             run = Run(program := _Draft(rng, length, nesting, most).program(turns), *limits)
         except UserError:
             continue
-        has_turns = turns <= run.turns <= nesting
-        if has_turns and not ignores(program, run, rng.randrange(run.decisions)):
+        if turns <= run.turns <= nesting and heeds_a_sample(rng, program, run):
             return program, run.printed

@@ -1,29 +1,22 @@
 """Turns a user's text into what a model of the imperative task reads, and describes programs."""
 
-import collections
 import contextlib
 import dataclasses
-import functools
 import re
 from typing import Any
 
 from lte.errors import UserError
 from lte.tasks.base import Difficulty, Task
 from lte.tasks.language.core import in_core
+from lte.tasks.language.counting import has_block, kinds_in, statements_run
 from lte.tasks.language.operations import Operation
 from lte.tasks.language.python import read_python
 from lte.tasks.language.reading import Magnitudes, Reading, Region, declined, run_python
 from lte.tasks.language.running import Number, Run
 from lte.tasks.language.spell import Surprise, Unlike
-from lte.tasks.language.statements import Block, For, While, walk
 from lte.tasks.language.writing import write
 
 ONE_PASS_NESTING = 5  # The most operations in a generated program that takes one pass.
-_KINDS = {  # How each shows in a program that `write` has spelled.
-    "for": r"for ", "while": r"while", "if": r"(?m)^ *if", "else": r"else:",
-    "and, or": r" and | or ", "tuple assignment": r"(?m)^ *\w,", "conditional": r" else ",
-    "multiply": r"(?<!\*)\*(?!\*)", "divide": r"//|%", "power": r"\*\*",
-}  # fmt: skip
 
 
 class _Measured(Run):
@@ -37,19 +30,6 @@ class _Measured(Run):
         if operator in ("*", "//", "%"):
             self.multiplier = max(self.multiplier, min(sizes) if operator == "*" else sizes[1])
         return value
-
-
-def statements_run(text: str) -> int | None:
-    """Counts the statements that a program runs, if it can be followed to its end."""
-    try:
-        return run_python(text).statements
-    except UserError:
-        return None
-
-
-def _has_nested_loops(program: Block) -> bool:
-    loops = [one for one in walk(program) if isinstance(one, For | While)]
-    return any(isinstance(inner, For | While) for loop in loops for inner in walk(loop.body))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -92,35 +72,29 @@ class Imperative:
 
     def _task_of(self, text: str) -> Task | None:
         """Returns the task of one pass, if a program is in its spelling and so has no block."""
-        return None if ":\n" in text else self.one_pass
+        return None if has_block(text) else self.one_pass
 
-    @functools.lru_cache(maxsize=4096)  # noqa: B019  A row is counted as it is read, and scored.
-    def _kinds(self, text: str) -> collections.Counter[str]:
-        counts = collections.Counter({k: len(re.findall(sign, text)) for k, sign in _KINDS.items()})
-        with contextlib.suppress(UserError):
-            is_nested = counts["for"] + counts["while"] > 1
-            counts["nested loops"] = int(
-                is_nested and _has_nested_loops(read_python(text, self.own))
-            )
-        return +counts
+    def statements(self, text: str) -> int | None:
+        """Counts the statements that a program runs."""
+        return statements_run(text, self.own)
 
     def operations(self, text: str) -> list[str]:
         """Names the kinds of statement and operation in a program."""
         task = self._task_of(text)
-        return task.operations(text) if task else [*self._kinds(text)]
+        return task.operations(text) if task else [*kinds_in(text, self.own)]
 
     def counts(self, text: str) -> dict[str, int]:
         """Counts a program's lines, and each kind of statement and operation in it."""
         if task := self._task_of(text):
             return task.counts(text)
-        kinds = {f"`{kind}` operation": count for kind, count in self._kinds(text).items()}
+        kinds = {f"`{kind}` operation": count for kind, count in kinds_in(text, self.own).items()}
         return {"line": text.count("\n") + 1} | kinds
 
     def region(self, text: str) -> Region | str:
         """Names the programs that are about as hard as this one."""
         if (task := self._task_of(text)) and task.region:
             return task.region(text)
-        kinds = self._kinds(text)
+        kinds = kinds_in(text, self.own)
         loops = "nested loops" if kinds["nested loops"] else "a loop"
         has = {loops: kinds["for"] + kinds["while"], "a branch": kinds["if"]}
         kind = " and ".join(name for name, count in has.items() if count)

@@ -51,6 +51,12 @@ def _joined(word: str, tests: list[Compare]) -> Compare:
     return compare(flag, "!=", 0)
 
 
+def _has_test(value: Expression) -> bool:
+    return isinstance(value, Call) and (
+        value.operator == "if" or any(map(_has_test, value.operands))
+    )
+
+
 def _private_counters(program: Block) -> set[Name]:
     """Finds the counters that nothing reads outside their loops, and nothing sets inside them."""
     if not (loops := [loop for loop in walk(program) if isinstance(loop, For)]):
@@ -118,7 +124,10 @@ class _Rewriter:
                 word = "and" if (word == "and") != is_negated else "or"
                 return _joined(word, [self.test(part, lines, is_negated) for part in parts])
             case Compare(signs, operands):
-                pairs = itertools.pairwise([self.value(operand, lines) for operand in operands])
+                values = [self.value(operand, lines) for operand in operands]
+                # These are written twice, so a chain inside one would double at each depth.
+                values[1:-1] = [self._kept(v, lines) if _has_test(v) else v for v in values[1:-1]]
+                pairs = itertools.pairwise(values)
                 links = [
                     _comparison(left, _OPPOSITES[sign] if is_negated else sign, right)
                     for sign, (left, right) in zip(signs, pairs, strict=True)
@@ -129,9 +138,10 @@ class _Rewriter:
     def _assign(self, statement: Assign, lines: list[Statement]) -> None:
         """A name that a later value reads is set last, from a spare variable."""
         given = dict(zip(statement.names, statement.values, strict=True))
-        values, waiting = tuple(self.value(value, lines) for value in given.values()), []
-        for index, (name, value) in enumerate(zip(given, values, strict=True), 1):
-            if name in names_in(values[index:]):
+        values, waiting = [self.value(value, lines) for value in given.values()], []
+        last_read = {name: index for index, own in enumerate(values) for name in names_in(own)}
+        for index, (name, value) in enumerate(zip(given, values, strict=True)):
+            if last_read.get(name, 0) > index:
                 waiting.append(assign(name, self._kept(value, lines)))
             else:
                 lines.append(assign(name, value))

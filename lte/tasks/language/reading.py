@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lte.errors import UserError
+from lte.tasks.language.counting import has_block, kinds_in, statements_run
 from lte.tasks.language.operations import OPERATIONS, THE_PAPERS, Operation
 from lte.tasks.language.parse import parse
 from lte.tasks.language.python import read_python
@@ -162,8 +163,14 @@ class Language:
         labels = self._labels(text) or collections.Counter()
         return {"line": text.count("\n") + 1} | {f"`{k}` operation": n for k, n in labels.items()}
 
+    def statements(self, text: str) -> int | None:
+        """Counts the statements that a program runs, if it has a block."""
+        return statements_run(text, self.own) if has_block(text) else None
+
     def operations(self, text: str) -> list[str]:
         """Names the kinds of operation in a program. The paper's assignment includes its sum."""
+        if has_block(text) and not self._unparsed(text):
+            return [*kinds_in(text, self.own)]
         if "print(" not in text or (counts := self._labels(text)) is None:
             return []
         counts = counts - collections.Counter({_ADD: 0 if self.free else counts["assign"]})

@@ -70,19 +70,20 @@ class Run:
       statements: How many ran. A loop's head counts each time that it is reached.
       steps: Those, and their operations.
       turns: The most that any loop took.
-      decisions: How often an `if` was reached, or a loop was left.
+      decisions: In order, `branch` for each `if` that it reached and `loop` for each that it left.
     """
 
     def __init__(
         self, program: Block, max_steps: int = MAX_STEPS, max_digits: int = MAX_DIGITS
     ) -> None:
-        self.statements = self.turns = self.decisions = self.steps = self._line = 0
+        self.statements = self.turns = self.steps = self._line = 0
+        self.decisions = list[str]()
         self._max_steps, self._max_digits = max_steps, max_digits
         self._too_long = 10**max_digits
         self._usual = min(self._too_long, _SHORT)  # A smaller integer needs no closer look.
         self._variables, self._output = dict[Name, Number](), list[Number]()
         try:
-            self._run(program)
+            self.execute(program)
         except ZeroDivisionError:
             raise UserError(f"line {self._line}: it divides by zero") from None
         except OverflowError:
@@ -101,9 +102,9 @@ class Run:
         if self.steps > self._max_steps:
             raise UserError(f"the program is still running after {self._max_steps:,} steps")
 
-    def is_overruled(self) -> bool:
-        """Counts a decision, and tells whether it is to go the other way."""
-        self.decisions += 1
+    def is_overruled(self, decision: str) -> bool:
+        """Notes a decision, and tells whether it is to go the other way."""
+        self.decisions.append(decision)
         return False
 
     def apply(self, operator: Any, operands: list[Number]) -> Number:
@@ -113,15 +114,17 @@ class Run:
             self._check(value, operands)
         return value
 
-    def _run(self, block: Block) -> None:
+    def execute(self, block: Block) -> None:
+        """Runs some statements."""
         for statement in block:
             self.reach(statement.line)
             if type(statement) is Assign:
-                values = [*map(self._value, statement.values)]
+                values = [*map(self.value, statement.values)]
+                self.steps += len(values) - 1
                 self._variables.update(zip(statement.names, values, strict=True))
             elif type(statement) is If:
-                holds = bool(self._value(statement.test)) != self.is_overruled()
-                self._run(statement.body if holds else statement.otherwise)
+                holds = bool(self.value(statement.test)) != self.is_overruled("branch")
+                self.execute(statement.body if holds else statement.otherwise)
             elif type(statement) is While:
                 self._loop(statement, self._turns_of_while(statement))
             elif type(statement) is For:
@@ -129,35 +132,37 @@ class Run:
             elif type(statement) is Print:
                 if self._output:
                     raise UserError("a program prints once, and this would be a second time")
-                self._output.append(self._value(statement.value))
+                self._output.append(self.value(statement.value))
 
     def _loop(self, loop: While | For, turns: Iterator[None]) -> None:
         for turn, _ in enumerate(turns, 1):
             self.turns = max(self.turns, turn)
-            self._run(loop.body)
+            self.execute(loop.body)
             self.reach(loop.line)
 
     def _turns_of_while(self, loop: While) -> Iterator[None]:
-        while self._value(loop.test):
+        while self.value(loop.test):
             yield
-        if self.is_overruled():
+        if self.is_overruled("loop"):
             yield
 
     def _turns_of_for(self, loop: For) -> Iterator[None]:
-        bounds: list[Any] = [*map(self._value, loop.bounds)]
+        bounds: list[Any] = [*map(self.value, loop.bounds)]
         if float in map(type, bounds):
             raise UserError("range takes no value that came from / or has a decimal point: use //")
         if bounds[2:] == [0]:
             raise UserError("the step of a range cannot be zero")
         counts = range(*bounds)
+        self.steps += len(bounds)
         for count in counts:
             self._variables[loop.counter] = count
             yield
-        if self.is_overruled():
+        if self.is_overruled("loop"):
             self._variables[loop.counter] = counts.start + len(counts) * counts.step
             yield
 
-    def _value(self, expression: Expression) -> Any:
+    def value(self, expression: Expression) -> Any:
+        """Works out an expression or a test."""
         if type(expression) is Name:
             if expression not in self._variables:
                 raise UserError(f"{expression!r} has no value here")
@@ -166,14 +171,14 @@ class Run:
             self.steps += 1
             if expression.operator not in _OPERATORS:
                 return self._special(expression)
-            return self.apply(expression.operator, [*map(self._value, expression.operands)])
+            return self.apply(expression.operator, [*map(self.value, expression.operands)])
         return self._compare(expression) if type(expression) is Compare else expression
 
     def _compare(self, chain: Compare) -> bool:
-        left = self._value(chain.operands[0])
+        left = self.value(chain.operands[0])
         for sign, operand in zip(chain.signs, chain.operands[1:], strict=True):
             self.steps += 1
-            if not _COMPARISONS[sign](left, left := self._value(operand)):
+            if not _COMPARISONS[sign](left, left := self.value(operand)):
                 return False
         return True
 
@@ -181,14 +186,15 @@ class Run:
         """Works out what need not read all of its operands, or else a user's operation."""
         kind, operands = expression
         if not isinstance(kind, str):
-            values = [int(self._value(operand)) for operand in operands]
+            values = [int(self.value(operand)) for operand in operands]
             self._check(value := kind.apply(values), values)
             return value
         if kind == "if":
-            return self._value(operands[1] if self._value(operands[0]) else operands[2])
+            return self.value(operands[1] if self.value(operands[0]) else operands[2])
         if kind == "not":
-            return not self._value(operands[0])
-        return (all if kind == "and" else any)(map(self._value, operands))
+            return not self.value(operands[0])
+        self.steps += len(operands) - 2
+        return (all if kind == "and" else any)(map(self.value, operands))
 
     def _check(self, value: Number, operands: list[Any]) -> None:
         """Refuses a result that is too long, or that Python would round."""

@@ -12,6 +12,7 @@ from lte.errors import UserError
 from lte.tasks.language.expressions import MAX_DEPTH, quoted, refuse
 
 MAX_CHARS = 20_000
+_MAX_SHARED = 100_000  # Nodes of `a = b = ...`, whose value is read once for each name.
 # For `str.translate`: what word processors put in place of `*`, `-` and a space.
 PLAIN_SIGNS = str.maketrans("×−–\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "*--  ")
 
@@ -23,6 +24,7 @@ _T = TypeVar("_T")
 
 
 def call_to(name: str, syntax: ast.AST) -> ast.Call | None:
+    """Returns an expression or a statement if it is a call to this function."""
     call = syntax.value if isinstance(syntax, ast.Expr) else syntax
     if isinstance(call, ast.Call) and isinstance(call.func, ast.Name) and call.func.id == name:
         return call
@@ -30,7 +32,7 @@ def call_to(name: str, syntax: ast.AST) -> ast.Call | None:
 
 
 def does_nothing(statement: ast.stmt) -> bool:
-    """`pass`, or a string used as a comment."""
+    """Tells whether a statement is `pass`, or a string used as a comment."""
     match statement:
         case ast.Pass() | ast.Expr(value=ast.Constant(value=str())):
             return True
@@ -55,6 +57,8 @@ def assignments(statement: ast.stmt) -> list[tuple[str, ast.expr]]:
         case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)):
             pass
         case ast.Assign(targets, value):
+            if targets[1:] and len(targets) * len([*ast.walk(value)]) > _MAX_SHARED:
+                refuse(statement, "too many names are given one long expression")
             values = [value] * len(targets)
         case ast.AnnAssign(target, _, ast.expr() as value):
             targets, values = [target], [value]

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from lte.errors import UserError
 from lte.tasks.language.running import EXACT_DIVISION
-from lte.tasks.language.source import MAX_CHARS
 from lte.tasks.language.spell import VARIABLES
 from lte.tasks.language.statements import (
     Assign,
@@ -49,8 +48,6 @@ class Writer:
         if not isinstance(expression, tuple):
             return str(int(expression))
         parts = [*map(self._value, expression.operands)]
-        if sum(map(len, parts)) > MAX_CHARS:
-            raise UserError(f"written out, the program has more than {MAX_CHARS:,} characters")
         if isinstance(expression, Compare):
             return "".join(map(str.__add__, ("", *expression.signs), parts))
         if not isinstance(operator := expression.operator, str):
