@@ -154,7 +154,7 @@ def test_it_trains_in_a_stack_and_nothing_of_the_true_answer_reaches_it(tmp_path
     attempts = [
         attempt_all(model, ["print((12+30))"], [target])[0] for target in ("42", "", "9" * 30)
     ]
-    assert len({(a.prediction, a.trace, tuple(a.confidence)) for a in attempts}) == 1
+    assert len({(a.prediction, a.work.trace, tuple(a.confidence)) for a in attempts}) == 1
     assert not model.read("1" * 100 + "+1").warnings and model.read("123*456").warnings
 
 

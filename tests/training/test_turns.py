@@ -119,8 +119,13 @@ def test_a_failed_test_ends_only_its_run_and_a_failed_device_unlocks_them_all(
         ("program", TOY),
         ("program", TOY | {"model.dropout": 0.3}),
         ("executor:smoke", {"train.optimizer": "sgd", "train.batch_size": 3}),
+        pytest.param(
+            "pushdown:smoke",
+            {"train.optimizer": "sgd", "train.batch_size": 3},
+            marks=pytest.mark.slow,
+        ),
     ],
-    ids=["streams", "dropout", "packed"],
+    ids=["streams", "dropout", "packed", "pushdown"],
 )
 def test_a_gpus_step_with_its_padding_has_the_cpus_gradient(spec, settings, monkeypatch):
     def trained():
