@@ -111,6 +111,8 @@ def summary_tables(summary: Mapping[str, Any]) -> list[Table]:
         tables.append(
             _scores("By operation (a program counts for each that it has)", "", operations)
         )
+    if spans := summary.get("by_statements"):
+        tables.append(_scores("By the statements that run", "", spans))
     tables.append(_scores("By position in the answer", "", summary["by_position"]))
     shares = summary["character_shares"]
     row = [f"{share:.1%}" for share in shares.values()]

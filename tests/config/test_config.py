@@ -14,7 +14,7 @@ from tests.helpers import ROOT
 
 
 @pytest.mark.parametrize("preset", ["", ":fast", ":quick", ":smoke"])
-@pytest.mark.parametrize("name", ["program", "addition", "memorize"])
+@pytest.mark.parametrize("name", ["program", "addition", "memorize", "imperative"])
 def test_run_presets(name, preset):
     assert resolve(lte.load_config(f"{ROOT}/configs/{name}.py{preset}")).task.name == name
 

@@ -81,6 +81,10 @@ def test_the_docs_give_the_language_models_grid_as_it_is_recorded():
     computed = [cell["computed"] for cell in stored["HuggingFaceTB/SmolLM2-135M-Instruct"]]
     assert not any(own["extracted_match"] for own in computed)
     assert f"none of the {sum(own['examples'] for own in computed)} that" in text
+    loops = json.loads((record.RESULTS / "language_model_imperative.json").read_text())
+    computed = [cell["computed"] for cell in loops["HuggingFaceTB/SmolLM2-135M-Instruct"]]
+    right = sum(own["extracted_match"] * own["examples"] for own in computed)
+    assert f"{right:.0f} of the {sum(own['examples'] for own in computed)} imperative" in text
     assert stored["prompt"].partition("\n")[0] in text and f"`{stored['reply']}`" in text
 
 

@@ -180,6 +180,16 @@ def test_the_colours_span_the_scores_and_not_the_floor():
     assert {axes.collections[0].get_clim() for axes in figure.axes[:3]} == {(91, 100)}
 
 
+@pytest.mark.renders
+def test_the_titles_of_narrow_panels_do_not_overlap():
+    grid = lte.evaluate_grid(without_loops, [4], [1, 2], count=2)
+    names = "HuggingFaceTB/SmolLM2-135M-Instruct", "meta-llama/Llama-3.1-8B"
+    figure = heatmaps.side_by_side([grid | {"model": name} for name in names], grid)
+    figure.draw_without_rendering()
+    boxes = [axes.title.get_window_extent() for axes in figure.axes[:5]]
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
 def test_the_example_records_and_draws_a_grid(command, tmp_path):
     example = ModuleType("example")
     vars(example).update(runpy.run_path(ROOT / "examples/language_model.py", run_name="builtins"))

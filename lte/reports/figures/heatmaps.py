@@ -20,6 +20,7 @@ from lte.reports.results import METRICS
 from lte.reports.statistics import Points
 
 _MAX_ANNOTATED = 150  # Cells in a panel.
+_TITLE_INCHES = 0.088  # For each character of a panel's title.
 _LEAST_SPAN = 4  # Points, so that noise does not fill the colour scale.
 GUESS, LITERALS = "constant guess", "answer is a literal"  # The panels that show floors.
 
@@ -116,7 +117,9 @@ def heatmaps(
     The scale also spans the panels of the figures that this one is shown `beside`.
     """
     grid = [sorted({key[axis] for panel in panels.values() for key in panel}) for axis in (0, 1)]
-    size = min(10.0, 0.56 * len(grid[0]) + 0.35), min(6.0, 0.56 * len(grid[1]) + 0.55)
+    titles = _TITLE_INCHES * max(len(line) for name in panels for line in name.split("\n"))
+    width = max(min(10.0, 0.56 * len(grid[0]) + 0.35), titles)
+    size = width, min(6.0, 0.56 * len(grid[1]) + 0.55)
     rows = math.ceil(len(panels) / max(1, int(13 / size[0])))
     columns = math.ceil(len(panels) / rows)
     figure, grid_axes = style.new_figure(title, caption, len(panels), size, columns, sharey=True)
