@@ -41,6 +41,13 @@ class Row:
         cells = {run.cell: run.setting for run in self.runs}
         return counted(len(cells), "grid cell") if len(cells) > 1 else "".join(cells.values())
 
+    @property
+    def gain_in_words(self) -> str:
+        """Words its gain, and counts the seeds of that if the reference strategy lacks some."""
+        gain = by_seed(self.gained)
+        has_fewer = 0 < len(self.gained) < len(self.tested)
+        return f"{gain}, {counted(len(gain.values), 'seed')}" if has_fewer else str(gain)
+
     def costs(self) -> list[int | None]:
         """Returns the parameters, examples and seconds of one of its runs, on average."""
         results = [run.result for run in self.runs if run.result]
@@ -98,7 +105,7 @@ class Comparison:
                 row.where if len(places) > 1 else "",
                 len(by_seed(row.tested).values),
                 by_seed(row.tested).share,
-                str(by_seed(row.gained)),
+                row.gain_in_words,
             ]
             for row in self.rows
         ]
@@ -106,7 +113,7 @@ class Comparison:
         header += ["seeds", "score", f"gain over {self.baseline}"]
         where = f", on {places.pop()}" if len(places) == 1 else ""
         title = f"Test {self.measure}{where}, with 95% intervals over seeds"
-        return Table(title, header, rows).without_empty_columns()
+        return Table(title, header, rows).trimmed()
 
     def records(self) -> list[dict[str, Any]]:
         """Gives the table's rows as numbers. Scores and gains are fractions."""
@@ -121,7 +128,7 @@ class Comparison:
                 gain.high,
             ]
             cells: list = [row.arm.label, row.strategy, row.chosen, *row.costs(), row.where]
-            cells += [len(score.values), self.measure, self.baseline]
+            cells += [len(score.values), len(gain.values), self.measure, self.baseline]
             cells += [None if np.isnan(number) else round(number / 100, 6) for number in numbers]
             records.append(dict(zip(COMPARISON_COLUMNS, cells, strict=True)))
         return records
@@ -135,7 +142,7 @@ class Comparison:
         ]
         header = ["arm", "strategy", "seeds", "score", "verdict", "gain", "verdict"]
         title = f"Each arm less {self.reference.label}, in points of test {self.measure}"
-        return Table(f"{title}, paired by seed", header, rows).without_empty_columns()
+        return Table(f"{title}, paired by seed", header, rows).trimmed()
 
     def findings(self) -> Iterator[str]:
         """Says, for each strategy, what it gains and whether that depends on the arm."""
@@ -143,7 +150,7 @@ class Comparison:
         for strategy in dict.fromkeys(row.strategy for row in self.rows if row.gained):
             rows = [row for row in self.rows if row.strategy == strategy and row.gained]
             gains = [(row.arm.label, by_seed(row.gained)) for row in rows[:_MAX_NAMED]]
-            parts = [f"with {arm} " * bool(arm) + f"{own}, {own.verdict()}" for arm, own in gains]
+            parts = [f"{own}{f' with {arm}' * bool(arm)}, {own.verdict()}" for arm, own in gains]
             text = f"{strategy} against {self.baseline}, in points: {'; '.join(parts)}."
             more = [(r, own) for r, _, own in contrasts if r.strategy == strategy and own.values]
             if sure := [(row, own) for row, own in more if own.low > 0 or own.high < 0]:

@@ -21,7 +21,8 @@ _FIGURE_START = rb"(?s)(\x89PNG|%PDF-1.4\n%\xac\xdc|<\?xml[^>]*>\n<!DOCTYPE svg)
 FIGURE_SIGNATURE = _FIGURE_START + rb".*?(tEXtTitle\0|/Title \(|<title>)" + FIGURE_TITLE.encode()
 COMPARISON_COLUMNS = (
     "arm", "strategy", "chosen", "parameters", "examples_seen", "seconds", "tested_on", "seeds",
-    "measure", "reference", "score", "score_low", "score_high", "gain", "gain_low", "gain_high",
+    "paired_seeds", "measure", "reference",
+    "score", "score_low", "score_high", "gain", "gain_low", "gain_high",
 )  # fmt: skip
 LATEX_START = "% Written by lte, whose next report replaces this file. It needs booktabs."
 _BY_SUFFIX = {

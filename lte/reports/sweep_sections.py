@@ -69,7 +69,7 @@ def _arm_sections(page: Page, arm: tuning.Arm, suffix: str, shared: Shared) -> N
                 page.heading(f"Figure {number} ({label})" if label else f"Figure {number}")
             page.figure(figure, name + suffix)
     if (differences := statistics.differences(entries, "char_accuracy", reference)).rows:
-        page.table(differences)
+        page.table(differences, folded=len(settings) == 1)
         page.table(statistics.differences(entries, "exact_match", reference), folded=True)
     page.heading("Learning curves and sample answers" + (f" ({label})" if label else ""))
     if len(settings) > MAX_SETTINGS:
@@ -112,7 +112,8 @@ def compare_arms(entries: Sequence[Entry], metric: str, reference: str | None) -
 def _write_comparison(comparison: Comparison, root: Path) -> None:
     stem, table = free_stem(root / "comparison", ["csv", "tex"]), comparison.table()
     files.write_whole(Path(f"{stem}.csv"), csv_files.to_csv(comparison.records()))
-    files.write_whole(Path(f"{stem}.tex"), f"{LATEX_START}\n% {table.title}\n{table.as_latex()}\n")
+    latex = table.trimmed("chosen").as_latex()  # With that column, it would not fit on a page.
+    files.write_whole(Path(f"{stem}.tex"), f"{LATEX_START}\n% {table.title}\n{latex}")
 
 
 def _log_summary(tables: Sequence[Table], sentences: Sequence[str]) -> None:
@@ -160,7 +161,7 @@ def _runs_table(entries: Sequence[Entry]) -> Table:
         for entry in entries
     ]
     header = ["arm", *keys, "status", *(f"test {name}" for name in METRICS.values()), "folder"]
-    return Table("All runs", header, rows).without_empty_columns()
+    return Table("All runs", header, rows).trimmed()
 
 
 def _settings_table(arms: Sequence[tuning.Arm]) -> Table:

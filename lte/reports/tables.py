@@ -23,15 +23,18 @@ class Table(NamedTuple):
         return f"{self.title}\n{textwrap.indent(lines, '  ')}"
 
     def as_latex(self) -> str:
-        """Writes a `tabular` for the package booktabs. Every cell stays text."""
+        """Writes a compact `tabular` for the package booktabs. Every cell stays text."""
         rows = [[str(cell) for cell in row] for row in self.rows]
         text = tabulate(rows, self.header, tablefmt="latex_booktabs", disable_numparse=True)
         text = re.sub(r"(?m)^ (?=[\[*])", " {}", text)  # Or it is an argument of the line break.
         text = re.sub(r"(?<=[ (])-(?=\d)", "$-$", text)
-        return re.sub(r"-(?=-)", "-{}", text).replace("|", r"\textbar{}")
+        text = re.sub(r"-(?=-)", "-{}", text).replace("|", r"\textbar{}")
+        return "{\\footnotesize\\setlength{\\tabcolsep}{3pt}%\n" + text + "}\n"
 
-    def without_empty_columns(self) -> "Table":
-        kept = [i for i in range(len(self.header)) if any(row[i] != "" for row in self.rows)]
+    def trimmed(self, *unwanted: str) -> "Table":
+        """Drops the empty columns, and those with these headings."""
+        wanted = (i for i, heading in enumerate(self.header) if heading not in unwanted)
+        kept = [i for i in wanted if any(row[i] != "" for row in self.rows)]
         rows = [[row[i] for i in kept] for row in self.rows]
         return Table(self.title, [self.header[i] for i in kept], rows)
 

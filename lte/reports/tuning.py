@@ -198,7 +198,7 @@ def table(arms: Sequence[Arm], measure: str) -> Table:
             )
     header = ["arm", "strategy", "settings", "finished", "rank", "validation"]
     title = f"Validation {measure}, over the runs that all ranked settings have finished"
-    return Table(title, header, rows).without_empty_columns()
+    return Table(title, header, rows).trimmed()
 
 
 def verdict(arm: Arm, choice: Choice, is_alone: bool) -> str:

@@ -10,6 +10,7 @@ import lte
 from experiments.record import recorded
 from lte.reports import results, tuning
 from lte.reports.figures import style
+from lte.reports.figures.variants import by_length
 from lte.reports.page import Page
 from lte.reports.sweep_sections import compare_arms
 from lte.runs.files import write_json
@@ -95,7 +96,7 @@ def test_each_arm_and_strategy_is_tuned_and_then_compared(sweep, figures, caplog
         row["parameters"] for row in rows.values()
     }
     summary = caplog.messages[-1]
-    assert f"with {names[0]} +11.0 (+8.5 to +13.5), better" in summary and summary in page
+    assert f"+11.0 (+8.5 to +13.5) with {names[0]}, better" in summary and summary in page
     assert "cannot tell whether the gain depends on the arm" in summary
     assert "the lowest train.learning_rate that was tried" in caplog.text
     assert r"66.0\% (51.1-80.9) & +11.0 (+8.5 to +13.5)" in (root / "comparison.tex").read_text()
@@ -146,6 +147,24 @@ def test_scores_side_by_side_are_over_the_same_grid_cells(sweep):
     root = sweep({"sweep.arms": ARMS, "sweep.lengths": "1,2"}, score)
     rows = compare_arms(results.gather(root), "char_accuracy", None).records()
     assert [(row["score"], row["tested_on"]) for row in rows] == [(0.5, "length 1, nesting 1")] * 2
+
+
+def test_a_gain_is_over_the_seeds_that_baseline_has_too(sweep):
+    def score(run):
+        return "failed" if (run.curriculum.strategy, run.seed) == ("baseline", 0) else study(run)
+
+    *_, seeds, _, gain = (
+        compare_arms(results.gather(sweep(STUDY, score)), "exact_match", None).table().rows[1]
+    )
+    assert (seeds, gain) == (3, "+21.5 (+15.1 to +27.9), 2 seeds")
+
+
+@pytest.mark.renders
+def test_a_long_legend_stays_inside_its_figure():
+    scores = {f"{'long name ' * 8}{index}": [{(1, 1): 0.5}] for index in range(9)}
+    (figure := by_length(scores, "exact_match", "")).draw_without_rendering()
+    assert figure.legends[0].get_window_extent().height < figure.bbox.height
+    assert figure.axes[0].get_window_extent().width > 3 * figure.dpi
 
 
 def test_the_recorded_redraw_is_compared_strategy_by_strategy():

@@ -35,6 +35,7 @@ _SPARE_COLOURS = (
     "#DDCC77",
     "#AA4499",
 )
+_MAX_LEGEND = 48  # Entries.
 MARKERS = "s^Dov<>"
 _SPELLINGS = {"adam": "Adam", "muon": "Muon", "lstm": "LSTM", "gru": "GRU"}
 _SPELLINGS |= {"lstm_attention": "LSTM with attention", "transformer": "Transformer"}
@@ -67,9 +68,15 @@ class Colours(NamedTuple):
 
 
 def legend(figure: Figure, handles: Mapping[str, Any]) -> None:
-    """Adds a legend at the right. Long labels are wrapped, so that the panels keep their room."""
-    labels = [textwrap.fill(label, 28) for label in handles]
-    figure.legend(list(handles.values()), labels, loc="outside right center")
+    """Adds a legend at the right. The figure grows to hold it, so the panels keep their room."""
+    labels = [textwrap.fill(label, 32) for label in list(handles)[:_MAX_LEGEND]]
+    title = f"the first {len(labels)} of {len(handles)}" if len(labels) < len(handles) else None
+    figure.legend(
+        [*handles.values()][:_MAX_LEGEND], labels, title=title, loc="outside right center"
+    )
+    rows, (width, height) = "\n".join(labels).split("\n"), figure.get_size_inches()
+    extra = 0.075 * max(0, max(map(len, rows)) - 18)
+    figure.set_size_inches(width + extra, max(height, 1.2 + 0.15 * len(rows) + 0.06 * len(labels)))
 
 
 def _gated_readout(config: RunConfig) -> list[str]:
