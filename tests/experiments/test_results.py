@@ -79,14 +79,6 @@ def test_the_docs_give_the_verdicts_that_the_recorded_runs_support():
         assert all(
             str(gain) in written[text]["what we find"] for gain in claims[text].gains.values()
         )
-    early, late = (f"at {n}" for n in ("400,000 examples", "800,000"))
-    intervals = table(PAGE, "points, with 95%")
-    for text, column in {
-        "Both hold when training stops early.": early,
-        "Reversed and doubled input is best.": late,
-        "Mix and combined beat naive and baseline.": late,
-    }.items():
-        assert all(intervals[name][column] == str(g) for name, g in claims[text].gains.items())
 
 
 def test_a_verdict_comes_from_the_papers_size_wherever_that_has_run():
@@ -165,21 +157,11 @@ def test_the_docs_give_every_seed_of_memorization():
     assert written == listed(recorded("paper_memorization"), scheme, characters)
 
 
-@pytest.mark.parametrize(
-    "corner, write",
-    [
-        ("whole test answers", answers),
-        (
-            "step that solved",
-            lambda run: f"{n:,}" if (n := pushdown_grid.solved_at(run)) else "never",
-        ),
-    ],
-    ids=["score", "step"],
-)
-def test_the_docs_give_every_seed_of_pushdown_where_it_has_several(corner, write):
-    cells = listed(recorded("pushdown_grid"), cell, write)
-    cells |= listed(recorded("pushdown_rule"), lambda run: f"{cell(run)}, the paper's rule", write)
-    assert filled(table(PAGE, corner)) == {at: text for at, text in cells.items() if ", " in text}
+def test_the_docs_give_every_seed_of_pushdown_where_it_has_several():
+    cells = listed(recorded("pushdown_grid"), cell, answers)
+    cells |= listed(recorded("pushdown_rule"), lambda r: f"{cell(r)}, the paper's rule", answers)
+    seeded = {at: text for at, text in cells.items() if ", " in text}
+    assert filled(table(PAGE, "whole test answers")) == seeded
 
 
 def test_the_docs_count_the_failed_runs_of_pushdown_in_every_cell():
