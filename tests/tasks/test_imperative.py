@@ -75,12 +75,13 @@ def test_answers_depend_on_the_control_flow():
     assert shares["loop"] < 0.05 and shares["branch"] < 0.05
 
 
-def test_more_turns_or_digits_than_in_training_are_pointed_out():
+def test_programs_unlike_training_are_pointed_out():
     text = "s = 1234\nfor i in range(20): s += i\nprint(s)"
     assert [*map(str, imperative.TASK.read(text, (2, 8)).warnings)] == [
         "it has a number of 4 digits; training went up to length 2",
         "a loop takes 20 turns; training went up to 8",
     ]
+    assert "it has no loop" in str(*imperative.TASK.read("3 + 4", (2, 8)).warnings)
 
 
 def test_programs_of_one_pass_can_be_mixed_in_and_keep_their_spelling():

@@ -61,6 +61,7 @@ class Imperative:
         found = {
             Surprise(Unlike.LONG_NUMBER, (digits, length)): digits > max(length, 3),
             Surprise(Unlike.MANY_TURNS, (run.turns, nesting)): run.turns > nesting,
+            Surprise(Unlike.NO_BLOCK): not (self.one_pass or has_block(spelled)),
         }
         return Reading(spelled, str(printed), [one for one, applies in found.items() if applies])
 

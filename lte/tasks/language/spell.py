@@ -18,6 +18,7 @@ class Unlike(enum.Enum):
     LONG_NUMBER = "it has a number of {} digits; training went up to length {}"
     MANY_OPERATIONS = "it has {} operations; training went up to nesting {}"
     MANY_TURNS = "a loop takes {} turns; training went up to {}"
+    NO_BLOCK = "it has no loop and no `if`; in training every program has one"
     LARGE_FACTOR = "it multiplies, divides or loops by {}; training went up to {}"
     NEGATIVE_COUNT = "a loop's count is negative; in training it never is"
     ZERO = "it has a zero or a negative number; literals in training start at 1"
