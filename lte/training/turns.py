@@ -180,6 +180,6 @@ class Turns:
             run.loss = float(tally.loss) / max(int(tally.scored), 1)
             # Where time is the budget, a run that has to compile must not get less of it.
             uncharged = compiling if "max_seconds" in run.config.scheduled_budget else 0
-            run.count(taken, now - team.charged_until - uncharged)
+            run.count(taken, max(0.0, now - team.charged_until - uncharged))
             self._on_steps(run)
         team.charged_until, team.charged_compiling = now, self._compile_seconds
