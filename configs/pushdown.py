@@ -1,4 +1,7 @@
-"""A model that learns to execute programs from their answers alone. It is not the paper's."""
+"""A model that learns to execute programs from their answers alone. It is not the paper's.
+
+`experiments/executing/bundled_pushdown.py` trains the bundled one, in stages.
+"""
 
 from ml_collections import ConfigDict
 
@@ -9,12 +12,40 @@ OPERATIONS = "add," * 3 + "multiply," * 4 + "conditional,loop," * 2
 OPERATIONS += "assign,identity,equal,max,min,abs"
 
 
-def full(config: ConfigDict) -> None:
-    """The bundled model."""
+def first(config: ConfigDict) -> None:
+    """The bundled model's first stage, which neither divides nor iterates."""
     recipes.pushdown(config, cells=32, calls=12, digits=10, steps=14_000)
     config.task.update(length=6, nesting=5, shape="typed", max_multiplier=99, operations=OPERATIONS)
     config.curriculum.update(deadline=0.15, mix_fraction=0.5, variety=0.15)
     config.train.update(learning_rate=0.006, cooldown=0.7, check_every=200)
+
+
+def arithmetic(config: ConfigDict) -> None:
+    """The bundled model's network, on programs without blocks. Use it to tune that model."""
+    first(config)
+    config.task.update(name="imperative", shape="core", one_pass=1.0)
+    config.task.operations += ",divide,divide"
+    config.model.options.update(splits_rows=True, divides=True, iterates=True)
+
+
+def loops(config: ConfigDict) -> None:
+    """Teaches when to enter, skip and repeat a block, to a model that knows arithmetic."""
+    arithmetic(config)
+    config.task.update(nesting=8, one_pass=0.1)
+    config.model.options.update(paths=8, calls=40, steps=256)
+    config.curriculum.update(strategy="mix", deadline=0.0)
+    config.train.update(
+        init_from="pushdown",
+        batch_size=16,
+        window=300,
+        learning_rate=0.003,
+        weight_decay=0.0,
+        average=0.9,
+        warmup_steps=10,
+        check_every=25,
+        max_steps=50,
+    )
+    config.eval.test_examples = 1000
 
 
 def quick(config: ConfigDict) -> None:
@@ -31,6 +62,7 @@ def smoke(config: ConfigDict) -> None:
 
 def get_config(preset: str = "") -> ConfigDict:
     config = default_config()
+    presets = {"": arithmetic, "first": first, "loops": loops, "quick": quick, "smoke": smoke}
     with config.unlocked():
-        choose_preset(preset, {"": full, "quick": quick, "smoke": smoke})(config)
+        choose_preset(preset, presets)(config)
     return config

@@ -9,7 +9,7 @@ from pathlib import Path
 from absl import flags
 from matplotlib.figure import Figure
 
-from experiments.executing import carry, executor, interpreter, pushdown
+from experiments.executing import carry, executor, interpreter, loops, pushdown
 from experiments.paper import full_size, pushdown_grid
 from experiments.paper.allocation import figure as allocation
 from experiments.record import RESULTS, recorded
@@ -119,6 +119,7 @@ DRAWINGS: dict[str, Callable[[], Figures]] = {
     "executor": lambda: [("executor", executor.draw(RESULTS / "executor"))],
     "interpreter": lambda: [("interpreter", interpreter.draw(RESULTS / "interpreter.csv"))],
     "pushdown": lambda: [("pushdown", pushdown.draw(RESULTS / "pushdown.csv"))],
+    "loops": lambda: [("loops", loops.draw(RESULTS / "loops.csv"))],
     "carry": lambda: [("carry", carry.draw())],
     "allocation": lambda: [("allocation", allocation.draw(RESULTS / "allocation.csv"))],
 }

@@ -104,7 +104,7 @@ PLACEHOLDER = re.compile(r"\{(\d+)(?::(\d+))?\}")
 MAX_REDRAWS = 100
 
 
-def _fill(shape: str, rng: random.Random) -> str:
+def fill(shape: str, rng: random.Random) -> str:
     """The shape with a random number for each placeholder."""
 
     def number(match: re.Match[str]) -> str:
@@ -124,7 +124,7 @@ def programs(count: int, seed: int) -> Iterator[tuple[str, str]]:
         rng = random.Random(f"{seed} {name}")
         seen: set[str] = set()
         for _ in range(count):
-            draws = (_fill(shape, rng) for _ in range(MAX_REDRAWS))
-            text = next((draw for draw in draws if draw not in seen), None) or _fill(shape, rng)
+            draws = (fill(shape, rng) for _ in range(MAX_REDRAWS))
+            text = next((draw for draw in draws if draw not in seen), None) or fill(shape, rng)
             seen.add(text)
             yield name, text

@@ -31,9 +31,13 @@ def _far_beyond(model: Model) -> dict[str, float]:
     is_good = model.notes.get("test", {}).get("exact_match", 0) >= RELIABLE
     if not (is_good and model.way.may_take_any_size and model.task.with_options):
         return {}
-    shares = []
-    for shape in {"chain", model.config.task.shape}:
-        task = dataclasses.replace(model.config.task, shape=shape, max_multiplier=999_999).generator
+    own, shares = dataclasses.replace(model.config.task, max_multiplier=999_999), []
+    tasks = {own}
+    if own.name == "program" or own.one_pass:
+        one_pass = dataclasses.replace(own, name="program", one_pass=0.0)
+        shapes = "chain", "typed" if own.one_pass else own.shape
+        tasks |= {dataclasses.replace(one_pass, shape=shape) for shape in shapes}
+    for task in (config.generator for config in tasks):
         examples = sampling.held_out(task, Difficulty(12, task.limit.nesting), "validation", 128)
         shares.append(evaluate_examples(model, examples)["exact_match"])
     return {BEYOND: round(min(shares), 3)}

@@ -13,6 +13,7 @@ from jax import Array
 from lte.data.codec import END_OF_INPUT
 from lte.errors import UserError
 from lte.inference import decode
+from lte.inference.attempts import LAST_TRY
 from lte.inference.trained import Model
 from lte.log import log
 from lte.model import Network
@@ -76,7 +77,8 @@ def values_inside(model: Model, text: str) -> dict[str, np.ndarray]:
     tokens_T1 = model.codec.tokens(np.array([text.ljust(T, ".").encode()])).T
     primer = decode.pad_primer(model.codec, model.primer)
     with standard_numerics():
-        options = model.network.limits.options_for([text.partition(END_OF_INPUT)[0].encode()])
+        program = text.partition(END_OF_INPUT)[0].encode()
+        options = model.network.limits.options_for([program], LAST_TRY)
         sown = _forward(model.network.with_options(options), model.params, tokens_T1, primer)
     arrays = {}
     for name, value in _flattened("", sown).items():

@@ -20,8 +20,12 @@ class Limits:
     def check_program(self, program: bytes) -> None:
         """Refuses a user's program that would take too long."""
 
-    def options_for(self, programs: Iterable[bytes]) -> dict[str, int]:
-        """Returns options that have room to answer any of these programs, from their text alone."""
+    def options_for(self, programs: Iterable[bytes], tries: int | None = None) -> dict[str, int]:
+        """Returns options that have room to answer any of these programs, from their text alone.
+
+        Where the text sets no bound, a user's programs get more room after each of so many `tries`.
+        A training run's checks make no such tries.
+        """
         return {}
 
     def share_of_row(self, task: Task, examples: Examples) -> np.ndarray:

@@ -4,7 +4,7 @@ import csv
 import json
 
 from experiments import record
-from experiments.executing import interpreter_ablation, pushdown_ablation
+from experiments.executing import exercises, interpreter_ablation, pushdown_ablation
 from tests.tables import page, table
 
 
@@ -110,25 +110,15 @@ def test_the_docs_give_the_pushdowns_scores_as_they_are_recorded():
     text, rows = page("docs/pushdown.md"), recorded_table("pushdown.csv", model="pushdown")
     steps, true = (sum(int(row[key]) for row in rows) for key in ("steps", "true_steps"))
     assert f"{true:,} of the {steps:,}" in text
-    short = [
-        (row["programs"], int(row["length"]), int(row["right"]) / int(row["examples"]))
-        for row in rows
-        if row["right"] != row["examples"]
-    ]
-    assert short == [  # The table says 100% of everything else.
-        ("chain", 15, 0.99), ("chain", 17, 0.99), ("chain", 6, 0.995),
-        ("products by 1 digits", 100, 0.995), ("products by 2 digits", 100, 0.99),
-        ("carried products", 20, 0.76),
-    ]  # fmt: skip
+    assert all(row["right"] == row["examples"] for row in rows)
     shown = table(text, "test programs")
-    imperfect = {
-        label: row["answers right"]
-        for label, row in shown.items()
-        if set(row["answers right"].split("; ")) != {"100%"}
-    }
-    assert imperfect == {
-        "the same in the 36 cells with lengths 7 to 18": "99% in two, 100% in the rest",
-        "the same at length 6, with nestings 4 to 10": "99.5% in one, 100% in the rest",
-        "100 digits times one digit; times two digits": "99.5%; 99%",
-        "products that land beside a round number, such as `3333*6`": "**76%**",
-    }
+    for words, programs in {
+        "round number": ["round products"],
+        "either sign": ["divisions"],
+        "imperative": ["imperative"],
+        "exercises": exercises.SHAPES,
+    }.items():
+        rows = [row for own in programs for row in recorded_table("loops.csv", programs=own)]
+        cells = shown.pop(next(label for label in shown if words in label))
+        assert cells["answers right"] == percentages(rows, "%")
+    assert {cells["answers right"] for cells in shown.values()} == {"100%"}

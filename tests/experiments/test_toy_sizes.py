@@ -11,12 +11,15 @@ from experiments.benchmark import __main__ as benchmark
 from experiments.benchmark import ablation, measures, revisions
 from experiments.executing import (
     bundled_addition,
+    bundled_pushdown,
     executor,
     interpreter,
     interpreter_ablation,
+    loops,
     pushdown,
     warned,
 )
+from lte.config import resolve
 from lte.data.sampling import SPLITS, is_among, split_of
 from tests.helpers import ROOT, printed_by
 
@@ -64,6 +67,24 @@ def test_the_pushdowns_scores_and_steps_are_written(command, tmp_path, monkeypat
     monkeypatch.setattr(pushdown, "questions", lambda: [question])
     command(pushdown, f"--output={tmp_path}/table.csv")
     assert (tmp_path / "table.csv").read_text().splitlines()[1:] == ["pushdown,trees,1,3,1,1,2,2"]
+
+
+def test_the_pushdowns_loops_are_scored_and_drawn(command, tmp_path, monkeypatch):
+    question = interpreter.Question("pushdown", "turns", 2, 3, 2, loops.with_turns(2, 3, 4))
+    monkeypatch.setattr(loops, "questions", lambda: [question])
+    command(loops, f"--output={tmp_path}/table.csv")
+    assert (tmp_path / "table.csv").read_text().splitlines()[1:] == ["pushdown,turns,2,3,2,2,2,0"]
+    assert loops.draw(tmp_path / "table.csv").axes[0].lines[0].get_xydata().tolist() == [[3, 100]]
+
+
+def test_the_bundled_pushdown_grows_from_the_first_and_drills_on_true_answers():
+    bundled_pushdown.register_tasks()
+    config = lte.load_config("pushdown:first", bundled_pushdown.RESTORED)
+    assert all(printed_by(row["program"]) == row["target"] for row in lte.sample(config, 300))
+    first = lte.load_model(ROOT / "tests/released/pushdown.safetensors")
+    grown = bundled_pushdown.grown(first, resolve(config))
+    assert "row_pairs" not in grown.params and not grown.params["times_pairs"].any()
+    assert lte.predict_programs(grown, "max(12 - 345, -400)")[0].correct
 
 
 def test_the_interpreters_ablation_writes_a_row_for_each_run(command, tmp_path, monkeypatch):

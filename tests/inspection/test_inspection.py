@@ -146,7 +146,7 @@ def test_the_command_draws_a_file(command, tmp_path, name, start):
         (["-c", "1+2", "--output=a.gif"], ".html, .png, .pdf"),
         (["-c", "1+2", "-c", "3+4"], "one program"),
         (["-c", "import os"], "import"),
-        (["-c", "1+2", "--answer=%"], "cannot be fed"),
+        (["-c", "1+2", "--answer=#"], "cannot be fed"),
         (["-c", "1+2", "--answer="], "it is empty"),
         (["--model=executor", "-c", "1+2", "--arrays=lstm_0/forgot"], "lstm_0/forget"),
         (["--model=program", "-c", "+".join(["1" * 90] * 30)], f"{MAX_CHARS:,}"),

@@ -12,7 +12,7 @@ from lte.config import resolve
 from lte.data.sampling import Examples
 from lte.inference import attempts, experience
 from lte.inference.attempts import attempt_all
-from lte.model.pushdown import planning, room, spelling, unit, words
+from lte.model.pushdown import layers, planning, room, spelling, words
 from lte.model.pushdown.numbers import as_text
 from lte.runs.folder import RunFolder
 from lte.tasks.language.parse import parse
@@ -53,7 +53,7 @@ def test_it_is_told_of_words_digits_brackets_and_lines_and_of_no_answer():
 
 
 def test_the_room_that_the_text_asks_for_holds_its_words_and_its_values():
-    examples = lte.sample(lte.load_config("pushdown"), 300)
+    examples = lte.sample(lte.load_config("pushdown:first"), 300)
     programs = [example["program"].encode() for example in examples]
     tokens = tokens_of(*(example["program"].ljust(400, "@") for example in examples))
     reset = np.broadcast_to(np.arange(400) == 0, tokens.shape)
@@ -104,7 +104,7 @@ def test_a_pair_of_digits_finds_the_rows_that_stored_models_have_for_it():
         return table[one, other] + table[one, 10] + table[10, other] + table[10, 10]
 
     places = np.array([[digit[2], digit[7]], [digit[0], 0.25 * digit[3] + 0.75 * digit[9]]])
-    found = jax.jit(unit.look_up_pair)(table.reshape(-1, 3), places, digit[[5, 1]])
+    found = jax.jit(layers.look_up_pair)(table.reshape(-1, 3), places, digit[[5, 1]])
     expected = [[rows(2, 5), rows(7, 1)], [rows(0, 5), 0.25 * rows(3, 1) + 0.75 * rows(9, 1)]]
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
@@ -123,13 +123,16 @@ def test_it_is_tuned_on_a_file_in_a_stack_and_resumed(tmp_path):
         assert [line["step"] for line in folder.metrics()] == [2, 4]
         assert folder.result()["test"]["exact_match"] == 1
     before, after = (lte.load_model(source).params for source in ("pushdown", done[0]))
-    assert len(done) == 2 and (before["row_pairs"] != after["row_pairs"]).any()
+    assert len(done) == 2 and (before["times_pairs"] != after["times_pairs"]).any()
 
 
 @pytest.mark.slow
-def test_the_loss_reaches_every_parameter_from_the_answers_alone():
+@pytest.mark.parametrize(
+    "options", [{}, {"model.options.splits_rows": True, "model.options.divides": True}]
+)
+def test_the_loss_reaches_every_parameter_from_the_answers_alone(options):
     run = loaded_run(
-        "pushdown:smoke", {"task.max_multiplier": 50, "curriculum.strategy": "baseline"}
+        "pushdown:smoke", {"task.max_multiplier": 50, "curriculum.strategy": "baseline"} | options
     )
     network, batches = run.step_config.network, run.data.block.batches
     rng = np.random.default_rng(0)
@@ -200,21 +203,18 @@ def test_an_inspection_has_its_stack_and_the_line_that_each_name_found(model):
     assert rows == [*"↵↵↵)"]
 
 
-def test_it_warns_of_what_it_cannot_do_and_not_of_size(model):
+def test_it_does_not_warn_of_size_and_refuses_what_is_past_its_limits(model):
     large = f"{'7' * 60} * 123456" + " + 1" * 30
     assert not model.read(large).warnings
     assert len(dataclasses.replace(model, survey={}).read(large).warnings) == 3
-    assert "negative" in model.read("a = 1\nfor i in range(-3): a += 2").warnings[0]
-    assert "no token for '%'" in lte.predict_programs(model, "7 % 4")[0].warnings[-1]
     for text, limit in [("1" * 384 + "*7", "384 digits"), ("x = 1 + 1\n" * 70, "128 closing")]:
         with pytest.raises(lte.UserError, match=limit):
             model.read(text)
 
 
-def test_a_product_whose_carry_runs_far_is_right_or_warned_of(model):
-    programs = ["3333*6", "5556*9", "3333*60", "5556*90", "a = 3333*60; print(a - a)"]
-    answers = lte.predict_programs(model, programs)
-    assert all(answer.warnings for answer in answers) and answers[-1].correct
+def test_a_carry_that_runs_through_a_row_and_a_negative_count_come_out_right(model):
+    programs = ["3333*6", "5556*9", "3333*60", "5556*90", "a = 1\nfor i in range(-3): a += 2"]
+    assert all(own.correct and not own.warnings for own in lte.predict_programs(model, programs))
 
 
 @pytest.mark.parametrize(
@@ -240,6 +240,7 @@ def test_doubt_of_any_choice_is_reported_even_if_the_choice_stays(model, name):
         ("a=285;\nb=131;\nprint((a*b))", {"multiplier_digits": 3}),
         ("print(((99+1)*456))", {"multiplier_digits": 3}),
         ("a=1\nfor x in range(100):a+=456\nprint(a)", {"multiplier_digits": 3}),
+        ("print((5%-456))", {"multiplier_digits": 3}),
         ("print((99999999999*0))", {"digits": 11}),
         ("print((9999999999+1))", {"digits": 11}),
         ("print(((9999999999+1)-5))", {"digits": 11}),
@@ -249,7 +250,7 @@ def test_doubt_of_any_choice_is_reported_even_if_the_choice_stays(model, name):
 )
 def test_an_example_that_training_would_cut_fits_in_no_row(model, program, needed):
     examples = Examples(*(np.array([own], bytes) for own in (program, printed_by(program), 1, 1)))
-    limits = model.network.limits
+    limits = dataclasses.replace(model.network.limits, paths=0, calls=12)
     assert limits.too_small(model.task, examples) == needed
     assert (limits.share_of_row(model.task, examples) > 1) == bool(needed)
 
@@ -303,7 +304,7 @@ def test_its_experience_leaves_out_what_had_too_many_calls_to_train_on():
 
 
 def test_long_numbers_and_deep_programs_never_share_a_batch(monkeypatch):
-    def note(model, programs, targets, room):
+    def note(model, programs, targets, room, tries):
         rooms.append(tuple(model.network.limits.options_for(programs).values()))
         return [attempts.Attempt(program.decode(), [], [], []) for program in programs]
 
@@ -312,4 +313,4 @@ def test_long_numbers_and_deep_programs_never_share_a_batch(monkeypatch):
     programs = [f"print({'7' * 900})", "a=1;\n" * 90 + "print(a)", "print((2*3))", "print(4)"]
     answers = attempt_all(lte.load_model("pushdown"), programs, [""] * 4)
     assert [own.prediction for own in answers] == programs
-    assert sorted(rooms) == [(8, 8), (8, 1024), (96, 8)]
+    assert sorted(rooms) == [(8, 8, 8), (8, 1024, 8), (96, 8, 96)]

@@ -3,6 +3,7 @@
 The archive has the output of `answers.py` for each bundled model. It has four runs that were
 stopped at step 20, with the metrics that they gave when left alone, and a finished run with a
 user's network and curriculum, with its exported model. Never make it again with newer code.
+`pushdown.safetensors` is that commit's bundled model, which a newer one has since replaced.
 """
 
 import json
@@ -36,7 +37,8 @@ def stored(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", ["program", "addition", "executor", "interpreter", "pushdown"])
 def test_a_bundled_model_gives_the_same_answers_steps_and_warnings(name):
-    now, before = answers(name), json.loads(Path("answers.json").read_text())[name]
+    source = Path(__file__).with_name("pushdown.safetensors") if name == "pushdown" else name
+    now, before = answers(source), json.loads(Path("answers.json").read_text())[name]
     for new, old in zip(now, before, strict=True):
         assert new.pop("confidence") == pytest.approx(old.pop("confidence"), abs=1e-3)
         if name == "pushdown" and old["program"] in DOUBTED:

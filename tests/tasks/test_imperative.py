@@ -134,3 +134,8 @@ def test_a_model_of_the_papers_programs_declines_most_of_them():
     assert scores["by_operation"]["while"]["exact_match"] == 0 and scores["by_statements"]
     with pytest.raises(UserError, match="did not train on the imperative task"):
         lte.evaluate_grid("program", generator="imperative")
+
+
+def test_a_count_of_turns_that_no_collatz_path_has_is_drawn_by_other_loops():
+    config = lte.load_config("imperative", {"task.length": 2, "task.nesting": 57})
+    assert len(lte.sample(config, 30)) == 30

@@ -225,7 +225,7 @@ VALID = [
 
 @pytest.mark.parametrize(
     "model, declined",
-    [("pushdown", [2, 3, 4, 5]), ("executor", [2, 3, 5]), ("addition", [2, 3, 4, 5, 6])],
+    [("pushdown", [3, 4, 5]), ("executor", [2, 3, 5]), ("addition", [2, 3, 4, 5, 6])],
 )
 def test_a_valid_program_that_a_model_cannot_take_is_a_wrong_answer(model, declined):
     rows = []

@@ -22,6 +22,8 @@ class Work(NamedTuple):
     numbers: Sequence[np.ndarray] = ()  # What it worked out without writing.
     sureness: float = 1.0  # The least probability of any part of those.
     is_cut_off: bool = False  # Whether it ran out of room, and so gave no answer.
+    wants_room: bool = False  # Whether longer numbers were all that it lacked room for.
+    lines: Sequence[int] = ()  # If it chose its way through blocks, the lines that it ran.
 
 
 class Attempt(NamedTuple):
@@ -62,6 +64,15 @@ class Way(abc.ABC):
     def with_room(self, programs: np.ndarray, sizes: Sizes) -> Self:
         """Returns the same way, with room to decode these programs."""
         return self
+
+    def for_try(self, programs: np.ndarray, tries: int) -> Self:
+        """Returns the same way, for a user's programs that it has tried so many times before."""
+        return self
+
+    @property
+    def hasty_rows(self) -> int:
+        """The most rows for which optimizing the code would take longer than it saves."""
+        return 1
 
     @property
     def least_width(self) -> int:

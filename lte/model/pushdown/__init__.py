@@ -10,6 +10,7 @@ This is how it answers `print((12+30))`:
    That number takes the operands' place on the stack, where a later call could pop it.
 4. `spelling.py` writes the last call's number out: `4`, `2` and the dot.
 
-`network.py` joins the four. Besides the usual axes, S is a call, W a word, N an operand, P a place
-and D a digit.
+`network.py` joins the four. The unit is made of `layers.py`, and divides in `division.py`.
+In a program with blocks, `control.py` decides whether to jump, and `machine.py` runs the calls in
+that order. Besides the usual axes, S is a call, W a word, N an operand, P a place and D a digit.
 """

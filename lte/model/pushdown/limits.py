@@ -14,7 +14,10 @@ from lte.model.pushdown import room
 from lte.tasks import Task
 from lte.tasks.language.operations import THE_PAPERS
 
-MAX_CALLS, MAX_PLACES = 128, 384  # Of a user's program. The second is for products, which are slow.
+# Of a user's program: the calls in its text, the calls that are run, and the places of a number.
+# The last is for products, divisions and loops, which are slow.
+MAX_CALLS, MAX_STEPS, MAX_PLACES = 128, 20_000, 384
+_GROWTH = 4  # Of the places for a program with blocks, from one try to the next.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,14 +27,18 @@ class PushdownLimits(Limits):
     calls: int
     digits: int
     multiplier_digits: int
-    options = "calls", "digits", "multiplier_digits"
+    steps: int
+    paths: int
+    iterates: bool
+    hard: bool
+    options = "calls", "digits", "multiplier_digits", "steps", "paths"
 
     def check_config(self, config: RunConfig) -> None:
         task = config.task
         is_program = task.generator.with_options and not task.data
         operations = set(task.operation_names or THE_PAPERS)
-        has_products = is_program and operations & {"multiply", "loop"}
-        multiplier = (task.max_multiplier or 4 * task.length) if has_products else 0
+        has_rows = is_program and not self.paths and operations & {"multiply", "loop"}
+        multiplier = (task.max_multiplier or 4 * task.length) if has_rows else 0
         reasons = {
             "it learns from answers alone: turn task.trace off": task.trace,
             "it reads a program once, forwards: turn task.reverse and task.double off":
@@ -47,28 +54,58 @@ class PushdownLimits(Limits):
                 multiplier >= 10**self.multiplier_digits,
             "its layers are fixed: set model.num_layers=1": config.model.num_layers != 1,
             "it has no layers to drop units between: set model.dropout=0": config.model.dropout,
+            "a jump is always a hard choice: turn model.options.hard on, or iterates off":
+                self.iterates and not self.hard,
+            "model.options.paths must be 0, or at least 2 with model.options.iterates on":
+                self.paths and not (self.iterates and self.paths > 1),
+            "while it tries paths, decay would erase its arithmetic: set train.weight_decay=0":
+                self.paths and config.train.weight_decay,
         }  # fmt: skip
         for reason in filter(reasons.get, reasons):
             raise UserError(f"network {config.model.name!r} cannot be used: {reason}")
 
-    def share_of_row(self, task: Task, examples: Examples) -> np.ndarray:
+    def _needs(self, task: Task, examples: Examples) -> dict[str, np.ndarray]:
+        """Returns, by the option that sets it, the room that each example needs in training."""
+        with_blocks = [*filter(room.has_blocks, examples.program)]
+        if not all(b"pass\n" in program for program in with_blocks):
+            raise UserError("pushdown must be told where a block ends: set task.shape=core")
         calls, digits, multiplier_digits = room.to_train_on(task, examples).T
-        would_be_cut = (digits > self.digits) | (multiplier_digits > self.multiplier_digits)
-        return calls / self.calls + would_be_cut
+        if self.paths:
+            steps = np.array([*map(room.steps_needed, examples.program)])
+            return {"calls": calls, "digits": digits, "steps": steps}
+        if with_blocks:
+            raise UserError(
+                "pushdown learns loops and branches in a run of their own: turn "
+                "model.options.iterates on and set model.options.paths, or leave such programs out"
+            )
+        return {"calls": calls, "digits": digits, "multiplier_digits": multiplier_digits}
+
+    def share_of_row(self, task: Task, examples: Examples) -> np.ndarray:
+        needs = self._needs(task, examples)
+        would_be_cut = np.any([need > getattr(self, name) for name, need in needs.items()], axis=0)
+        # Paths are weighed row by row, so each example then has a row to itself.
+        return np.maximum(needs["calls"] / self.calls, self.paths > 0) + would_be_cut
 
     def too_small(self, task: Task, examples: Examples) -> dict[str, int]:
-        needs = zip(self.options, room.to_train_on(task, examples).max(axis=0), strict=True)
-        return {name: math.ceil(need) for name, need in needs if need > getattr(self, name)}
+        needs = {name: math.ceil(own.max()) for name, own in self._needs(task, examples).items()}
+        return {name: need for name, need in needs.items() if need > getattr(self, name)}
 
-    def options_for(self, programs: Iterable[bytes]) -> dict[str, int]:
-        return {
-            "calls": room.rounded_up(max(map(room.calls_needed, programs))),
-            "digits": room.rounded_up(max(map(room.places_needed, programs))),
-        }
+    def options_for(self, programs: Iterable[bytes], tries: int | None = None) -> dict[str, int]:
+        programs = list(programs)
+        calls = room.rounded_up(max(map(room.calls_needed, programs)))
+        digits = room.rounded_up(max(map(room.places_needed, programs)))
+        if not (self.iterates and any(map(room.has_blocks, programs))):
+            return {"calls": calls, "digits": digits, "steps": calls}
+        if tries is None:
+            return {"calls": calls, "digits": digits, "steps": max(calls, self.steps)}
+        digits = max(digits, min(digits * _GROWTH**tries, MAX_PLACES))
+        return {"calls": calls, "digits": digits, "steps": MAX_STEPS}
 
     def check_program(self, program: bytes) -> None:
         if room.calls_needed(program) > MAX_CALLS:
             raise UserError(f"this model takes up to {MAX_CALLS} closing brackets and line ends")
-        if room.count_products(program) and room.places_needed(program) > MAX_PLACES:
-            limit = f"with products or loops, this model takes numbers of up to {MAX_PLACES} digits"
-            raise UserError(f"{limit}, and this program's could be longer")
+        if room.is_slow(program) and room.places_needed(program) > MAX_PLACES:
+            raise UserError(
+                f"with products, divisions or loops, this model has room for {MAX_PLACES} digits, "
+                "and this program could need more"
+            )

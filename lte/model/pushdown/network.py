@@ -10,18 +10,28 @@ from jax import Array, lax
 from lte.errors import UserError
 from lte.model import lstm
 from lte.model.base import BaseNetwork
-from lte.model.pushdown import planning, unit
+from lte.model.pushdown import control, division, machine, planning, unit
 from lte.model.pushdown.limits import PushdownLimits
 from lte.model.pushdown.numbers import ZERO_D
-from lte.model.pushdown.spelling import Writing, spell
-from lte.model.pushdown.words import Words, find_words
+from lte.model.pushdown.spelling import Writing, spell, spell_mixture
+from lte.model.pushdown.unit import Unit
+from lte.model.pushdown.words import Words, at, find_words
+
+
+class Executed(NamedTuple):
+    """What the network has worked out."""
+
+    numbers_BSPD: Array  # The latest of each call.
+    sure_BS: Array  # The least probability of any digit or choice within each call.
+    lines_BU: Array  # If it can jump, the line that each step completed, or -1.
+    is_cut_off_B: Array  # Whether it stopped before the program's end,
+    is_full_B: Array  # and whether that was for want of places.
 
 
 class Results(NamedTuple):
-    """What the network has worked out, and how far it has written the answer."""
+    """That, and how far the network has written the answer."""
 
-    numbers_BSPD: Array  # Of each call.
-    sure_BS: Array  # The least probability of any digit or choice within each call.
+    executed: Executed
     latest_B: Array  # The index of the last call.
     writing: Writing
 
@@ -37,6 +47,12 @@ class Pushdown(BaseNetwork):
       compares: Whether it can compare its operands' digits before it decides what to make.
       copies: Whether it can return an operand in place of a new number.
       latches: Whether a sum's carry travels in a latch, and not in an LSTM.
+      splits_rows: Whether a row of a product is a sum of units and tens, and not an LSTM's work.
+      divides: Whether it has a route for long division.
+      iterates: Whether it can skip a block and go back to a block's head.
+      paths: With 0, training teaches all but that, on programs without blocks. Otherwise it
+        teaches only that, by trying so many paths through each program.
+      steps: The most calls that it runs for one program, in training and in its checks.
       hard: Whether, outside training, each choice and each call's number is the likeliest one.
     """
 
@@ -47,6 +63,11 @@ class Pushdown(BaseNetwork):
     compares: bool = True
     copies: bool = True
     latches: bool = True
+    splits_rows: bool = False
+    divides: bool = False
+    iterates: bool = False
+    paths: int = 0
+    steps: int = 128
     hard: bool = True
 
     reads_whole = True
@@ -58,34 +79,58 @@ class Pushdown(BaseNetwork):
         params, rows = self.declare(), tokens_TB.shape[1]
         if self.is_initializing():  # The rest declares nothing, and is slow to trace.
             return carry, jnp.zeros((*tokens_TB.shape, self.vocabulary_size))
-        words = find_words(self.vocabulary, tokens_TB.T, reset_TB.T, self.calls, self.digits)
-        (numbers_BSPD, sure_BS), latest_TB = self.execute(params, words), words.calls_BT.T - 1
-        blank = Writing(jnp.zeros((rows, self.digits + 1)), jnp.zeros(rows, bool))
-        writing, logits_TBV = spell(self.vocabulary, blank, numbers_BSPD, latest_TB, tokens_TB)
-        return Results(numbers_BSPD, sure_BS, latest_TB[-1], writing), logits_TBV
-
-    def execute(self, params: dict[str, Array], words: Words) -> tuple[Array, Array]:
-        """Plans the calls, runs the unit for each in turn, and returns numbers_BSPD and sure_BS."""
-        is_hard = self.hard and not self.training
-        choose = _most_likely if is_hard else nn.softmax
-        plan = planning.plan(params, words, self.calls, choose)
+        texts = self.vocabulary, tokens_TB.T, reset_TB.T
+        words = find_words(*texts, self.calls, self.digits, self.iterates)
+        tries_paths = self.training and self.paths > 0
+        compute = self.make_unit(params, is_hard=tries_paths or self.hard and not self.training)
+        plan = planning.plan(params, words, self.calls, compute.choose)
         if self.is_mutable_collection("intermediates"):
             for name, weights_TBNT in planning.along_the_text(plan, words).items():
                 self.sow("intermediates", f"attention_to_{name}", weights_TBNT)
 
-        compute = unit.Unit(
-            params, self.matmul, self.fused.scan if self.fused else lstm.scan, choose,
-            self.multiplier_digits if self.training else None,
-            self.multiplies, self.compares, self.copies,
+        if tries_paths:
+            key = self.make_rng("dropout") if self.has_rng("dropout") else jax.random.key(0)
+            code = machine.assemble(words, plan)
+            tried = machine.try_paths(compute, code, self.steps, self.paths, key)
+            return carry, spell_mixture(self.vocabulary, *tried, tokens_TB)
+        can_jump = self.iterates and compute.is_hard
+        done = (self.with_jumps if can_jump else self.in_one_pass)(compute, words, plan)
+        blank = Writing(jnp.zeros((rows, self.digits + 1)), jnp.zeros(rows, bool))
+        latest_TB = words.calls_BT.T - 1
+        writing, logits_TBV = spell(self.vocabulary, blank, done.numbers_BSPD, latest_TB, tokens_TB)
+        return Results(done, latest_TB[-1], writing), logits_TBV
+
+    @nn.nowrap
+    def make_unit(self, params: dict[str, Array], is_hard: bool) -> Unit:
+        """Creates the unit. With soft choices in training, its products have a fixed size."""
+        rows = self.multiplier_digits if self.training and not is_hard else None
+        return Unit(
+            params, self.matmul, self.fused.scan if self.fused else lstm.scan, is_hard, rows,
+            self.compares, self.multiplies, self.copies, self.divides,
         )  # fmt: skip
+
+    @nn.nowrap
+    def with_jumps(self, compute: Unit, words: Words, plan: planning.Plan) -> Executed:
+        """Runs the calls in the order that the network's choices at the forks give."""
+        code = machine.assemble(words, plan)
+        done, forks = machine.run(compute, code, self.steps), code.forks
+        # A line counts as run at its fork, or else at its last call.
+        is_last_BS = at(words.ends_line, plan.call_BS) | (forks.onward == code.calls_B[:, None])
+        line_BS = jnp.where(forks.is_fork | is_last_BS, forks.line, -1)
+        lines_BU = jnp.where(done.ran_BU < 0, -1, at(line_BS, done.ran_BU))
+        is_cut_off_B = done.is_full_B | (done.call_B < code.calls_B)
+        return Executed(done.numbers_BSPD, done.sure_BS, lines_BU, is_cut_off_B, done.is_full_B)
+
+    @nn.nowrap
+    def in_one_pass(self, compute: Unit, words: Words, plan: planning.Plan) -> Executed:
+        """Runs each call once, in the order of the text. The gradient passes through all of it."""
 
         def call(kept_BSPD: Array, now: tuple[Array, ...]) -> tuple[Array, tuple[Array, Array]]:
             index, command_BH, literals_BNPD, earlier_BNS = now
             operands_BNPD = literals_BNPD + jnp.einsum("bns,bspd->bnpd", earlier_BNS, kept_BSPD)
             operands_BNPD += (1 - operands_BNPD.sum(-1, keepdims=True)) * ZERO_D  # If not popped.
             number_BPD, sure_B = compute(command_BH, operands_BNPD)
-            kept_BPD = _most_likely(number_BPD) if is_hard else number_BPD
-            return kept_BSPD.at[:, index].set(kept_BPD), (number_BPD, sure_B)
+            return kept_BSPD.at[:, index].set(compute.settle(number_BPD)), (number_BPD, sure_B)
 
         # An operand is a literal, which is known now, or else the number of an earlier call.
         literals_BWPD = words.number_BWPD * (1 - plan.source_BWS.sum(-1)[..., None, None])
@@ -94,12 +139,18 @@ class Pushdown(BaseNetwork):
         calls = jnp.arange(self.calls), plan.command_SBH, literals_SBNPD, earlier_SBNS
         blank_BSPD = jnp.zeros((len(literals_BWPD), self.calls, self.digits + 1, 10))
         numbers_SBPD, sure_SB = lax.scan(call, blank_BSPD, calls)[1]
-        return numbers_SBPD.swapaxes(0, 1), jnp.minimum(sure_SB, plan.sure_SB).T
+        sure_BS, never_B = jnp.minimum(sure_SB, plan.sure_SB).T, jnp.zeros(len(blank_BSPD), bool)
+        no_lines_BU = jnp.zeros((len(never_B), 0), int)
+        return Executed(numbers_SBPD.swapaxes(0, 1), sure_BS, no_lines_BU, never_B, never_B)
 
     def declare(self) -> dict[str, Array]:
         """Declares all parameters, since none can be made inside a scan."""
         H, V = self.config.hidden_size, self.vocabulary_size
-        table = planning.parameter_table(H, V) | unit.parameter_table(H, self.latches)
+        table = planning.parameter_table(H, V) | unit.parameter_table(
+            H, self.latches, self.splits_rows
+        )
+        table |= division.parameter_table(H) if self.divides else {}
+        table |= control.parameter_table(H, V) if self.iterates else {}
         return {
             name: self.parameter(name, initializer, *shape).astype(jnp.float32)
             for name, (initializer, shape) in table.items()
@@ -111,15 +162,18 @@ class Pushdown(BaseNetwork):
 
     @property
     def limits(self) -> PushdownLimits:
-        return PushdownLimits(self.calls, self.digits, self.multiplier_digits)
+        return PushdownLimits(
+            self.calls, self.digits, self.multiplier_digits, self.steps, self.paths, self.iterates,
+            self.hard,
+        )  # fmt: skip
 
 
 def spell_next(vocabulary: str, results: Results, token_B: Array) -> tuple[Results, Array]:
     """Reads one more character of each row's answer, and returns logits_BV of the next."""
-    numbers_BSPD, latest_B, before = results.numbers_BSPD, results.latest_B, results.writing
+    numbers_BSPD, latest_B, before = (
+        results.executed.numbers_BSPD,
+        results.latest_B,
+        results.writing,
+    )
     writing, logits_TBV = spell(vocabulary, before, numbers_BSPD, latest_B[None], token_B[None])
     return results._replace(writing=writing), logits_TBV[0]
-
-
-def _most_likely(scores: Array) -> Array:
-    return nn.one_hot(scores.argmax(-1), scores.shape[-1])

@@ -33,7 +33,18 @@ def cut(digits_PBD: Array, size_B: Array) -> Array:
     return jnp.where(is_kept_PB[..., None], digits_PBD, ZERO_D)
 
 
-def shifted(digits_PBD: Array, places: Array) -> Array:
+def resized(digits_PBD: Array, places: int) -> Array:
+    """Gives the digits room for so many places, by dropping the highest or adding zeros."""
+    zeros_PBD = jnp.broadcast_to(ZERO_D, (places, *digits_PBD.shape[1:]))
+    return jnp.concatenate([digits_PBD, zeros_PBD])[:places]
+
+
+def unsigned(digits_PBD: Array) -> Array:
+    """Makes a number of digits, with a plus sign."""
+    return resized(digits_PBD, len(digits_PBD) + 1).swapaxes(0, 1)
+
+
+def shifted(digits_PBD: Array, places: Array | int) -> Array:
     """Moves the digits up by so many places."""
     is_low_P11 = jnp.arange(len(digits_PBD))[:, None, None] < places
     return jnp.where(is_low_P11, ZERO_D, jnp.roll(digits_PBD, places, axis=0))

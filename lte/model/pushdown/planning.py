@@ -30,6 +30,9 @@ class Plan(NamedTuple):
     call_BS: Array  # The word that each call is.
     held_SBW: Array  # Each word's strength on the stack, just before the call.
     sure_SB: Array  # The lesser probability of its two choices: how many to pop, and what to set.
+    top_SBNW: Array  # The words on top of the stack, whether it pops them or not.
+    tag_SBH: Array  # Of the topmost.
+    named_SBV: Array  # The name that it sets, if it ends a line.
 
 
 def parameter_table(H: int, V: int) -> dict[str, tuple[Initializer, Shape]]:
@@ -81,16 +84,21 @@ def plan(params: dict[str, Array], words: Words, calls: int, choose: Callable) -
 
         tags_BWH = jnp.where((word_W == call_B1)[..., None], pops_BN[:, None] @ tags_BNH, tags_BWH)
         decided = command_BH, popped_BNW, held_BW, nn.softmax(scores_BN).max(-1)
-        return (strength_BW - popped_BNW.sum(axis=1), tags_BWH), decided
+        left_BW = strength_BW - popped_BNW.sum(axis=1)
+        return (left_BW, tags_BWH), (*decided, top_BNW, tags_BNH[:, 0])
 
     first = jnp.ones(words.line.shape), signs_BWH
-    command_SBH, popped_SBNW, held_SBW, sure_SB = lax.scan(step, first, call_BS.T)[1]
+    command_SBH, popped_SBNW, held_SBW, sure_SB, *seen = lax.scan(step, first, call_BS.T)[1]
     scores_SBN = command_SBH @ params["names"]
     sets_SBN, ends_line_SB = choose(scores_SBN), at(words.ends_line, call_BS).T
     sure_SB = jnp.minimum(sure_SB, jnp.where(ends_line_SB, nn.softmax(scores_SBN).max(-1), 1))
     named_SBV = jnp.einsum("sbn,sbnw,bwv->sbv", sets_SBN, popped_SBNW, words.name_BWV)
     source_BWS = (word_W[:, None] == call_BS[:, None]) + _look_up(words, call_BS, named_SBV)
-    return Plan(command_SBH, popped_SBNW, source_BWS, call_BS, held_SBW, sure_SB)
+    top_SBNW, tag_SBH = seen
+    return Plan(
+        command_SBH, popped_SBNW, source_BWS, call_BS, held_SBW, sure_SB,
+        top_SBNW, tag_SBH, named_SBV,
+    )  # fmt: skip
 
 
 def _look_up(words: Words, call_BS: Array, named_SBV: Array) -> Array:

@@ -1,6 +1,6 @@
-"""How many calls and places a program needs.
+"""How many calls, steps and places a program needs.
 
-To answer it, both follow from its text alone. In training, its true values decide whether it fits
+To answer it, they follow from its text alone. In training, its true values decide whether it fits
 the room that the whole run has. They never reach the network, and never set one batch's room.
 """
 
@@ -12,10 +12,13 @@ import numpy as np
 from lte.data.sampling import Examples
 from lte.model.pushdown.words import WORDS_PER_CALL
 from lte.tasks import Task
+from lte.tasks.imperative.steps import true_steps
 
 _OPERAND = re.compile(rb"\d+|\b[a-z]\b")
 _FUNCTION = re.compile(rb"[a-z]\(")
 _SET_NAME = re.compile(rb"(?:^|:)([a-z])[-+]?=")
+_DIVISION = re.compile(rb"[/%]")
+_LEAST_FOR_BLOCKS = 24  # Places.
 
 
 def calls_in(program: bytes) -> list[int]:
@@ -31,13 +34,36 @@ def calls_needed(program: bytes) -> float:
     return max(calls, words / WORDS_PER_CALL, 1)
 
 
+def has_blocks(program: bytes) -> bool:
+    """Tells whether any line starts a block."""
+    return b":\n" in program
+
+
 def count_products(text: bytes) -> int:
-    """Counts the products and the loops."""
+    """Counts the products and the loops of one line."""
     return text.count(b"*") + text.count(b"range")
 
 
+def is_slow(program: bytes) -> bool:
+    """Tells whether a program's cost grows faster than its numbers' length."""
+    return bool(count_products(program) or _DIVISION.search(program) or has_blocks(program))
+
+
+def steps_needed(program: bytes) -> float:
+    """Bounds the calls that a true run of a program takes."""
+    if not has_blocks(program):
+        return calls_needed(program)
+    lines = program.split(b"\n")
+    return sum(lines[step.line].count(b")") + 1 for step in true_steps(program.decode()))
+
+
 def places_needed(program: bytes) -> int:
-    """Bounds the digits of any number in a program, whatever digits its literals have."""
+    """Bounds the digits of any number in a program, whatever digits its literals have.
+
+    The text of a program with blocks sets no bound, so for that this is only a first guess.
+    """
+    if has_blocks(program):
+        return max(2 * _longest_literals(program)[0] + 2, _LEAST_FOR_BLOCKS)
     most, sizes = 1, dict[bytes, int]()
     for line in program.split(b"\n"):
         operands = sorted(sizes.get(word, len(word)) for word in _OPERAND.findall(line))
@@ -45,13 +71,14 @@ def places_needed(program: bytes) -> int:
         size = sum(operands[-factors:]) + line.count(b"+") + line.count(b"-")
         sizes |= dict.fromkeys(_SET_NAME.findall(line), size)
         most = max(most, size)
-    return most
+    return most + bool(_DIVISION.search(program))  # A divisor's rows have one place more.
 
 
 def _longest_literals(program: bytes) -> tuple[int, int]:
-    """Counts the digits of the longest literal, and of the longest that multiplies a longer one."""
+    """Counts the digits of the longest literal, and of the longest multiplier or divisor."""
     factors = re.findall(rb"(\d+)\*-?(\d+)", program)
-    multiplier = max((min(map(len, pair)) for pair in factors), default=0)
+    sizes = [min(map(len, pair)) for pair in factors]
+    multiplier = max([*sizes, *map(len, re.findall(rb"[/%]-?(\d+)", program))], default=0)
     return max(map(len, re.findall(rb"\d+", program)), default=0), multiplier
 
 

@@ -63,3 +63,21 @@ def spell(
     others = jnp.stack([left_TBP[..., 0], minus_TB, jnp.full_like(minus_TB, 100 * _NEVER)], -1)
     column_V = np.array(["0123456789.-".find(char) for char in vocabulary])
     return Writing(left_BP, is_first_TB[-1]), jnp.concatenate([next_TBD, others], -1)[..., column_V]
+
+
+def spell_mixture(vocabulary: str, numbers_NPD: Array, weight_N: Array, tokens_TB: Array) -> Array:
+    """Returns logits_TBV for rows of one example, whose answer is one of several numbers.
+
+    N has each row's numbers in turn, and `weight_N` their log-probabilities, up to a constant. A
+    number counts for as much as it agrees with the answer's characters so far.
+    """
+    (T, B), (N, P, _) = tokens_TB.shape, numbers_NPD.shape
+    tokens_TN = jnp.repeat(tokens_TB, N // B, axis=1)
+    blank = Writing(jnp.zeros((N, P)), jnp.zeros(N, bool))
+    _, logits_TNV = spell(vocabulary, blank, numbers_NPD[:, None], 0 * tokens_TN, tokens_TN)
+    chances_TNV = nn.log_softmax(logits_TNV)
+    next_TN1 = jnp.roll(tokens_TN, -1, axis=0)[..., None]
+    is_answer_TN = jnp.cumsum(tokens_TN == vocabulary.index("@"), axis=0) > 0
+    agreed_TN = jnp.take_along_axis(chances_TNV, next_TN1, axis=-1)[..., 0] * is_answer_TN
+    so_far_TN = jnp.cumsum(jnp.pad(agreed_TN, ((1, 0), (0, 0)))[:-1], axis=0) + weight_N
+    return nn.logsumexp((so_far_TN[..., None] + chances_TNV).reshape(T, B, N // B, -1), axis=2)

@@ -17,6 +17,7 @@ class Words(NamedTuple):
 
     is_call: Array  # A closing bracket or a line's end.
     ends_line: Array
+    starts_block: Array  # A line's end that follows a colon.
     name_BWV: Array  # One-hot for a name, and otherwise zero.
     function_BWV: Array  # The count of each letter in a function's name.
     signs_BWV: Array  # The same for the signs that come just before the word.
@@ -46,9 +47,17 @@ def at(x_BT: Array, where_BS: Array) -> Array:
 
 
 def find_words(
-    vocabulary: str, tokens_BT: Array, reset_BT: Array, calls: int, places: int
+    vocabulary: str,
+    tokens_BT: Array,
+    reset_BT: Array,
+    calls: int,
+    places: int,
+    has_blocks: bool = False,
 ) -> Words:
-    """Finds the words of the programs in some rows. Whatever follows an `@` is left out."""
+    """Finds the words of the programs in some rows. Whatever follows an `@` is left out.
+
+    So is indentation, with `has_blocks`. The lines that start and end a block say as much.
+    """
     char = jnp.array([*map(ord, vocabulary)])[tokens_BT]
     char = jnp.where(_latest(reset_BT) > _latest(char == ord("@")), char, 0)
     is_digit, is_letter = ((char >= ord(low)) & (char <= ord(high)) for low, high in ("09", "az"))
@@ -64,6 +73,8 @@ def find_words(
     is_call = ends_line | closes & ~(_before(closes) & (_after(char) == 0))
     is_pushed = is_digit | is_name | in_function
     is_sign = is_call | (char > 0) & ~(is_pushed | is_minus | opens | closes)
+    if has_blocks:
+        is_sign &= (char != ord(" ")) | (_latest(char != ord(" ")) > _latest(ends_line))
     ends_word = is_call | is_pushed & ends_run
     word_BT = jnp.cumsum(ends_word, axis=1) - ends_word
 
@@ -76,14 +87,16 @@ def find_words(
         return totals.at[where].add(values_BT.astype(jnp.float32), mode="drop")
 
     digits_BWP = collect(is_digit * (char - ord("0")), end_BT - jnp.arange(T), places)
-    flags = is_call, ends_line, is_minus, reset_BT | _before(ends_line), reset_BT
+    starts_block = ends_line & _before(char == ord(":"))
+    flags = is_call, ends_line, starts_block, is_minus, reset_BT | _before(ends_line), reset_BT
     totals = jnp.einsum("fbt,btw->fbw", jnp.stack(flags) * 1.0, nn.one_hot(word_BT, W))
-    calls_BW, ends_BW, minus_BW, lines_BW, examples_BW = totals
+    calls_BW, ends_BW, starts_BW, minus_BW, lines_BW, examples_BW = totals
     number_BWP = jnp.concatenate([digits_BWP, minus_BW[..., None]], axis=-1).astype(jnp.int32)
     V = len(vocabulary)
     return Words(
         is_call=calls_BW > 0,
         ends_line=ends_BW > 0,
+        starts_block=starts_BW > 0,
         name_BWV=collect(is_name, tokens_BT, V),
         function_BWV=collect(in_function, tokens_BT, V),
         signs_BWV=collect(is_sign, tokens_BT, V),

@@ -254,6 +254,8 @@ class _Draft:
         return _Loop(lambda body: While(test, (*body, step)), numbers[-2::-1])
 
     def collatz_loop(self, turns: int) -> _Loop:
+        if turns not in _collatz_paths():
+            raise UserError("no small number takes so many steps")
         path = self.rng.choice(_collatz_paths()[turns])
         number = self.given(path[0], _COUNTER)
         tripled = assign(number, call("+", call("*", 3, number), 1))
