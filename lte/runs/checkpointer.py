@@ -15,9 +15,11 @@ import numpy as np
 from lte.runs import checkpoints
 from lte.runs.folder import RunFolder
 from lte.runs.progress import Progress
+from lte.workers import usable_cores
 
 _REST = 4  # A run waits at least this many times as long as its last save took.
-_WRITERS = concurrent.futures.ThreadPoolExecutor(8, "checkpoints")  # For all runs of a stack.
+# For all runs of a stack. More threads than cores would starve the loop that feeds the device.
+_WRITERS = concurrent.futures.ThreadPoolExecutor(min(8, max(2, len(usable_cores()))), "checkpoints")
 
 
 class Snapshot(NamedTuple):
