@@ -3,7 +3,7 @@
 import collections
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import jax
@@ -29,7 +29,7 @@ from lte.training.step import StepConfig
 from lte.wording import counted
 from lte.workers import usable_cores
 
-_MOST_TIMED = 3  # Shapes of a sweep. The others are interpolated by their arithmetic.
+_MOST_TIMED = 3  # Sizes of one kind of run. The others are interpolated by their work.
 
 
 def _settings(values: Mapping[str, Any]) -> str:
@@ -71,8 +71,41 @@ def show_run(settings: AnyConfig, workdir: str | None) -> None:
 
 
 def _work(config: RunConfig) -> int:
+    """Measures a step's size, as the parameters times the characters that it reads."""
     step = StepConfig.of(config)
     return step.network.size() * step.rows * step.window
+
+
+def _sizes_by_kind(configs: Iterable[RunConfig]) -> list[list[RunConfig]]:
+    """Lists a run of each size, smallest first, for each network and optimizer.
+
+    Only within such a kind does a run's work say how much time and memory it takes.
+    """
+    kinds = collections.defaultdict(list)
+    for config in {StepConfig.of(config): config for config in configs}.values():
+        kinds[config.model.name, config.model.options, config.train.optimizer].append(config)
+    return [sorted(sizes, key=_work) for sizes in kinds.values()]
+
+
+def _largest(kinds: list[list[RunConfig]], platform: str = "") -> RunConfig:
+    """Returns the run that needs the most memory."""
+    return max((sizes[-1] for sizes in kinds), key=lambda run: cost.bytes_per_run(run, platform))
+
+
+def _paces(sizes: list[RunConfig], width: int) -> dict[StepConfig, cost.Pace]:
+    """Times a few sizes of one kind in stacks of this width, and interpolates the others."""
+    evenly_spaced = np.linspace(0, len(sizes) - 1, min(len(sizes), _MOST_TIMED), dtype=int)
+    timed = [sizes[index] for index in evenly_spaced]
+    paces = [cost.time_steps(config, jax.local_devices()[:width], width) for config in timed]
+    works = [_work(config) for config in timed]
+    return {
+        StepConfig.of(config): cost.Pace(
+            float(np.interp(_work(config), works, [pace.seconds for pace in paces])),
+            float(np.interp(_work(config), works, [pace.core_seconds for pace in paces])),
+            paces[-1].examples,
+        )
+        for config in sizes
+    }
 
 
 def _slurm_plan(jobs: list[Job], launch: Launch) -> str:
@@ -81,7 +114,8 @@ def _slurm_plan(jobs: list[Job], launch: Launch) -> str:
     options |= options.pop("additional_parameters")
     words = (f"--{key.replace('_', '-')}={value}" for key, value in options.items())
     platform, size = "gpu" if has_gpu(launch.slurm) else "cpu", len(shares[0])
-    needed = size * cost.bytes_per_run(max((job.config for job in jobs), key=_work), platform)
+    largest = _largest(_sizes_by_kind(job.config for job in jobs), platform)
+    needed = size * cost.bytes_per_run(largest, platform)
     lines = [
         f"Slurm: an array of {counted(len(shares), 'task')} with up to {counted(size, 'run')} each",
         f"Options for sbatch and submitit: {shlex.join(words)}",
@@ -92,29 +126,24 @@ def _slurm_plan(jobs: list[Job], launch: Launch) -> str:
 
 
 def _sweep_cost(configs: list[RunConfig], launch: Launch) -> str:
-    """Workers on a CPU have a core each, and the runs of a stack share its time."""
-    shapes = sorted({StepConfig.of(config): config for config in configs}.values(), key=_work)
-    cost.check_memory(shapes[-1])
-    in_workers, fitting = launch.chosen == "workers", fitting_width(shapes[-1], len(configs))
+    """Estimates the memory and the time of these runs on this machine."""
+    kinds = _sizes_by_kind(configs)
+    largest = _largest(kinds)
+    cost.check_memory(largest)
+    in_workers, fitting = launch.chosen == "workers", fitting_width(largest, len(configs))
     width = min(len(configs), launch.width or (len(usable_cores()) if in_workers else fitting))
     # Stacking gains nothing on a CPU, and no more runs are timed than fit in the memory.
     stacked = 1 if in_workers or jax.default_backend() == "cpu" else min(width, fitting)
-    evenly_spaced = np.linspace(0, len(shapes) - 1, min(len(shapes), _MOST_TIMED), dtype=int)
-    timed = [shapes[index] for index in evenly_spaced]
-    paces = [cost.time_steps(config, jax.local_devices()[:stacked], stacked) for config in timed]
-    cores = min(width, len(usable_cores()))
-    seconds = [pace.core_seconds / cores if in_workers else pace.seconds for pace in paces]
-    works = [_work(config) for config in timed]
-    each = {StepConfig.of(c): float(np.interp(_work(c), works, seconds)) for c in shapes}
-    budgets = {
-        config: cost.budget_seconds(config, paces[-1]._replace(seconds=each[StepConfig.of(config)]))
-        for config in configs
-    }
+    paces = {step: pace for sizes in kinds for step, pace in _paces(sizes, stacked).items()}
+    if in_workers:  # Each has a core to itself.
+        cores = min(width, len(usable_cores()))
+        paces = {s: pace._replace(seconds=pace.core_seconds / cores) for s, pace in paces.items()}
+    seconds = float(np.mean([pace.seconds for pace in paces.values()]))
     lines = [
         f"Device: {describe_device()}, with {counted(width, 'run')} at once",
-        _memory(width * cost.bytes_per_run(shapes[-1])),
-        _speed(float(np.mean(list(each.values())))) + ", counting all runs' steps",
-        _time(budgets),
+        _memory(width * cost.bytes_per_run(largest)),
+        f"{_speed(seconds)}, counting all runs' steps",
+        _time({run: cost.budget_seconds(run, paces[StepConfig.of(run)]) for run in configs}),
     ]
     return "\n".join(lines)
 

@@ -20,8 +20,5 @@ def define_flags() -> None:
 
 def main(argv: list[str]) -> None:
     fall_back_to_cpu()
-    print(
-        lte.write_report(
-            FLAGS.workdir, FLAGS.titles, FLAGS.reference, FLAGS.threshold, FLAGS.metric
-        )
-    )
+    options = FLAGS.titles, FLAGS.reference, FLAGS.threshold, FLAGS.metric
+    print(lte.write_report(FLAGS.workdir, *options))

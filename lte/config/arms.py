@@ -71,7 +71,7 @@ def read_arms(config: Any) -> Arms:
 
 
 def as_config(arms: Arms) -> ConfigDict:
-    """The inverse of `checked_arms`."""
+    """Turns arms back into a value of `sweep.arms`."""
     config = ConfigDict()
     for name, settings in arms.items():
         config[name] = nest(settings)
@@ -85,15 +85,19 @@ def override_arms(arms: Arms, overrides: Mapping[str, Any]) -> Arms:
     either new arms or the names of those to keep, and `sweep.arms.NAME.KEY` sets one arm's key.
     """
     arms = {
-        name: {k: v for k, v in own.items() if k not in overrides} for name, own in arms.items()
+        name: {key: value for key, value in settings.items() if key not in overrides}
+        for name, settings in arms.items()
     }
-    kept = overrides.get(ARMS)
-    if kept is not None and not (kept and isinstance(kept, list | tuple)):
-        arms, kept = checked_arms(kept), None
-    for key in (key for key in overrides if is_arm_key(key) and key != ARMS):
-        name, _, inner = key.removeprefix(f"{ARMS}.").partition(".")
-        added = checked_arms({name: {inner: overrides[key]} if inner else overrides[key]})
-        arms[name] = arms.get(name, {}) | added[name]
-    for name in (name for name in kept or () if name not in arms):
-        raise unknown("arm", str(name), arms)
-    return {name: arms[name] for name in kept or arms}
+    given = overrides.get(ARMS)
+    chosen = given if isinstance(given, list | tuple) else ()
+    if given is not None and not chosen:
+        arms = checked_arms(given)
+    for key, value in overrides.items():
+        if key.startswith(f"{ARMS}."):
+            name, _, run_key = key.removeprefix(f"{ARMS}.").partition(".")
+            added = checked_arms({name: {run_key: value} if run_key else value})
+            arms[name] = arms.get(name, {}) | added[name]
+    for name in chosen:
+        if name not in arms:
+            raise unknown("arm", str(name), arms)
+    return {name: arms[name] for name in chosen or arms}

@@ -38,36 +38,44 @@ class Grid:
     axes: dict[str, tuple]
     arms: list[Arm]
 
+    def reads_data_file(self, arm: Arm) -> bool:
+        """Tells whether all of an arm's runs train on the file that the config itself names."""
+        name = self.base.get("task.data")
+        return bool(name) and arm.shared.get("task.data") == name
 
-def _apply(config: ConfigDict, arm: Settings, point: Settings) -> Settings:
-    """Sets one value of each axis and then an arm's keys, and returns the run's settings."""
-    if arm:  # Its references must not see what it set for the run before.
+
+def _run_settings(config: ConfigDict, arm: Settings, point: Settings) -> Settings:
+    """Edits the config to one value of each axis and to an arm's keys, and returns its settings."""
+    if arm:  # The arm's references must not see what it set for the run before.
         config, arm = copy.deepcopy((config, arm))
-    network = config.get("model.name", DEFAULTS["model.name"])
-    inherited = {key for key in flatten(config) if key.startswith(OPTIONS)} - {*arm, *point}
-    for key, value in point.items():
+    usual_network = config.get("model.name", DEFAULTS["model.name"])
+    usual_options = {key for key in flatten(config) if key.startswith(OPTIONS)} - {*arm, *point}
+    references = {key: value for key, value in arm.items() if isinstance(value, FieldReference)}
+    constants = {key: value for key, value in arm.items() if key not in references}
+    for key, value in [*point.items(), *constants.items()]:
         assign(config, key, value)
-    for key in sorted(arm, key=lambda key: isinstance(arm[key], FieldReference)):
-        value = arm[key]
-        assign(
-            config, key, checked(key, value.get()) if isinstance(value, FieldReference) else value
-        )
+    for key, reference in references.items():  # Last, so that they follow the other keys.
+        assign(config, key, checked(key, reference.get()))
     settings = flatten(config)
-    for key in (key for key in point if arm and settings[key] != point[key]):
-        raise UserError(
-            f"it sets {key} to {settings[key]!r}, but that key is an axis of the sweep, with the "
-            f"value {point[key]!r}: remove it from the arm or from the axes"
-        )
-    if "model.name" in arm and settings["model.name"] != network:  # They were another's options.
-        return {key: value for key, value in settings.items() if key not in inherited}
+    for key in point:
+        if arm and settings[key] != point[key]:
+            raise UserError(
+                f"it sets {key} to {settings[key]!r}, but that key is an axis of the sweep, with "
+                f"the value {point[key]!r}: remove it from the arm or from the axes"
+            )
+    if "model.name" in arm and settings["model.name"] != usual_network:
+        # The config's options were meant for its own network.
+        return {key: value for key, value in settings.items() if key not in usual_options}
     return settings
 
 
 def _expand_arm(name: str, config: ConfigDict, arm: Settings, axes: Mapping[str, tuple]) -> Arm:
+    """Makes an arm's run at every point of the grid, and finds the settings that they share."""
+    points = (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
     with naming_arm(name):
-        usual = {key: value for key, value in _apply(config, arm, {}).items() if key not in axes}
-        points = (dict(zip(axes, one, strict=True)) for one in itertools.product(*axes.values()))
-        runs = [_apply(config, arm, point) for point in points]
+        usual = _run_settings(config, arm, {})
+        runs = [_run_settings(config, arm, point) for point in points]
+    usual = {key: value for key, value in usual.items() if key not in axes}
     derived = [key for key in usual if any(run.get(key) != usual[key] for run in runs)]
     return Arm(name, {key: usual[key] for key in usual if key not in derived}, derived, runs)
 

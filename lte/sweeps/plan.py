@@ -19,7 +19,8 @@ from lte.reports.outputs import check_outputs
 from lte.runs import behaviour, files, upgrade
 from lte.runs.folder import ArmName, RunFolder
 from lte.runs.status import Status, read_status
-from lte.sweeps.grid import Arm, Grid, expand
+from lte.runs.sweep_file import ArmRecord, DataFile, SweepFile
+from lte.sweeps.grid import Arm, Grid, Settings, expand
 from lte.training.origin import starting_model
 from lte.training.step import StepConfig
 from lte.user_data.training_file import check_unchanged, training_task, with_located_data
@@ -58,28 +59,29 @@ class Plan:
     jobs: list[Job]
 
     def extra_axes(self, job: Job) -> str:
-        """The job's values on the axes that its folder's name does not spell out."""
+        """Words the job's values on the axes that its folder's name does not spell out."""
         settings = flatten(job.config)
         [arm] = (arm for arm in self.grid.arms if arm.name == job.arm)
         keys = (key for key in (*self.grid.axes, *arm.derived) if key not in AXES.values())
         return " ".join(f"{key}={settings[key]}" for key in keys)
 
-    def _shared(self, arm: Arm, stored: dict[str, Any]) -> dict[str, Any]:
-        """An arm's shared settings, with the sweep's data file under the name that it first had."""
-        has_it = stored.get("data") and _reads_sweeps_file(self.grid, arm)
-        return arm.shared | {"task.data": stored["data"]["name"]} if has_it else arm.shared
+    def _record(self, arm: Arm, data: DataFile | None) -> ArmRecord:
+        """Returns an arm's settings, with the sweep's data file under its first name."""
+        renamed = {"task.data": data.name} if data and self.grid.reads_data_file(arm) else {}
+        return ArmRecord(arm.shared | renamed, self.grid.axes, arm.derived)
 
-    def _task_with_file(self) -> TaskConfig | None:
-        """The task of some run that trains on the sweep's own data file."""
-        arms = {arm.name for arm in self.grid.arms if _reads_sweeps_file(self.grid, arm)}
+    def _task_with_data_file(self) -> TaskConfig | None:
+        """Returns the task of some run that trains on the sweep's own data file."""
+        arms = {arm.name for arm in self.grid.arms if self.grid.reads_data_file(arm)}
         return next((job.config.task for job in self.jobs if job.arm in arms), None)
 
-    def _stored_arms(self) -> dict[str, Any]:
-        """What `sweep.json` says of those arms that have runs, under their present names."""
-        renamed = {job.path: job.arm for job in self.jobs if job.arm}
-        folders = (path.parent for path in self.root.glob("runs/*/arm.json"))
-        names = {renamed.get(path) or RunFolder(path).arm().name for path in folders}
-        return {k: own for k, own in _sweep_file(self.root).get("arms", {}).items() if k in names}
+    def _arms_with_runs(self) -> list[str]:
+        """Lists the arms that have runs in the folder, in order, under their present names."""
+        planned, found = {job.path: job.arm for job in self.jobs}, []
+        for path in self.root.glob("runs/*/arm.json"):
+            position, name = RunFolder(path.parent).arm()
+            found.append((position, planned.get(path.parent) or name))
+        return list(dict.fromkeys(name for _, name in sorted(found)))
 
     def check_folder(self) -> None:
         """Refuses a folder whose runs could not be compared with these."""
@@ -90,20 +92,21 @@ class Plan:
         for job in (job for job in self.jobs if job.config.task.data):
             if result := read_status(job.folder, job.config).result:
                 check_unchanged(job.config.task, result["data_checksum"])
-        if not (stored := _sweep_file(self.root)):
-            return
-        if stored.get("data") and (task := self._task_with_file()):
-            check_unchanged(task, stored["data"]["checksum"])
-        earlier = self._stored_arms() | {"": stored}
-        for arm in (arm for arm in self.grid.arms if arm.name in earlier):
-            old = earlier[arm.name]
-            ignore = [*ADJUSTABLE, *self.grid.axes, *old["axes"]]
-            ignore += [*arm.derived, *old.get("derived", ())]
-            if changed := differences(old["shared"], self._shared(arm, stored), ignore):
-                what = f"arm {arm.name!r}" if arm.name else "sweep"
-                advice = "give the arm a new name" if arm.name else "make them axes"
-                advice = f"Restore these settings, {advice}, or choose another --workdir."
-                raise UserError("\n".join([f"{self.root} holds another {what}:", *changed, advice]))
+        stored, started = SweepFile.find(self.root), {"", *self._arms_with_runs()}
+        if stored.data and (task := self._task_with_data_file()):
+            check_unchanged(task, stored.data.checksum)
+        for arm in self.grid.arms:
+            if arm.name in started and (old := stored.arms.get(arm.name)):
+                self._check_same_arm(arm.name, old, self._record(arm, stored.data))
+
+    def _check_same_arm(self, name: str, old: ArmRecord, new: ArmRecord) -> None:
+        """Refuses any change to an arm's settings, apart from its axes and its limits."""
+        ignore = [*ADJUSTABLE, *old.axes, *old.derived, *new.axes, *new.derived]
+        if changed := differences(old.shared, new.shared, ignore):
+            what = f"arm {name!r}" if name else "sweep"
+            way_out = "give the arm a new name" if name else "make them axes"
+            advice = f"Restore these settings, {way_out}, or choose another --workdir."
+            raise UserError("\n".join([f"{self.root} holds another {what}:", *changed, advice]))
 
     def check_parts(self) -> None:
         """Refuses users' parts that have changed or cannot work, and a wrong `train.init_from`."""
@@ -119,23 +122,25 @@ class Plan:
         for config in {(c.train.init_from, c.model, c.task.codec): c for c in new}.values():
             starting_model(config)
 
+    def _sweep_file(self) -> SweepFile:
+        """Returns what `sweep.json` should hold: the arms that have runs, and then any new ones."""
+        stored, grid = SweepFile.find(self.root), self.grid
+        planned = {arm.name: self._record(arm, stored.data) for arm in grid.arms}
+        known = {"": ArmRecord(grid.base, grid.axes, [])} | stored.arms | planned
+        order = ["", *self._arms_with_runs(), *planned]
+        arms = {name: known[name] for name in order if name in known}
+        if not (task := self._task_with_data_file()):
+            return SweepFile(arms, stored.data)
+        name = stored.data.name if stored.data else grid.base["task.data"]
+        checksum = getattr(training_task(task), "checksum", None)
+        return SweepFile(arms, DataFile(name, task.data, checksum))
+
     def lay_out(self) -> None:
         """Writes every run's config, so that a report knows of the runs that have yet to start."""
-        stored, grid, arms = _sweep_file(self.root), self.grid, self._stored_arms()
-        content = {"shared": grid.base, "axes": grid.axes, "derived": []} | stored
-        for arm in grid.arms:
-            shared = self._shared(arm, stored)
-            record = {"shared": shared, "axes": grid.axes, "derived": arm.derived}
-            if arm.name:
-                arms[arm.name] = record
-            else:
-                content |= record
-        if task := self._task_with_file():
-            name = stored.get("data", {}).get("name", grid.base["task.data"])
-            checksum = getattr(training_task(task), "checksum", None)
-            content["data"] = {"name": name, "path": task.data, "checksum": checksum}
-        files.write_json(self.root / "sweep.json", content | {"arms": arms} if arms else content)
-        names = {name: ArmName(position, name) for position, name in enumerate(arms)}
+        sweep_file = self._sweep_file()
+        sweep_file.write(self.root)
+        named = filter(None, sweep_file.arms)
+        names = {name: ArmName(position, name) for position, name in enumerate(named)}
         for job in self.jobs:
             if job.arm and job.folder.arm() != names[job.arm]:
                 job.folder.write_arm(names[job.arm])
@@ -145,19 +150,18 @@ class Plan:
                 job.folder.failure_file.unlink(missing_ok=True)
 
 
-def _sweep_file(root: Path) -> dict[str, Any]:
-    return files.read_json(root / "sweep.json") if (root / "sweep.json").exists() else {}
-
-
-def _reads_sweeps_file(grid: Grid, arm: Arm) -> bool:
-    """Tells whether all of an arm's runs train on the file that the config itself names."""
-    return bool(name := grid.base.get("task.data")) and arm.shared.get("task.data") == name
-
-
-def _name(config: RunConfig, fingerprint: str) -> str:
+def _job(settings: Settings, arm: str, grid: Grid, root: Path, data: DataFile | None) -> Job:
+    """Checks a run's settings, and names its folder after them."""
+    given = resolve(settings)
+    config = with_located_data(given, data.path if data else "")
+    StepConfig.of(config)  # Checks the network, its options and the data file.
+    # Raising a limit or moving the data file must not give the run another folder.
+    named = flatten(config) | {"task.data": data.name if data else given.task.data}
+    ignore = [key for key in ADJUSTABLE if key not in grid.axes]
+    prefix = f"{files.file_name(arm)}-" if arm else ""
     task, strategy = config.task, re.sub(r"[^\w-]", "_", config.curriculum.strategy)
-    cell = f"length{task.length}-nesting{task.nesting}-{strategy}-seed{config.seed}"
-    return f"{cell}-{fingerprint}"
+    name = f"{prefix}length{task.length}-nesting{task.nesting}-{strategy}-seed{config.seed}"
+    return Job(config, root / "runs" / f"{name}-{fingerprint(named, ignore)}", arm)
 
 
 def _check_arms_differ(jobs: list[Job]) -> None:
@@ -167,25 +171,31 @@ def _check_arms_differ(jobs: list[Job]) -> None:
             raise UserError(f"the arms {other!r} and {job.arm!r} have the same settings")
 
 
-def _with_earlier_folders(jobs: list[Job], root: Path) -> list[Job]:
-    """Finds the runs that trained before their arm had its name, so that none trains again."""
-    arms, by_fingerprint = {job.arm for job in jobs if job.arm}, collections.defaultdict(list)
-    for path in sorted(root.glob("runs/*/config.json")):
-        by_fingerprint[path.parent.name[-8:]].append(RunFolder(path.parent))
+def _fingerprint_of(folder: Path) -> str:
+    return folder.name.rpartition("-")[2]
 
-    def is_its_own(folder: RunFolder, job: Job) -> bool:
+
+def _with_earlier_folders(jobs: list[Job], root: Path) -> list[Job]:
+    """Gives jobs the folders in which they trained under another arm's name, or under none."""
+    arms, earlier = {job.arm for job in jobs if job.arm}, collections.defaultdict(list)
+    for path in sorted(root.glob("runs/*/config.json")):
+        earlier[_fingerprint_of(path.parent)].append(RunFolder(path.parent))
+
+    def holds(folder: RunFolder, job: Job) -> bool:
         if (arm := folder.arm().name) in arms:
             return arm == job.arm
         return not differences(folder.config(), job.config, [*SPEED_ONLY, "task.data"])
 
-    def located(job: Job) -> Job:
-        alike, path = by_fingerprint[job.path.name[-8:]], job.path
+    def path_for(job: Job) -> Path:
+        for folder in earlier[_fingerprint_of(job.path)]:
+            if holds(folder, job):
+                return folder.path
+        path = job.path
         while job.arm and path.exists() and RunFolder(path).arm().name not in (job.arm, ""):
             path = path.with_name(f"_{path.name}")  # Another arm once had this name.
-        path = next((folder.path for folder in alike if is_its_own(folder, job)), path)
-        return dataclasses.replace(job, path=path)
+        return path
 
-    return [located(job) for job in jobs] if arms or "arms" in _sweep_file(root) else jobs
+    return [dataclasses.replace(job, path=path_for(job)) for job in jobs]
 
 
 @contextlib.contextmanager
@@ -199,26 +209,22 @@ def _suggesting_arms(grid: Grid) -> Iterator[None]:
         raise
 
 
+def _default_workdir(grid: Grid) -> Path:
+    base = read_config(grid.base)
+    usual = folder_name(base, f"sweep-{base.task.name}")
+    return upgrade.default_folder(usual, base, lambda path: SweepFile.read(path).arms[""].shared)
+
+
 def make_plan(config: AnyConfig, workdir: Any = None) -> Plan:
     """Expands a sweep's config into its runs, and checks each. Nothing is written."""
     grid = expand(config)
-    base = read_config(grid.base)
-    usual = folder_name(base, f"sweep-{base.task.name}")
-    default = upgrade.default_folder(
-        usual, base, lambda path: files.read_json(path / "sweep.json")["shared"]
-    )
-    root = files.local_path(workdir or default)
-    ignore, jobs = [key for key in ADJUSTABLE if key not in grid.axes], []
+    root = files.local_path(workdir or _default_workdir(grid))
+    stored, jobs = SweepFile.find(root), []
     for arm in grid.arms:
-        # The sweep knows its one file by a checksum. Its folders keep the name that it first had.
-        data = _sweep_file(root).get("data") if _reads_sweeps_file(grid, arm) else None
-        prefix = f"{files.file_name(arm.name)}-" if arm.name else ""
+        data = stored.data if grid.reads_data_file(arm) else None
         with naming_arm(arm.name), _suggesting_arms(grid):
-            for checked in map(resolve, arm.runs):
-                run = with_located_data(checked, data["path"] if data else "")
-                StepConfig.of(run)  # Checks the network, its options and the data file.
-                named = flatten(run) | {"task.data": data["name"] if data else checked.task.data}
-                name = prefix + _name(run, fingerprint(named, ignore))
-                jobs.append(Job(run, root / "runs" / name, arm.name))
+            jobs += [_job(settings, arm.name, grid, root, data) for settings in arm.runs]
     _check_arms_differ(jobs)
-    return Plan(root, grid, _with_earlier_folders(jobs, root))
+    if any(arm.name for arm in grid.arms) or any(stored.arms):  # Some arm has a name, or had one.
+        jobs = _with_earlier_folders(jobs, root)
+    return Plan(root, grid, jobs)

@@ -98,6 +98,22 @@ def test_overrides_reach_every_arm_or_one_and_choose_among_them(command, tmp_pat
     assert {(job.config.train.max_steps, job.config.model.hidden_size) for job in jobs} == {(7, 24)}
 
 
+def test_a_dry_run_costs_each_network_by_itself(command, tmp_path, monkeypatch):
+    """The GRU is neither the largest nor the smallest, but here it takes the most memory and time."""
+
+    def weight(config):
+        return 100 if config.model.name == "gru" else 1
+
+    monkeypatch.setattr(cost, "bytes_per_run", lambda config, *_: weight(config) * 10**6)
+    monkeypatch.setattr(cost, "time_steps", lambda config, *_: cost.Pace(weight(config), 1, 1))
+    words = ["sweep", "--config=program:smoke", f"--workdir={tmp_path}", "--dry_run", "--width=2"]
+    words += ["--config.sweep.arms.gru.model.name=gru", "--config.train.max_steps=3600"]
+    words += [f"--config.sweep.arms.lstm{n}.model.hidden_size={n}" for n in (4, 24, 32, 48)]
+    assert "Memory: about 200.0 MB" in command(*words, "--launcher=slurm").err
+    here = command(*words, "--launcher=stack").err
+    assert "Memory: about 200.0 MB" in here and "Time: about 4 days" in here  # 104 hours.
+
+
 def test_references_follow_arms_and_arms_follow_axes(tmp_path):
     (tmp_path / "live.py").write_text(LIVE)
     made = make_plan(lte.load_config(tmp_path / "live.py"), tmp_path / "sweep")

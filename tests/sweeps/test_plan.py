@@ -29,6 +29,12 @@ def test_other_shared_settings_are_refused_but_a_new_axis_is_not(tmp_path):
         plan(tmp_path, {"model.hidden_size": 8}).check_folder()
 
 
+def test_a_sweep_file_without_its_settings_is_called_damaged(tmp_path):
+    (tmp_path / "sweep.json").write_text('{"format_version": 1, "axes": {}}')
+    with pytest.raises(lte.UserError, match=r"sweep\.json is damaged.*shared"):
+        make_plan(lte.load_config("figure4:smoke"), tmp_path)
+
+
 def test_a_dry_run_lists_the_runs(command, tmp_path, monkeypatch):
     monkeypatch.setattr(cost, "time_steps", lambda *_: cost.Pace(1.0, 1.0, 1.0))
     done = command("sweep", "--config=figure7", f"--workdir={tmp_path}/sweep", "--dry_run")

@@ -19,12 +19,15 @@ from lte.sweeps.launchers import slurm
 from lte.sweeps.plan import make_plan
 from tests.helpers import ROOT, finish, results, start, wait_until
 
+ARMS = "lstm", "gru"
+
 
 def scenario(folder):
     words = ["lte.sweep", "--config=figure4:smoke", f"--workdir={folder}", "--launcher=slurm"]
     words += ["--config.sweep.lengths=2", "--config.sweep.nestings=1", "--slurm=time=0:30:00"]
     words += ["--slurm=setup=echo ready", "--slurm=hint=multithread"]
-    words += ["--config.sweep.strategies=naive,mix", "--config.train.max_steps=1500"]
+    words += ["--config.sweep.strategies=mix", "--config.train.max_steps=1500"]
+    words += [f"--config.sweep.arms.{arm}.model.name={arm}" for arm in ARMS]
     words += ["--config.train.check_every=100", "--config.train.optimizer=adam"]
 
     def queue(field):
@@ -34,11 +37,7 @@ def scenario(folder):
         return listing.splitlines()
 
     def runs():
-        return [
-            RunFolder(path)
-            for strategy in ("naive", "mix")
-            for path in folder.glob(f"runs/*{strategy}*")
-        ]
+        return [RunFolder(path) for arm in ARMS for path in folder.glob(f"runs/{arm}-*")]
 
     signals = {0: [], 1: ["--signal=USR2"]}  # Cancel one task, and warn the other of preemption.
 
@@ -57,7 +56,8 @@ def scenario(folder):
     assert len(list(requeued.path.glob("events.out.*"))) == 2 and requeued.result()
 
     finish(start(*words))
-    assert [row["status"] for row in results(folder)] == ["finished"] * 2
+    found = [(row["arm"], row["model.name"], row["status"]) for row in results(folder)]
+    assert found == [(arm, arm, "finished") for arm in ARMS]
     for run in runs():
         assert [record["step"] for record in run.metrics()] == list(range(100, 1501, 100))
 
