@@ -15,12 +15,11 @@ from experiments.paper.allocation import figure as allocation
 from experiments.record import RESULTS, recorded
 from lte.commands import absl_app
 from lte.errors import unknown
-from lte.reports import results
-from lte.reports.figures import curves, shares, style
+from lte.reports.comparison import compare_arms
+from lte.reports.figures import captions, curves, shares, style
 from lte.reports.figures.gains import gains
 from lte.reports.figures.paper import Shared, paper_figures
-from lte.reports.results import Entry, by_strategy, group
-from lte.reports.sweep_sections import compare_arms
+from lte.reports.results import SCHEMES, Entry, by_strategy, group
 
 Figures = Iterable[tuple[str, Figure]]
 Groups = Mapping[str, Sequence[Entry]]
@@ -49,7 +48,7 @@ def _learning_curves(title: str, caption: str, panels: Mapping[str, Groups]) -> 
 
 
 def _of_the_paper(runs: Sequence[Entry]) -> Figures:
-    return paper_figures(runs, style.describe_runs(runs))
+    return paper_figures(runs, captions.describe_runs(runs))
 
 
 def _networks() -> Figures:
@@ -57,25 +56,27 @@ def _networks() -> Figures:
     arms = recorded("grid"), recorded("pushdown_grid")
     colours = style.Colours.of(by_strategy(arms[0]))
     for runs in arms:
-        figures = dict(paper_figures(runs, style.describe_runs(runs), Shared(colours, arms=arms)))
+        figures = dict(
+            paper_figures(runs, captions.describe_runs(runs), Shared(colours, arms=arms))
+        )
         yield f"figure4_exact-{runs[0].arm.name}", figures["figure4_exact"]
     seeded = pushdown_grid.in_cells_with_seeds(arms[1])
-    if figure := gains(compare_arms(arms[0] + seeded, "exact_match", None), colours):
+    if figure := gains(compare_arms(arms[0] + seeded, "exact_match"), colours):
         yield "gains", figure
 
 
 def _paper_memorization() -> Figures:
     runs = recorded("paper_memorization")
-    schemes = group(runs, results.scheme)
-    panels = {name: by_strategy(schemes[name]) for name in results.SCHEMES.values()}
-    caption = f"{style.describe(runs[0].config)} Scaled down from the paper's 2 × 400 cells."
+    schemes = group(runs, lambda run: run.scheme)
+    panels = {name: by_strategy(schemes[name]) for name in SCHEMES.values()}
+    caption = f"{captions.describe(runs[0].config)} Scaled down from the paper's 2 × 400 cells."
     title = "The paper's recipe on memorizing 12 digits: three seeds, at equal examples"
     yield "paper_memorization", _learning_curves(title, caption, panels)
 
 
 def _scramble() -> Figures:
     runs = recorded("scramble")
-    caption = f"{style.describe(runs[0].config)} Scaled down from the paper's 2 × 400 cells."
+    caption = f"{captions.describe(runs[0].config)} Scaled down from the paper's 2 × 400 cells."
     groups = group(runs, lambda run: "scrambled" if run.config.task.scramble else "plain")
     title = "3-digit addition with plain and scrambled characters"
     yield "scramble", _learning_curves(title, caption, {"": groups})

@@ -7,8 +7,6 @@ python -m experiments.record WORKDIR STUDY
 python -m experiments.record --unpack WORKDIR STUDY...
 """
 
-import csv
-import io
 import json
 import math
 import tempfile
@@ -22,14 +20,15 @@ from lte.config import flatten, read_config
 from lte.config.schema import DEFAULTS
 from lte.config.values import nest
 from lte.errors import UserError
-from lte.reports import results
-from lte.reports.csv_files import results_csv
+from lte.reports.csv_files import results_csv, to_csv
+from lte.reports.gather import gather
+from lte.reports.results import Entry
 from lte.runs import files
 from lte.runs.folder import ArmName, RunFolder
 
 RESULTS = Path(__file__).parent / "results"
 _UNPACKED = tempfile.TemporaryDirectory()
-GAPS, SWEEP_GAPS = 200, 80
+GAPS, SWEEP_GAPS = 200, 80  # The most gaps between the checks that a curve keeps.
 _SWEEP_DETAILS = ("constant_guess", "literal_answers", "computed", "by_operation", "samples")
 
 
@@ -38,12 +37,8 @@ def _write_lines(path: Path, lines: list[dict[str, Any]]) -> None:
 
 
 def write_table(path: Path, rows: list[dict[str, Any]]) -> None:
-    """For the experiments whose results are not runs."""
-    text = io.StringIO()
-    writer = csv.DictWriter(text, rows[0], lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
-    files.write_whole(path, text.getvalue())
+    """Writes rows as CSV, for the experiments whose results are not runs."""
+    files.write_whole(path, to_csv(rows))
 
 
 def _rounded(content: Any) -> Any:
@@ -51,15 +46,17 @@ def _rounded(content: Any) -> Any:
 
 
 def _brief(result: dict[str, Any]) -> dict[str, Any]:
-    """Only what a sweep's report needs."""
+    """Keeps only what a sweep's report needs of a result."""
     details = {k: _rounded(own) for k, own in result["test_details"].items() if k in _SWEEP_DETAILS}
     milestone = result.get("milestone")
     return result | {"test_details": details, "milestone": milestone and _brief(milestone)}
 
 
 def _curve(folder: RunFolder, gaps: int) -> dict[str, list]:
-    """A column for each metric. Its checks are evenly spaced back from the last, with at most so
-    many gaps, so a curve that was thinned once stays as it is."""
+    """Thins a run's metrics, and returns a column for each.
+
+    The checks are evenly spaced back from the last, so thinning a curve again changes nothing.
+    """
     seconds = {line["step"]: line["seconds"] for line in files.read_lines(folder.timing_file)}
     lines = [flatten(line) for line in folder.metrics()]
     stride = max(1, math.ceil((len(lines) - 1) / gaps))
@@ -86,10 +83,10 @@ def unpack(study: Path, target: Path) -> None:
             _write_lines(folder.result_file, [run["result"]])
 
 
-def recorded(study: str, root: Path = RESULTS) -> list[results.Entry]:
+def recorded(study: str, root: Path = RESULTS) -> list[Entry]:
     """Reads a study's runs."""
     unpack(root / study, folder := Path(tempfile.mkdtemp(dir=_UNPACKED.name)))
-    if not (entries := results.gather(folder)):
+    if not (entries := gather(folder)):
         raise UserError(f"{study} has no results: run python -m experiments.reproduce {study}")
     return entries
 
@@ -100,13 +97,12 @@ def record(source: Path, study: Path, unfinished: bool = False) -> None:
         {line["run"]: line for line in files.read_lines(study / name)}
         for name in ("runs.jsonl", "curves.jsonl")
     )
-    for entry in results.gather(source):
+    for entry in gather(source):
         if entry.result or unfinished:
             name, alone = entry.folder.path.name, entry.folder.path == source
             settings = {k: v for k, v in entry.settings.items() if v != DEFAULTS.get(k)}
-            stored = entry.result and files.read_json(
-                entry.folder.result_file
-            )  # As it was written.
+            # The file is kept as it was written, where `entry.result` has been upgraded.
+            stored = entry.result and files.read_json(entry.folder.result_file)
             result = _brief(stored) if stored and not alone else stored
             runs = {other: run for other, run in runs.items() if run["settings"] != settings}
             arm = {"arm": entry.arm.name} if entry.arm.name else {}
@@ -118,7 +114,7 @@ def record(source: Path, study: Path, unfinished: bool = False) -> None:
     _write_lines(study / "curves.jsonl", [curves[name] for name in sorted(runs)])
     with tempfile.TemporaryDirectory() as folder:
         unpack(study, Path(folder))
-        table = results_csv(results.gather(Path(folder)), Path(folder))
+        table = results_csv(gather(Path(folder)), Path(folder))
     files.write_whole(study / "results.csv", table)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from matplotlib.figure import Figure
 
 from lte.config import override, resolve
-from lte.reports.figures import curves, style
+from lte.reports.figures import captions, curves, style
 from lte.reports.figures.heatmaps import Cell, heatmaps
 from lte.reports.figures.paper import score_panels
 from lte.reports.results import METRICS, Entry, group
@@ -13,7 +13,7 @@ from lte.reports.results import METRICS, Entry, group
 
 def figure_4(grid: Sequence[Entry], redrawn: Sequence[Entry]) -> Iterator[tuple[str, Figure]]:
     """Draws the grid that ran without the redraw, beside the cells that ran with it."""
-    caption = f"{style.describe(grid[0].config)} One seed. The first two panels ran with "
+    caption = f"{captions.describe(grid[0].config)} One seed. The first two panels ran with "
     caption += "--noconfig.curriculum.redraw, which is nothing to baseline. "
     caption += "The third has the default, in which every number draws its own length."
     for metric, stem in (("char_accuracy", "figure4"), ("exact_match", "figure4_exact")):
@@ -34,7 +34,7 @@ def label(run: Entry) -> str:
 def figure_6(runs: Sequence[Entry]) -> Figure:
     """Draws each strategy's way to its stopping rule on 9-digit sums, with and without redraw."""
     plain = resolve(override(runs[0].config, {"curriculum.redraw": False}))
-    caption = f"{style.describe(plain)} Each line is one run on validation data, and its dot is "
+    caption = f"{captions.describe(plain)} Each line is one run on validation data, and its dot is "
     caption += "the test. Combined with the redraw has three seeds, and the others have one."
     title = "Figure 6 at the paper's size: adding 9-digit numbers"
     figure, panels = style.new_figure(title, caption, 2, (4.6, 3))

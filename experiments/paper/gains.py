@@ -40,12 +40,14 @@ def ahead_with_one_seed(gains: Collection[Points]) -> str:
 
 
 def sometimes_behind(gains: Collection[Points]) -> str:
+    """Judges a claim that at least one of these differences is below zero."""
     opposite = {REPRODUCED: NOT_REPRODUCED, NOT_REPRODUCED: REPRODUCED}
     return opposite.get(always_ahead(gains), CANNOT_TELL)
 
 
 def no_difference(gains: Collection[Points]) -> str:
-    if any(gain.low > 0 or gain.high < 0 for gain in gains):
+    """Judges a claim that all these differences are negligible."""
+    if any(gain.is_sure for gain in gains):
         return NOT_REPRODUCED
     narrow = all(gain.low > -NEGLIGIBLE and gain.high < NEGLIGIBLE for gain in gains)
     return REPRODUCED if narrow else CANNOT_TELL

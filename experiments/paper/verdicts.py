@@ -14,7 +14,7 @@ from experiments.paper.gains import (
     sometimes_behind,
 )
 from experiments.record import recorded
-from lte.reports.results import SCHEMES, Entry, by_strategy, group, scheme
+from lte.reports.results import SCHEMES, Entry, by_strategy, group
 from lte.reports.statistics import Points
 from lte.reports.tables import Table
 
@@ -47,7 +47,8 @@ def _at_the_milestone(run: Entry) -> float:
 
 def on_programs(runs: Sequence[Entry], score: Score) -> Iterator[Claim]:
     """Yields the claims of Figures 4 and 5, for a grid of runs."""
-    cells = {name: by_strategy(own) for name, own in group(runs, lambda run: run.setting).items()}
+    by_name = group(runs, lambda run: run.cell_name)
+    cells = {name: by_strategy(own) for name, own in by_name.items()}
     grids = by_strategy(runs)
 
     def by_cell(strategy: str, *others: str) -> dict[str, Points]:
@@ -79,7 +80,7 @@ def _addition(runs: Sequence[Entry]) -> Iterator[Claim]:
 
 
 def _schemes(runs: Sequence[Entry], score: Score) -> dict[str, Points]:
-    schemes = group(runs, scheme)
+    schemes = group(runs, lambda run: run.scheme)
     *others, both = SCHEMES.values()
     return {f"{both} less {name}": gain(schemes[both], schemes[name], score) for name in others}
 

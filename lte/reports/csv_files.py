@@ -10,7 +10,7 @@ from typing import Any
 from lte.config import flatten
 from lte.errors import UserError
 from lte.inference.scorer import MEASURES
-from lte.reports.results import Entry, constant_guess, literal_answers, varying_keys
+from lte.reports.results import Entry, varying_keys
 from lte.runs import files
 
 COLUMNS = {
@@ -44,7 +44,7 @@ def to_csv(rows: Sequence[dict[str, Any]], first: Sequence[str] = ()) -> str:
 
 
 def _settings(entries: Sequence[Entry]) -> list[dict[str, Any]]:
-    """The columns that tell the runs apart."""
+    """Returns, for each run, the columns that tell it from the others."""
     others = [key for key in varying_keys(entries) if key not in COLUMNS.values()]
     return [
         {name: entry.settings[key] for name, key in COLUMNS.items()}
@@ -68,7 +68,7 @@ def results_csv(
         result, early = entry.result or {}, entry.milestone or {}
         row["status"] = entry.outcome
         row |= {name: entry.test.get(name) for name in (*MEASURES, *["trace_match"] * traces)}
-        row["constant_guess"] = constant_guess(result) if result else None
+        row["constant_guess"] = entry.constant_guess
         if milestones:
             row |= {f"milestone_{name}": early.get("test", {}).get(name) for name in MEASURES}
             row["milestone_examples_seen"] = early.get("examples_seen")
@@ -80,7 +80,7 @@ def results_csv(
         row |= {
             f"validation_{m}": entry.validation.get(m) for m in ("char_accuracy", "exact_match")
         }
-        row["literal_answers"] = literal_answers(entry)
+        row["literal_answers"] = entry.literal_answers
         for name in entry.config.eval.extras:
             row |= {f"extra_{name}_{m}": entry.extra.get(name, {}).get(m) for m in MEASURES}
         if threshold is not None:

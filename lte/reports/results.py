@@ -1,23 +1,18 @@
-"""Gathers a sweep's runs from their folders."""
+"""A run as a report sees it, and the ways in which runs are grouped."""
 
 import collections
 import contextlib
 import dataclasses
 import functools
-import os
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
-from lte.config import RunConfig, flatten, read_config
-from lte.config.schema import LIMITS, SPEED_ONLY
+from lte.config import RunConfig, flatten
+from lte.config.schema import SPEED_ONLY
 from lte.errors import UserError
-from lte.log import log
 from lte.model import Network
-from lte.runs.behaviour import check_comparable
-from lte.runs.files import read_json
 from lte.runs.folder import ArmName, RunFolder
-from lte.runs.status import Status, is_cut_short, read_status
+from lte.runs.status import Status, is_cut_short
 from lte.tasks import stored_task
 
 _PAPER_ORDER = ("baseline", "naive", "mix", "combined")
@@ -51,16 +46,29 @@ class Entry:
     failure: str | None
     arm: ArmName
     derived: Sequence[str]  # The keys that follow one of its sweep's axes.
-    has_own_scheme: bool = False  # Whether the input scheme is an axis of the grid.
+    scheme_is_axis: bool = False  # Whether the grid has a cell for each input scheme.
 
     @property
     def strategy(self) -> str:
         return self.config.curriculum.strategy
 
+    @property
+    def scheme(self) -> str:
+        """How it reads its input, such as `reversed, doubled`."""
+        return SCHEMES[self.config.task.reverse, self.config.task.double]
+
     @functools.cached_property
     def cell(self) -> tuple:
         """Its place in the grid. Runs with the same place and seed can be paired."""
-        return *map(self.settings.get, _QUESTION_KEYS), self.has_own_scheme and scheme(self)
+        question = map(self.settings.get, _QUESTION_KEYS)
+        return *question, self.scheme if self.scheme_is_axis else None
+
+    @property
+    def cell_name(self) -> str:
+        """Its place in the grid of the paper's figure, in words."""
+        task = self.config.task
+        more = {4: f", nesting {task.nesting}", 7: f", {self.scheme}"}
+        return f"length {task.length}{more.get(figure_number(task.name), '')}"
 
     @property
     def parameters(self) -> int | None:
@@ -80,18 +88,25 @@ class Entry:
 
     @functools.cached_property
     def settings(self) -> dict[str, Any]:
+        """Its config, by dotted key."""
         return flatten(self.config)
 
     @property
-    def setting(self) -> str:
-        """Its place in the grid of the paper's figure, in words."""
-        task, figure = self.config.task, figure_number(self.config.task.name)
-        more = {4: f", nesting {task.nesting}", 7: f", {scheme(self)}"}
-        return f"length {task.length}{more.get(figure, '')}"
+    def test(self) -> dict[str, Any]:
+        """Its test scores; empty until it is finished."""
+        return self.result["test"] if self.result else {}
 
     @property
-    def test(self) -> dict[str, Any]:
-        return self.result["test"] if self.result else {}
+    def constant_guess(self) -> float | None:
+        """The test score of always writing the commonest character, once it is finished."""
+        if not self.result:
+            return None
+        return self.result["test_details"]["constant_guess"]["char_accuracy"]
+
+    @property
+    def literal_answers(self) -> float | None:
+        """The share of its test programs that print one of their literals, once it is finished."""
+        return self.result["test_details"]["literal_answers"] if self.result else None
 
     @property
     def extra(self) -> dict[str, Any]:
@@ -111,9 +126,9 @@ class Entry:
     @functools.cached_property
     def validation(self) -> dict[str, Any]:
         """The scores of the final weights on validation data; empty until it is finished."""
-        last = self.folder.metrics()[-1:] if self.result else []
-        is_final = last and last[0]["step"] == (self.result or {})["step"]
-        return last[0]["validation"] if is_final else {}
+        if not (self.result and (checks := self.folder.metrics())):
+            return {}
+        return checks[-1]["validation"] if checks[-1]["step"] == self.result["step"] else {}
 
     @property
     def milestone(self) -> dict[str, Any] | None:
@@ -142,13 +157,8 @@ def by_strategy(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
     return {name: groups[name] for name in sorted(groups, key=strategy_order)}
 
 
-def scheme(entry: Entry) -> str:
-    """Names how a run reads its input, such as `reversed, doubled`."""
-    return SCHEMES[entry.config.task.reverse, entry.config.task.double]
-
-
 def figure_number(task: str) -> int:
-    """Which of the paper's figures suits a task: 4, 6 or 7."""
+    """Returns the number of the paper's figure that suits a task: 4, 6 or 7."""
     paper = stored_task(task).paper
     return paper.figure if paper else 4
 
@@ -157,92 +167,6 @@ def plotted_keys(task: str) -> set[str]:
     """Returns the config keys that the task's figures show."""
     keys = {"seed", "curriculum.strategy", "task.length", "task.nesting"}
     return keys | {"task.reverse", "task.double"} if figure_number(task) == 7 else keys
-
-
-def _run_folders(root: Path) -> Iterator[RunFolder]:
-    """Follows links, and passes through each real folder once."""
-    visited = set()
-    for folder, inner, names in os.walk(root, followlinks=True):
-        inner.sort(key=lambda name: (os.path.islink(Path(folder, name)), len(name), name))
-        if (real := os.path.realpath(folder)) in visited:
-            inner.clear()
-        elif {"config.json", "result.json", "metrics.jsonl"} & set(names):
-            if "config.json" in names:
-                inner.clear()
-            yield RunFolder(folder)
-        visited.add(real)
-        for name in names:
-            if not Path(folder, name).exists():
-                log.warning("warning: %s is a link that leads nowhere", Path(folder, name))
-
-
-def _sweep_file(root: Path) -> dict[str, Any]:
-    """What the sweep was last started with; empty if the folder is not a sweep's."""
-    return read_json(root / "sweep.json") if (root / "sweep.json").exists() else {}
-
-
-def _data_checksum(folder: RunFolder) -> int | None:
-    with contextlib.suppress(UserError):
-        return (folder.result() or {}).get("data_checksum")
-    return None
-
-
-def _warn(reason: str) -> None:
-    log.warning("warning: left out of the report: %s", reason)
-
-
-def _read_entry(folder: RunFolder, sweep: dict[str, Any], data: dict[str, Any]) -> Entry:
-    """Reads a run under its sweep's present limits, and under the name of its sweep's data file."""
-    config, arm = folder.config(), folder.arm()
-    own = sweep.get("arms", {}).get(arm.name, sweep)
-    shared = own.get("shared", {})
-    has_file = data and shared.get("task.data") == data["name"]
-    if has_file and _data_checksum(folder) in (None, data["checksum"]):  # By whatever path.
-        config = read_config(flatten(config) | {"task.data": data["name"]})
-    # A run that the sweep has yet to extend is unfinished; one that converged is like the rest.
-    limits = {key: shared[key] for key in LIMITS if key in shared}
-    wanted = read_config(flatten(config) | limits) if limits else config
-    status, result, failure = read_status(folder, wanted)
-    if failure and not folder.failure_file.exists():
-        log.warning("warning: %s", failure)
-    if not result or result["stop_reason"] == "min_rate":
-        config = wanted
-    return Entry(folder, config, status, result, failure, arm, own.get("derived", ()))
-
-
-def gather(root: Path, leave_out: Callable[[str], object] = _warn) -> list[Entry]:
-    """Every run below a folder, once, in an order that depends on their settings alone.
-
-    `leave_out` is told of each folder that is passed over, and why.
-    """
-    entries, sweep_file = [], functools.cache(_sweep_file)
-    data = sweep_file(root).get("data", {})
-    for folder in _run_folders(root):
-        above = (path for path in folder.path.parents if path.is_relative_to(root))
-        sweep = next(filter(None, map(sweep_file, above)), {})
-        try:
-            entries.append(_read_entry(folder, sweep, data))
-        except UserError as error:
-            leave_out(str(error))
-
-    check_comparable(entry.folder for entry in entries)
-    runs = []
-    for copies in group(entries, lambda entry: entry.config).values():
-        runs.append(first := max(copies, key=lambda entry: entry.status == Status.DONE))
-        for copy in (entry for entry in copies if entry is not first):
-            leave_out(f"{copy.folder.path} has the same settings and seed as {first.folder.path}")
-
-    def order(entry: Entry) -> tuple:
-        task, strategy = dataclasses.astuple(entry.config.task), strategy_order(entry.strategy)
-        return entry.arm, task, strategy, entry.config.seed, str(entry.folder.path)
-
-    arms = group(runs, lambda entry: entry.arm.name)
-    if any(len(set(map(scheme, own))) > 1 for own in arms.values()):
-        runs = [
-            dataclasses.replace(run, has_own_scheme=figure_number(run.config.task.name) == 7)
-            for run in runs
-        ]
-    return sorted(runs, key=order)
 
 
 def varying_keys(entries: Sequence[Entry]) -> list[str]:
@@ -256,13 +180,3 @@ def axis_keys(entries: Sequence[Entry]) -> list[str]:
     """Lists the keys that differ within some arm. With the arm's name, they tell runs apart."""
     arms = group(entries, lambda entry: entry.arm.name).values()
     return list(dict.fromkeys(key for own in arms for key in varying_keys(own)))
-
-
-def constant_guess(result: dict[str, Any]) -> float:
-    """Returns the test score of always writing the commonest character."""
-    return result["test_details"]["constant_guess"]["char_accuracy"]
-
-
-def literal_answers(entry: Entry) -> float | None:
-    """Returns the share of a finished run's test programs that print one of their own literals."""
-    return entry.result["test_details"]["literal_answers"] if entry.result else None

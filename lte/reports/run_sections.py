@@ -3,7 +3,7 @@
 from lte.errors import UserError
 from lte.inference.grid import evaluate_grid
 from lte.reports import tables
-from lte.reports.figures import curves, heatmaps, shares, style
+from lte.reports.figures import captions, curves, heatmaps, shares
 from lte.reports.page import Page
 from lte.reports.results import Entry
 from lte.reports.tables import Table
@@ -14,11 +14,11 @@ _GRID_EXAMPLES = 200  # In a cell. Where traces are long, the grid's own default
 
 def add_run_sections(page: Page, entry: Entry) -> None:
     """Adds the run's curves, its test, and its scores beyond the training range."""
-    page.text(style.describe_runs([entry]))
+    recipe = captions.describe_runs([entry])
+    page.text(recipe)
     page.picture(curves.save_learning_curve(entry.folder, page.titles))
     if curves.has_shares(records := entry.folder.metrics()):
-        figure = shares.over_time({entry.setting: records}, style.describe_runs([entry]), 1)
-        page.figure(figure, "shares")
+        page.figure(shares.over_time({entry.cell_name: records}, recipe, 1), "shares")
     if result := entry.result:
         page.heading("Test")
         page.text(tables.ending(result | {"cut_short": entry.outcome == "cut short"}))

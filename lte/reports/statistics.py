@@ -8,8 +8,7 @@ from collections.abc import Hashable, Iterable, Sequence
 import numpy as np
 from scipy.special import stdtrit
 
-from lte.reports.results import Entry, by_strategy, group
-from lte.reports.tables import Table
+from lte.reports.results import Entry, by_strategy
 
 Scores = dict[tuple[int, Hashable], float]  # A percentage for each seed and grid cell.
 
@@ -25,11 +24,16 @@ class Points:
         return float(np.mean(self.values)) if self.values else math.nan
 
     @property
+    def spread(self) -> float:
+        """The standard deviation; NaN for fewer than two seeds."""
+        return float(np.std(self.values, ddof=1)) if len(self.values) > 1 else math.nan
+
+    @property
     def margin(self) -> float:
         """Half the interval's width; NaN for fewer than two seeds."""
         if (count := len(self.values)) < 2:
             return math.nan
-        return float(stdtrit(count - 1, 0.975) * np.std(self.values, ddof=1) / math.sqrt(count))
+        return float(stdtrit(count - 1, 0.975) * self.spread / math.sqrt(count))
 
     @property
     def low(self) -> float:
@@ -39,12 +43,16 @@ class Points:
     def high(self) -> float:
         return self.mean + self.margin
 
+    @property
+    def is_sure(self) -> bool:
+        """Whether the interval lies wholly on one side of zero."""
+        return self.low > 0 or self.high < 0
+
     def bounds(self, top: float = 100) -> list[float] | None:
         """Returns the interval of a score from 0 to `top`; None for fewer than two seeds."""
         return [max(0, self.low), min(top, self.high)] if len(self.values) > 1 else None
 
-    @property
-    def share(self) -> str:
+    def as_score(self) -> str:
         """Words a score, such as `71.0% (58.3-83.7)`."""
         within = " ({:.1f}-{:.1f})".format(*bounds) if (bounds := self.bounds()) else ""
         return f"{self.mean:.1f}%{within}" if self.values else ""
@@ -58,11 +66,16 @@ class Points:
         """Says on which side of zero a difference's interval lies."""
         if len(self.values) == 1:
             return "one seed"
-        return above if self.low > 0 else below if self.high < 0 else "cannot tell"
+        if not self.is_sure:
+            return "cannot tell"
+        return above if self.mean > 0 else below
 
 
 def scores(entries: Iterable[Entry], split: str, metric: str) -> Scores:
-    """Returns the `test` or `validation` score of each finished run of one recipe."""
+    """Returns the `test` or `validation` score of each finished run.
+
+    The runs must differ only in their seeds and grid cells.
+    """
     finished = ((entry, getattr(entry, split)) for entry in entries if entry.outcome == "finished")
     return {(entry.config.seed, entry.cell): 100 * own[metric] for entry, own in finished if own}
 
@@ -94,15 +107,3 @@ def gains(entries: Sequence[Entry], metric: str, reference: str) -> dict[str, Sc
     tested = {name: scores(runs, "test", metric) for name, runs in by_strategy(entries).items()}
     theirs = tested.pop(reference, {})
     return {name: less(ours, theirs) for name, ours in tested.items()}
-
-
-def differences(entries: Sequence[Entry], metric: str, reference: str) -> Table:
-    """Tabulates each strategy less the reference in each grid cell, paired by seed."""
-    rows = [
-        [strategy, where, len(gain.values), str(gain), gain.verdict()]
-        for where, runs in group(entries, lambda entry: entry.setting).items()
-        for strategy, own in gains(runs, metric, reference).items()
-        if (gain := by_seed(own)).values
-    ]
-    header = ["strategy", "where", "seeds", "points, with 95% interval", "verdict"]
-    return Table(f"Paired differences from {reference} in test {metric}", header, rows)

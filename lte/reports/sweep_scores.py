@@ -9,9 +9,10 @@ from lte.errors import UserError
 from lte.inference.scorer import MEASURES
 from lte.inference.trained import Model
 from lte.log import log
-from lte.reports import results
+from lte.reports.gather import gather
+from lte.reports.results import axis_keys
 from lte.reports.statistics import Points
-from lte.reports.tables import Table
+from lte.reports.tables import Table, with_interval
 from lte.runs import files
 from lte.runs.exporting import load_model
 from lte.runs.workdir import Workdir
@@ -42,13 +43,13 @@ def evaluate_sweep(storage: Workdir, score: Callable[[Model, str], Summary], bes
       `runs`, with each one's summary, and `groups`, with the mean and Student's 95% interval of the
       runs that differ only in the seed. For a grid, there is a group for each grid cell.
     """
-    every = results.gather(files.local_path(storage.folder))
+    every = gather(files.local_path(storage.folder))
     if not (entries := [entry for entry in every if entry.outcome == "finished"]):
         raise UserError(f"{storage.folder} has no finished run")
     if len(entries) < len(every):
         log.warning("warning: runs that have not finished, left out: %d", len(every) - len(entries))
     storage.pull(checkpoints_of=[entry.folder.path for entry in entries])
-    keys = [key for key in results.axis_keys(entries) if key != "seed"]
+    keys = [key for key in axis_keys(entries) if key != "seed"]
     runs, alike = [], dict[tuple, list[Summary]]()
     for entry in entries:
         name, label = entry.folder.path.name, entry.label(keys)
@@ -70,15 +71,13 @@ def generators(summary: Summary) -> str:
 def table(summary: Summary) -> Table:
     """Tabulates the `groups` of `evaluate_sweep`."""
     groups = summary["groups"]
-
-    def shown(group: Summary, measure: str) -> str:
-        interval = group["intervals"][measure]
-        within = f" ({100 * interval[0]:.1f}-{100 * interval[1]:.1f})" if interval else ""
-        return f"{group[measure]:6.1%}{within}"
-
     names = [name for name in groups[0] if name not in (*MEASURES, "intervals")]
     rows = [
-        [*map(own.get, names), *(shown(own, measure) for measure in MEASURES)] for own in groups
+        [
+            *map(group.get, names),
+            *(with_interval(group[m], group["intervals"][m]) for m in MEASURES),
+        ]
+        for group in groups
     ]
     title = f"Means over seeds, with 95% intervals. {generators(summary)}".strip()
     return Table(title, [*names, *MEASURES], rows)

@@ -48,16 +48,19 @@ _HEADINGS = {
 }
 
 
+def with_interval(share: float, interval: Sequence[float] | None) -> str:
+    """Words a fraction for a column of a table, such as ` 71.0% (58.3-83.7)`."""
+    within = f" ({100 * interval[0]:.1f}-{100 * interval[1]:.1f})" if interval else ""
+    return f"{share:6.1%}{within}"
+
+
 def _scores(title: str, kind: str, groups: Mapping[str, Mapping[str, Any]]) -> Table:
     metrics = [
         metric for metric in _HEADINGS if next(iter(groups.values())).get(metric) is not None
     ]
 
     def cell(group: Mapping[str, Any], metric: str) -> str:
-        if metric not in group:
-            return ""
-        low, high = group["intervals"][metric]
-        return f"{group[metric]:6.1%} ({100 * low:.1f}-{100 * high:.1f})"
+        return with_interval(group[metric], group["intervals"][metric]) if metric in group else ""
 
     def count(group: Mapping[str, Any]) -> str:
         drawn, distinct = group["examples"], group.get("distinct_examples", group["examples"])
@@ -83,9 +86,8 @@ def overall(summary: Mapping[str, Any]) -> Table:
         groups["  where the answer is no literal"] = summary["computed"]
     table = _scores("Accuracy, with 95% intervals", "", groups)
     floors = [(f"always {summary['constant_guess']['character']!r}", {table.header[2]: guess})]
-    floors += (
-        [("copying the right literal", {_HEADINGS["exact_match"]: literals})] if literals else []
-    )
+    if literals:
+        floors.append(("copying the right literal", {_HEADINGS["exact_match"]: literals}))
     rows = [[name, *(own.get(column, "") for column in table.header[1:])] for name, own in floors]
     return table._replace(rows=[*table.rows, *rows])
 
@@ -149,7 +151,7 @@ def ending(result: Mapping[str, Any]) -> str:
 
 
 def result_text(result: Mapping[str, Any]) -> str:
-    """What the user sees when a run ends."""
+    """Words a run's result, as `lte train` prints it."""
     summary = result["test"] | result["test_details"]
     scores = overall(summary)._replace(title="Test accuracy, with 95% intervals")
     rows = [

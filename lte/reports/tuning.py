@@ -17,7 +17,6 @@ TUNED = (
     "train.cooldown", "train.rate_decay", "train.average", "train.batch_size", "model.dropout",
     "curriculum.mix_fraction", "curriculum.threshold", "curriculum.deadline",
 )  # fmt: skip
-_QUOTED = "char_accuracy", "exact_match"
 
 
 def _label(settings: dict[str, Any]) -> str:
@@ -62,7 +61,8 @@ class Choice:
         shared = set.intersection(*(set(one.validation) for one in sound))
         if not shared:
             sound = [max(sound, key=lambda one: len(one.validation))]
-        runs = [run for run in sound[0].validation if run in shared or not shared]
+            shared = set(sound[0].validation)
+        runs = [run for run in sound[0].validation if run in shared]
         scored = [(one, by_seed({run: one.validation[run] for run in runs})) for one in sound]
         return sorted(scored, key=lambda pair: -pair[1].mean)
 
@@ -72,9 +72,11 @@ class Choice:
 
     @property
     def edges(self) -> list[str]:
-        """Words each of the winner's values beyond which nothing was tried, but could have been."""
+        """Names the winner's values that end the range tried, unless the key can go no further."""
+        if not self.ranking:
+            return []
         edges = []
-        for key, value in self.winner.settings.items() if self.ranking else ():
+        for key, value in self.winner.settings.items():
             tried = {one.settings[key] for one in self.candidates}
             ends = {min(tried): "lowest", max(tried): "highest"} if len(tried) > 1 else {}
             if value in ends and value not in FIELDS[key].metadata["limits"]:
@@ -98,8 +100,10 @@ class Choice:
 
 
 @dataclasses.dataclass(frozen=True)
-class Arm:
+class TunedArm:
     """The runs that differ only in the seed, in what the figures plot, and in tuned keys.
+
+    An axis that is neither plotted nor tuned divides the runs of one name into several of these.
 
     Attributes:
       name: From `sweep.arms`, or empty.
@@ -124,7 +128,8 @@ class Arm:
 
     def is_named(self, name: str) -> bool:
         """Tells whether a name is its own or its label, or lists its values."""
-        values = [self.name] * bool(self.name) + [*map(str, self.settings.values())]
+        values = [self.name] if self.name else []
+        values += map(str, self.settings.values())
         return name in (self.label, self.name, ",".join(values))
 
 
@@ -133,7 +138,8 @@ def _free_keys(entries: Sequence[Entry]) -> list[str]:
     plotted = set.intersection(*map(plotted_keys, {entry.config.task.name for entry in entries}))
     keys, derived = varying_keys(entries), {key for entry in entries for key in entry.derived}
     leading = [key for key in keys if key not in derived]
-    if len(_split(entries, leading)) == len(entries):  # Else they do not follow in every run.
+    # If two runs differ in derived keys alone, those keys were set apart in at least one of them.
+    if len(_split(entries, leading)) == len(entries):
         keys = leading
     return [key for key in keys if key not in plotted]
 
@@ -146,7 +152,10 @@ def _split(entries: Sequence[Entry], keys: Sequence[str]) -> list[tuple[dict, li
 
 
 def _telling_keys(entries: Sequence[Entry]) -> list[str]:
-    """Picks a few compared keys that tell the runs apart as well as all of them do."""
+    """Picks a few compared keys that tell the runs apart as well as all of them do.
+
+    Names, such as `model.name`, are tried first, and then the model's other keys.
+    """
     compared = [key for key in _free_keys(entries) if key not in TUNED]
     keys: list[str] = []
     for key in sorted(compared, key=lambda key: (not key.endswith(".name"), "model" not in key)):
@@ -156,6 +165,7 @@ def _telling_keys(entries: Sequence[Entry]) -> list[str]:
 
 
 def _choices(entries: Sequence[Entry], metric: str) -> Iterator[Choice]:
+    """Yields a choice for each strategy, and each set of grid cells with the same candidates."""
     keys = [key for key in _free_keys(entries) if key in TUNED]
     tried = {
         place: frozenset(entry.label(keys) for entry in own)
@@ -170,47 +180,56 @@ def _choices(entries: Sequence[Entry], metric: str) -> Iterator[Choice]:
             yield Choice(strategy, candidates)
 
 
-def tuned_arms(entries: Sequence[Entry], metric: str) -> list[Arm]:
+def tuned_arms(entries: Sequence[Entry], metric: str) -> list[TunedArm]:
     """Divides runs into arms, and tunes each by this measure on validation data."""
     named = group(entries, lambda entry: entry.arm.name)
+    unnamed = "(no arm)" if len(named) > 1 else ""
     return [
-        Arm(name or "(no arm)" * (len(named) > 1), settings, own, list(_choices(own, metric)))
+        TunedArm(name or unnamed, settings, own, list(_choices(own, metric)))
         for name, runs in named.items()
         for settings, own in _split(runs, _telling_keys(runs))
     ]
 
 
-def contests(arms: Sequence[Arm]) -> list[tuple[Arm, Choice]]:
+def contests(arms: Sequence[TunedArm]) -> list[tuple[TunedArm, Choice]]:
     """Lists the choices that had several candidates, and a finished run."""
     choices = ((arm, choice) for arm in arms for choice in arm.choices)
     return [(arm, own) for arm, own in choices if len(own.candidates) > 1 and own.ranking]
 
 
-def table(arms: Sequence[Arm], measure: str) -> Table:
+def _row(arm: TunedArm, choice: Choice, one: Candidate) -> list[Any]:
+    return [arm.label, choice.strategy, one.label, f"{len(one.validation)} of {len(one.entries)}"]
+
+
+def table(arms: Sequence[TunedArm], measure: str) -> Table:
     """Tabulates every candidate's validation score, with each choice's winner first."""
     rows = []
     for arm, choice in contests(arms):
-        ranks = {one.label: (n, own.share) for n, (one, own) in enumerate(choice.ranking, 1)}
-        for one in sorted(choice.candidates, key=lambda one: ranks.get(one.label, (1e9,))[0]):
-            runs = f"{len(one.validation)} of {len(one.entries)}"
-            rows.append(
-                [arm.label, choice.strategy, one.label, runs, *ranks.get(one.label, ["", ""])]
-            )
+        for rank, (one, points) in enumerate(choice.ranking, 1):
+            rows.append([*_row(arm, choice, one), rank, points.as_score()])
+        ranked = {one.label for one, _ in choice.ranking}
+        left_out = (one for one in choice.candidates if one.label not in ranked)
+        rows += ([*_row(arm, choice, one), "", ""] for one in left_out)
     header = ["arm", "strategy", "settings", "finished", "rank", "validation"]
     title = f"Validation {measure}, over the runs that all ranked settings have finished"
     return Table(title, header, rows).trimmed()
 
 
-def verdict(arm: Arm, choice: Choice, is_alone: bool) -> str:
+def _test_scores(entries: Sequence[Entry]) -> str:
+    """Words these runs' test scores, and counts the examples behind them."""
+    chars = by_seed(scores(entries, "test", "char_accuracy")).as_score()
+    exact = by_seed(scores(entries, "test", "exact_match")).as_score()
+    results = {entry.cell: entry.result for entry in entries if entry.result}
+    distinct = sum(result["test_details"]["distinct_examples"] for result in results.values())
+    return f"{chars} of characters and {exact} exact, over {counted(distinct, 'distinct example')}"
+
+
+def verdict(arm: TunedArm, choice: Choice, is_alone: bool) -> str:
     """Names a choice's winner, and any doubt of it. If it `is_alone`, adds its test scores."""
     best = choice.winner
-    if not is_alone:
+    if is_alone:
+        chosen = f"Chosen: {best.label}. On test data it gets {_test_scores(best.entries)}."
+    else:
         whose = ", ".join(filter(None, [arm.label, choice.strategy]))
-        return " ".join([f"Chosen for {whose}: {best.label}.", *choice.doubts])
-    chars, exact = (by_seed(scores(best.entries, "test", m)).share for m in _QUOTED)
-    results = {entry.cell: entry.result for entry in best.entries if entry.result}
-    distinct = sum(result["test_details"]["distinct_examples"] for result in results.values())
-    tested = (
-        f"{chars} of characters and {exact} exact, over {counted(distinct, 'distinct example')}"
-    )
-    return " ".join([f"Chosen: {best.label}. On test data it gets {tested}.", *choice.doubts])
+        chosen = f"Chosen for {whose}: {best.label}."
+    return " ".join([chosen, *choice.doubts])

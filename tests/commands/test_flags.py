@@ -6,7 +6,7 @@ import pytest
 import lte
 from lte.config import resolve
 from lte.model import Network
-from lte.reports.figures import style
+from lte.reports.figures import captions
 from lte.sweeps.plan import make_plan
 from lte.training import cost, signals
 from tests.helpers import finish, start
@@ -149,7 +149,7 @@ def test_the_time_is_that_of_the_nearest_limit(resolved):
 def test_a_stopping_rule_is_promised_only_where_it_can_fire(resolved, overrides, ends):
     words = [f"--config.{key}={value}" for key, value in overrides.items()]
     assert ("rate has decayed" in resolved("--config=program", *words)["Time"]) == ends
-    caption = style.describe(resolve(lte.load_config("program", overrides)))
+    caption = captions.describe(resolve(lte.load_config("program", overrides)))
     assert ("until the rate falls" in caption) == ends
 
 

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from experiments import draw, record, reproduce
-from lte.reports import results
+from lte.reports.gather import gather
 from tests import helpers
 
 
@@ -11,7 +11,7 @@ def test_a_recorded_sweep_keeps_its_scores_and_the_end_of_its_curves(smoke_run, 
     shutil.copytree(smoke_run, tmp_path / "sweep/run")
     record.record(tmp_path / "sweep", tmp_path / "study")
     record.unpack(tmp_path / "study", tmp_path / "copy")
-    [whole], [copy] = (results.gather(tmp_path / name) for name in ("sweep", "copy"))
+    [whole], [copy] = (gather(tmp_path / name) for name in ("sweep", "copy"))
     assert (copy.config, copy.result["test"]) == (whole.config, whole.result["test"])
     assert copy.folder.metrics()[-1]["step"] == 40 and not copy.folder.checkpoints.exists()
     assert helpers.results(tmp_path / "study")[0]["status"] == "finished"

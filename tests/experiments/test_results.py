@@ -15,7 +15,7 @@ from experiments.reproduce import identity
 from experiments.studies import STUDIES
 from lte.config import resolve
 from lte.reports.csv_files import results_csv
-from lte.reports.results import by_strategy, group, scheme
+from lte.reports.results import by_strategy, group
 from lte.sweeps.plan import make_plan
 from tests.tables import page, table
 
@@ -154,7 +154,7 @@ def test_the_docs_give_the_small_grids_gains_as_they_are_recorded():
 
 def test_the_docs_give_every_seed_of_memorization():
     written = filled(table(PAGE, "input; seeds"))
-    assert written == listed(recorded("paper_memorization"), scheme, characters)
+    assert written == listed(recorded("paper_memorization"), lambda run: run.scheme, characters)
 
 
 def test_the_docs_give_every_seed_of_pushdown_where_it_has_several():

@@ -12,7 +12,7 @@ import lte
 from lte.config import resolve
 from lte.model import NETWORKS, Network, lstm
 from lte.optimizers.soap import scale_by_soap
-from lte.reports.figures import style
+from lte.reports.figures import captions
 from lte.sweeps.plan import make_plan
 from lte.training import cost
 
@@ -127,4 +127,4 @@ def test_a_caption_names_a_gated_read_out_only_if_the_network_has_one(name):
     lte.register_network("my_cell", functools.partial(lstm.LSTM, cell=lstm.cell))
     config = resolve(lte.load_config("program:fast", {"model.name": name}))
     parameters = Network.of(config.model, config.task.codec.vocabulary).shapes()
-    assert ("gated read-out" in style.describe(config)) == ("readout_gates" in parameters)
+    assert ("gated read-out" in captions.describe(config)) == ("readout_gates" in parameters)

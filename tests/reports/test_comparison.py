@@ -9,10 +9,11 @@ from matplotlib.colors import to_hex
 import lte
 from experiments.record import recorded
 from lte.reports import results, tuning
+from lte.reports.comparison import compare_arms
 from lte.reports.figures import style
 from lte.reports.figures.variants import by_length
+from lte.reports.gather import gather
 from lte.reports.page import Page
-from lte.reports.sweep_sections import compare_arms
 from lte.runs.files import write_json
 from lte.sweeps.plan import make_plan
 from tests import helpers
@@ -60,7 +61,7 @@ def table(root, name="comparison.csv"):
 
 
 def choice(root):
-    [arm] = tuning.tuned_arms(results.gather(root), "char_accuracy")
+    [arm] = tuning.tuned_arms(gather(root), "char_accuracy")
     [own] = arm.choices
     return own
 
@@ -104,8 +105,8 @@ def test_each_arm_and_strategy_is_tuned_and_then_compared(sweep, figures, caplog
 
 
 def test_a_gain_that_depends_on_the_arm_is_said_to(sweep):
-    entries = results.gather(sweep(STUDY | {"sweep.arms": ARMS}, study))
-    comparison = compare_arms(entries, "char_accuracy", None)
+    entries = gather(sweep(STUDY | {"sweep.arms": ARMS}, study))
+    comparison = compare_arms(entries, "char_accuracy")
     [finding] = comparison.findings()
     assert finding.endswith("it is smaller with gru than with lstm, by -19.0 (-21.5 to -16.5).")
     assert comparison.between_arms().rows[0][:5] == [
@@ -145,17 +146,15 @@ def test_scores_side_by_side_are_over_the_same_grid_cells(sweep):
         return "unfinished" if is_missing else (0.5, 1 / (1 + run.task.length))
 
     root = sweep({"sweep.arms": ARMS, "sweep.lengths": "1,2"}, score)
-    rows = compare_arms(results.gather(root), "char_accuracy", None).records()
-    assert [(row["score"], row["tested_on"]) for row in rows] == [(0.5, "length 1, nesting 1")] * 2
+    rows = compare_arms(gather(root), "char_accuracy").rows
+    assert [(row.score.mean, row.tested_on) for row in rows] == [(50, "length 1, nesting 1")] * 2
 
 
 def test_a_gain_is_over_the_seeds_that_baseline_has_too(sweep):
     def score(run):
         return "failed" if (run.curriculum.strategy, run.seed) == ("baseline", 0) else study(run)
 
-    *_, seeds, _, gain = (
-        compare_arms(results.gather(sweep(STUDY, score)), "exact_match", None).table().rows[1]
-    )
+    *_, seeds, _, gain = compare_arms(gather(sweep(STUDY, score)), "exact_match").table().rows[1]
     assert (seeds, gain) == (3, "+21.5 (+15.1 to +27.9), 2 seeds")
 
 
@@ -168,7 +167,7 @@ def test_a_long_legend_stays_inside_its_figure():
 
 
 def test_the_recorded_redraw_is_compared_strategy_by_strategy():
-    comparison = compare_arms(recorded("paper_addition"), "char_accuracy", None)
+    comparison = compare_arms(recorded("paper_addition"), "char_accuracy")
     assert not tuning.contests(comparison.arms)
     assert [row[1:4] for row in comparison.between_arms().rows] == [
         ["mix", 1, "+43.7"],
@@ -244,7 +243,7 @@ def test_a_key_that_follows_an_axis_makes_no_arm_until_runs_differ_in_it_alone(s
     config = lte.load_config("program:smoke", {"sweep.lengths": "1,2"})
     config.model.hidden_size = config.task.get_ref("length") * 4
     make_plan(config, tmp_path / "following").lay_out()
-    assert len(tuning.tuned_arms(results.gather(tmp_path), "char_accuracy")) == 1
+    assert len(tuning.tuned_arms(gather(tmp_path), "char_accuracy")) == 1
     sweep({"sweep.lengths": "1,2"}, study, folder=tmp_path / "fixed")
-    arms = tuning.tuned_arms(results.gather(tmp_path), "char_accuracy")
+    arms = tuning.tuned_arms(gather(tmp_path), "char_accuracy")
     assert [arm.settings["model.hidden_size"] for arm in arms] == [4, 8, 16]

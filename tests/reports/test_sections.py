@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 import lte
-from lte.reports import results, statistics
+from lte.reports import results
+from lte.reports.arm_sections import gains_table
 from lte.reports.figures import curves, shares, style
 from lte.reports.figures.paper import Shared, paper_figures
+from lte.reports.gather import gather
 from lte.runs.files import write_json
 from lte.runs.folder import RunFolder
 from lte.sweeps.plan import make_plan
@@ -61,7 +63,7 @@ def test_heatmaps_show_means_spread_differences_and_gaps(made_up):
             job.folder.result_file.unlink()
         if (strategy, length) == ("mix", 2):
             job.fail("NaN")
-    figures = dict(paper_figures(results.gather(plan.root), "caption"))
+    figures = dict(paper_figures(gather(plan.root), "caption"))
     assert labels(figures["figure4"])["combined"] == ["71.0\n±1.4"] * 2
     assert labels(figures["figure4"])["mix"] == ["missing", "failed"]
     assert labels(figures["figure5"])["naive"] == ["−10.0\n±0.0", "−10.0\n1 of 2"]
@@ -74,7 +76,7 @@ def test_heatmaps_show_means_spread_differences_and_gaps(made_up):
     [("figure6", "figure6", 50), ("figure7", "figure7", 50), ("figure7", "figure8", 11)],
 )
 def test_line_figures(made_up, spec, name, first):
-    figures = dict(paper_figures(results.gather(made_up(f"{spec}:smoke", {}).root), "caption"))
+    figures = dict(paper_figures(gather(made_up(f"{spec}:smoke", {}).root), "caption"))
     assert len(figures[name].axes[0].containers) == 4
     np.testing.assert_allclose(figures[name].axes[0].lines[0].get_ydata().astype(float), first)
 
@@ -117,7 +119,7 @@ def test_shares_are_drawn_in_the_order_of_the_levels():
 def test_runs_that_a_raised_limit_has_yet_to_reach_are_unfinished(made_up):
     root = made_up("figure6:smoke", {}).root
     make_plan(lte.load_config("figure6:smoke", {"train.max_steps": 80}), root).lay_out()
-    assert {entry.outcome for entry in results.gather(root)} == {"unfinished"}
+    assert {entry.outcome for entry in gather(root)} == {"unfinished"}
 
 
 def test_a_difference_within_the_noise_looks_so(made_up):
@@ -127,10 +129,9 @@ def test_a_difference_within_the_noise_looks_so(made_up):
             result = job.folder.result()
             result["test"]["char_accuracy"] += 0.01 * job.config.seed
             write_json(job.folder.result_file, result, durable=False)
-    entries = results.gather(plan.root)
+    entries = gather(plan.root)
     rows = {
-        tuple(row[:2]): row[2:]
-        for row in statistics.differences(entries, "char_accuracy", "baseline").rows
+        tuple(row[:2]): row[2:] for row in gains_table(entries, "char_accuracy", "baseline").rows
     }
     assert rows["mix", "length 2, nesting 1"] == [3, "+1.0 (-1.5 to +3.5)", "cannot tell"]
     assert rows["naive", "length 1, nesting 1"] == [3, "-10.0 (-10.0 to -10.0)", "worse"]
@@ -157,7 +158,7 @@ def test_every_run_counts_once_or_is_named(made_up, tmp_path_factory):
     (plan.root / "loop").symlink_to(plan.root)
     (broken / "config.json").unlink()
     reasons = []
-    entries = results.gather(plan.root, reasons.append)
+    entries = gather(plan.root, reasons.append)
     assert [entry.folder.path for entry in entries] == [copied, linked, plan.jobs[3].path]
     assert len(reasons) == 2 and broken.name in reasons[0] and "same settings" in reasons[1]
 
@@ -166,16 +167,16 @@ def test_curves_show_every_seed_and_ticks_only_where_the_level_matters(made_up, 
     plan = made_up("figure6:smoke", {"sweep.lengths": 2, "sweep.seeds": "0,1"})
     for job in plan.jobs:
         shutil.copy(smoke_run / "metrics.jsonl", job.path)
-    panel = results.by_strategy(results.gather(plan.root))
+    panel = results.by_strategy(gather(plan.root))
     for strategy, runs in panel.items():
-        lines = curves.compare({"": {strategy: runs}}, "", 1, COLOURS).axes[0].lines
+        lines = curves.by_cell({"": {strategy: runs}}, "", 1, COLOURS).axes[0].lines
         drawn = [line.get_marker() for line in lines if len(line.get_xdata())]
         assert drawn.count(".") == 2 and ("|" in drawn) == (strategy in ("naive", "combined"))
 
 
 def test_a_run_with_one_check_is_a_point(made_up):
-    runs = results.by_strategy(results.gather(made_up("figure6:smoke", {"sweep.lengths": 1}).root))
-    lines = curves.compare({"": runs}, "", 1, COLOURS).axes[0].lines
+    runs = results.by_strategy(gather(made_up("figure6:smoke", {"sweep.lengths": 1}).root))
+    lines = curves.by_cell({"": runs}, "", 1, COLOURS).axes[0].lines
     assert [line.get_marker() for line in lines if len(line.get_xdata())] == ["."] * 4
 
 
@@ -183,7 +184,7 @@ def test_others_are_paired_with_the_reference_strategy(made_up, command):
     root = made_up("figure4:smoke", {"sweep.lengths": 1, "sweep.nestings": 1}).root
     assert command("report", f"--workdir={root}", "--reference=naive").status == 0
     assert "Paired differences from naive" in (root / "report.html").read_text()
-    figure = dict(paper_figures(results.gather(root), "", Shared(COLOURS, "naive")))["figure5"]
+    figure = dict(paper_figures(gather(root), "", Shared(COLOURS, "naive")))["figure5"]
     assert labels(figure)["combined"] == ["+30.0"] and labels(figure)["baseline"] == ["+10.0"]
     assert "Did you mean 'naive'" in command("report", f"--workdir={root}", "--reference=niave").err
 
@@ -229,15 +230,16 @@ def test_a_run_that_was_cut_short_is_not_drawn_or_compared(made_up):
     plan = made_up("figure4:smoke", {"sweep.nestings": 1, "sweep.lengths": 1})
     [mix] = (job for job in plan.jobs if job.config.curriculum.strategy == "mix")
     write_json(mix.folder.result_file, mix.folder.result() | {"stop_reason": "max_seconds"})
-    entries = results.gather(plan.root)
+    entries = gather(plan.root)
     assert labels(dict(paper_figures(entries, ""))["figure4"])["mix"] == ["cut short"]
-    assert [
-        row[0] for row in statistics.differences(entries, "char_accuracy", "baseline").rows
-    ] == ["naive", "combined"]
+    assert [row[0] for row in gains_table(entries, "char_accuracy", "baseline").rows] == [
+        "naive",
+        "combined",
+    ]
 
 
 def test_a_result_without_its_share_of_literals_gets_it_from_the_test_examples(run_copy):
     result = RunFolder(run_copy).result()
     stored = result["test_details"].pop("literal_answers")
     write_json(run_copy / "result.json", result)
-    assert results.literal_answers(results.gather(run_copy)[0]) == stored > 0
+    assert gather(run_copy)[0].literal_answers == stored > 0

@@ -4,7 +4,7 @@ import pytest
 
 import lte
 from lte.config import override
-from lte.reports import results
+from lte.reports.gather import gather
 from lte.sweeps.plan import make_plan
 from lte.training import cost
 from tests import helpers
@@ -99,7 +99,7 @@ def test_overrides_reach_every_arm_or_one_and_choose_among_them(command, tmp_pat
 
 
 def test_a_dry_run_costs_each_network_by_itself(command, tmp_path, monkeypatch):
-    """The GRU is neither the largest nor the smallest, but here it takes the most memory and time."""
+    """The GRU has a middling number of parameters, but here it takes the most memory and time."""
 
     def weight(config):
         return 100 if config.model.name == "gru" else 1
@@ -120,7 +120,7 @@ def test_references_follow_arms_and_arms_follow_axes(tmp_path):
     found = [(job.config.train.warmup_steps, job.config.model.hidden_size) for job in made.jobs]
     assert found == [(8, 16), (8, 16), (4, 16), (4, 16), (4, 8), (4, 12)]
     made.lay_out()
-    entries = results.gather(made.root)
+    entries = gather(made.root)
     assert [entry.config for entry in entries] == [job.config for job in made.jobs]
     assert [list(entry.derived) for entry in entries[::2]] == [[], [], ["model.hidden_size"]]
 
@@ -133,8 +133,14 @@ def test_an_arm_is_added_or_renamed_and_no_run_moves(tmp_path):
     assert [job.path for job in renamed[:4]] == [job.path for job in added]
     laid_out(tmp_path, {"wide": {"model": {"hidden_size": 24}, "train": {"max_steps": 80}}})
     assert [job.path for job in laid_out(tmp_path, None).jobs] == before
-    names = [entry.arm.name for entry in results.gather(tmp_path)]
+    names = [entry.arm.name for entry in gather(tmp_path)]
     assert names[::2] == ["usual", "large", "gru", "wide"] and len(names) == 8
+
+
+def test_a_renamed_arm_keeps_its_place_and_so_stays_the_reference(tmp_path):
+    laid_out(tmp_path, {"first": {}, "wide": WIDE, "gru": GRU})
+    laid_out(tmp_path, {"usual": {}, "wide": WIDE})
+    assert [entry.arm.name for entry in gather(tmp_path)][::2] == ["usual", "wide", "gru"]
 
 
 def test_an_arm_keeps_its_settings_but_its_limit_may_rise(tmp_path):
@@ -142,7 +148,7 @@ def test_an_arm_keeps_its_settings_but_its_limit_may_rise(tmp_path):
     first = laid_out(tmp_path, arms).jobs
     longer = laid_out(tmp_path, arms, {"sweep.arms.long.train.max_steps": 90}).jobs
     assert [job.path for job in first] == [job.path for job in longer]
-    limits = [entry.config.train.max_steps for entry in results.gather(tmp_path)]
+    limits = [entry.config.train.max_steps for entry in gather(tmp_path)]
     assert limits == [40, 40, 90, 90]
     with pytest.raises(lte.UserError, match=r"another arm 'long':\n.*hidden_size: 16 in the"):
         laid_out(tmp_path, {"long": WIDE})
@@ -154,7 +160,7 @@ def test_hostile_names_make_plain_folders_that_stay_apart(tmp_path):
     jobs = laid_out(tmp_path, arms, {"sweep.seeds": 0}).jobs
     assert sorted(job.path for job in jobs) == sorted((tmp_path / "runs").iterdir())
     assert all(job.path.name.replace("-", "_").replace("_", "").isalnum() for job in jobs)
-    assert [entry.arm.name for entry in results.gather(tmp_path)] == names
+    assert [entry.arm.name for entry in gather(tmp_path)] == names
 
 
 def test_arms_train_on_their_own_files_and_are_scored_by_name(command, tmp_path, monkeypatch):

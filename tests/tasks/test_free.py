@@ -8,7 +8,7 @@ from lte.config import resolve
 from lte.curriculum import mix
 from lte.data import sampling
 from lte.inference.attempts import attempt_all
-from lte.reports.figures import style
+from lte.reports.figures import captions
 from lte.runs.folder import RunFolder
 from tests.helpers import loaded_run, printed_by
 from tests.tasks.test_trace import Script
@@ -68,9 +68,9 @@ def test_a_free_program_is_scored_under_the_operations_that_it_has(program, kind
 
 
 def test_a_caption_says_that_the_programs_are_not_the_papers():
-    caption = style.describe(resolve(lte.load_config("interpreter")))
+    caption = captions.describe(resolve(lte.load_config("interpreter")))
     assert "free ones" in caption and "up to 99" in caption
-    assert "free ones" not in style.describe(resolve(lte.load_config("program")))
+    assert "free ones" not in captions.describe(resolve(lte.load_config("program")))
 
 
 def test_the_largest_multiplier_is_free_of_the_length():

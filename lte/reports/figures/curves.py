@@ -1,5 +1,6 @@
 """Learning curves, with the level changes marked."""
 
+import functools
 import itertools
 import math
 from collections.abc import Mapping, Sequence, Sized
@@ -11,7 +12,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from lte import curriculum
 from lte.config import RunConfig
-from lte.reports.figures import style
+from lte.reports.figures import captions, style
 from lte.reports.outputs import free_stem
 from lte.reports.results import METRICS, Entry
 from lte.runs.folder import RunFolder
@@ -22,13 +23,15 @@ _MAX_LABELS, _MAX_POINTS = 12, 300
 
 
 def has_shares(records: Records) -> bool:
-    """Whether the run chose its own examples. Its `level` is then not what it trained on."""
+    """Tells whether a run chose its own examples, so that its `level` is not what it drew."""
     return bool(records) and "shares" in records[0]
 
 
-def _follows_level(config: RunConfig) -> bool:
-    """Whether the level decides what the run draws. An unknown strategy is taken to follow it."""
+def _follows_level(config: RunConfig, records: Records) -> bool:
+    """Tells whether the level decides what a run draws. An unknown strategy is taken to do so."""
     rule, target = config.curriculum, config.task.target
+    if has_shares(records):
+        return False
     if rule.strategy not in curriculum.STRATEGIES:
         return True
     first, last = (
@@ -39,11 +42,19 @@ def _follows_level(config: RunConfig) -> bool:
 
 
 def _level_changes(config: RunConfig, records: Records) -> list[tuple[Mapping, Mapping]]:
-    """For each check at which the level rose, if that matters: its record, and the new level."""
-    pairs = (
-        itertools.pairwise(records) if _follows_level(config) and not has_shares(records) else ()
-    )
-    return [(a, b["level"]) for a, b in pairs if a["level"] != b["level"]]
+    """Lists the checks at which the level rose, each with the new level, if the run follows it."""
+    if not _follows_level(config, records):
+        return []
+    return [(a, b["level"]) for a, b in itertools.pairwise(records) if a["level"] != b["level"]]
+
+
+def _mark_levels(axes: Any, changes: Sequence[tuple[Mapping, Mapping]]) -> None:
+    """Draws a dotted line at each change of level, and names as many levels as fit."""
+    for index, (record, level) in enumerate(changes):
+        axes.axvline(record["examples_seen"], color="#999999", linestyle=":", linewidth=0.8)
+        if index % math.ceil(len(changes) / _MAX_LABELS) == 0:
+            label = f"({level['length']}, {level['nesting']})"
+            axes.text(record["examples_seen"], 103, label, fontsize=6.5, rotation=90, ha="center")
 
 
 def series(records: Records, section: str, metric: str = "char_accuracy") -> tuple[list, list]:
@@ -71,39 +82,24 @@ def save_learning_curve(folder: RunFolder, titles: bool = True) -> Path:
     title = (
         f"{task.name}, length {task.length}, nesting {task.nesting}: {config.curriculum.strategy}"
     )
-    levelled = _follows_level(config) and not has_shares(records)
-    caption = (
-        f"{style.describe(config, folder.dtypes())} Coloured curves are on validation examples."
-    )
+    levelled = _follows_level(config, records)
+    caption = captions.describe(config, folder.dtypes())
+    caption += " Coloured curves are on validation examples."
     if levelled:
         caption += " Dotted lines mark a new level (length, nesting)."
     figure, (axes,) = style.new_figure(title, caption, 1, (7.5, 3.4))
+    plot = functools.partial(axes.plot, marker=marker(records))
     if levelled:
         split = {"train": "training"}.get(config.curriculum.level_split, "validation")
         label = f"teacher-forced, on {split}\nexamples at the level"
-        axes.plot(
-            *series(records, "at_level"), c="#bbbbbb", lw=1, marker=marker(records), label=label
-        )
+        plot(*series(records, "at_level"), c="#bbbbbb", lw=1, label=label)
     for (metric, name), colour in zip(METRICS.items(), style.COLOURS[3:0:-1], strict=True):
-        curve = series(records, "validation", metric)
-        axes.plot(*curve, c=colour, marker=marker(records), label=f"{name},\nat the target")
+        plot(*series(records, "validation", metric), c=colour, label=f"{name},\nat the target")
     for name, colour in zip(config.eval.extras, itertools.cycle(style.COLOURS[4:])):
         scores = [100 * record["extra"][name]["char_accuracy"] for record in records]
         examples = [record["examples_seen"] for record in records]
-        axes.plot(
-            examples,
-            scores,
-            "--",
-            c=colour,
-            marker=marker(records),
-            label=f"teacher-forced, at {name}",
-        )
-    changes = _level_changes(config, records)
-    for index, (record, level) in enumerate(changes):
-        axes.axvline(record["examples_seen"], color="#999999", linestyle=":", linewidth=0.8)
-        if index % math.ceil(len(changes) / _MAX_LABELS) == 0:
-            label = f"({level['length']}, {level['nesting']})"
-            axes.text(record["examples_seen"], 103, label, fontsize=6.5, rotation=90, ha="center")
+        plot(examples, scores, "--", c=colour, label=f"teacher-forced, at {name}")
+    _mark_levels(axes, _level_changes(config, records))
     frame(axes)
     axes.set(xlabel="training examples", ylabel="accuracy (%)")
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8)
@@ -111,13 +107,13 @@ def save_learning_curve(folder: RunFolder, titles: bool = True) -> Path:
 
 
 @style.styled
-def compare(
+def by_cell(
     panels: Mapping[str, Mapping[str, Sequence[Entry]]],
     caption: str,
     columns: int,
     colours: style.Colours,
 ) -> Figure:
-    """A panel for each setting, with a curve for each run, coloured by its strategy."""
+    """Draws a panel for each grid cell, with a curve for each run, coloured by its strategy."""
     title = "Validation character accuracy (%, teacher-forced) against training examples"
     caption += " A curve for each seed. Ticks mark level changes, where the strategy follows them."
     figure, grid = style.new_figure(title, caption, len(panels), (2.5, 1.8), columns, sharey=True)
@@ -129,13 +125,8 @@ def compare(
             for run in runs:
                 records = run.folder.metrics()
                 thinned = records[::-1][:: 1 + len(records) // _MAX_POINTS]
-                axes.plot(
-                    *series(thinned, "validation"),
-                    color=colour,
-                    linewidth=0.9,
-                    alpha=0.85,
-                    marker=marker(thinned),
-                )
+                curve = series(thinned, "validation")
+                axes.plot(*curve, color=colour, linewidth=0.9, alpha=0.85, marker=marker(thinned))
                 changes = [record for record, _ in _level_changes(run.config, records)]
                 axes.plot(*series(changes, "validation"), "|", color=colour, markersize=7)
         axes.set_title(name, fontsize=8.5)

@@ -4,9 +4,21 @@ import textwrap
 
 from matplotlib.figure import Figure
 
-from lte.reports.comparison import Comparison
+from lte.reports.comparison import Comparison, Row
 from lte.reports.figures import style
-from lte.reports.statistics import by_seed
+from lte.reports.statistics import Points
+
+
+def _caption(drawn: list[tuple[Row, Points]], other: str) -> str:
+    caption = "Large marks are means with Student's 95% intervals, and small ones are seeds, "
+    caption += f"each paired with the same seed of {other}."
+    if any(len(gain.values) == 1 for _, gain in drawn):
+        caption += " A hollow mark has one seed, and so no interval."
+    if len(places := {row.tested_on for row, _ in drawn}) == 1:
+        caption += f" Tested on {places.pop()}."
+    if any(row.chosen for row, _ in drawn):
+        caption += " Each arm and strategy was tuned on validation data."
+    return caption
 
 
 @style.styled
@@ -15,25 +27,18 @@ def gains(comparison: Comparison, colours: style.Colours) -> Figure | None:
 
     Without any such gain, it draws each arm's lead over the reference arm.
     """
-    drawn = [(row, by_seed(row.gained)) for row in comparison.rows if row.gained]
+    drawn = [(row, row.gain) for row in comparison.rows if row.gained]
     other = comparison.baseline
     if not drawn:
-        drawn = [(row, ahead) for row, ahead, _ in comparison.against_reference()]
+        drawn = [(contrast.row, contrast.score) for contrast in comparison.contrasts()]
         other = comparison.reference.label
     if not drawn:
         return None
     arms = list(dict.fromkeys(row.arm.label for row, _ in drawn))
     strategies = [name for name in colours.strategies if any(r.strategy == name for r, _ in drawn)]
-    places = {row.where for row, _ in drawn}
-    caption = "Large marks are means with Student's 95% intervals, and small ones are seeds, "
-    caption += f"each paired with the same seed of {other}."
-    if any(len(gain.values) == 1 for _, gain in drawn):
-        caption += " A hollow mark has one seed, and so no interval."
-    caption += f" Tested on {places.pop()}." if len(places) == 1 else ""
-    if any(row.chosen for row, _ in drawn):
-        caption += " Each arm and strategy was tuned on validation data."
     height = min(40, 0.7 + len(arms) * (0.3 + 0.2 * len(strategies)))
     title = f"Gain over {other} in test {comparison.measure}"
+    caption = _caption(drawn, other)
     figure, (axes,) = style.new_figure(title, caption, 1, (6.5, height))
     handles = {}
     for row, gain in drawn:

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from lte.config import RunConfig
-from lte.reports.figures import style
+from lte.reports.figures import captions, style
 from lte.reports.results import METRICS
 from lte.reports.statistics import Points
 
@@ -26,32 +26,19 @@ GUESS, LITERALS = "constant guess", "answer is a literal"  # The panels that sho
 
 
 @dataclasses.dataclass(frozen=True)
-class Cell:
-    """Percentages, one for each seed that has a result."""
+class Cell(Points):
+    """A figure's percentages in one grid cell, one for each seed that has a result."""
 
-    values: Sequence[float] = ()
     seeds: int = 1  # That were planned.
     absent: str = "missing"  # What to say if no seed has a result.
 
-    @property
-    def mean(self) -> float:
-        return float(np.mean(self.values)) if self.values else math.nan
-
-    @property
-    def spread(self) -> float:
-        return float(np.std(self.values, ddof=1)) if len(self.values) > 1 else math.nan
-
-    @property
-    def is_sure(self) -> bool:
-        """Whether the mean can be told from zero."""
-        return abs(self.mean) > Points(self.values).margin
-
     def label(self, signed: bool) -> str:
+        """Words the mean, with the standard deviation; or, if `signed`, with the 95% interval."""
         if not self.values:
             return self.absent
         lines = [f"{self.mean:+.1f}" if signed else f"{self.mean:.1f}"]
         if len(self.values) > 1:
-            lines.append(f"±{Points(self.values).margin if signed else self.spread:.1f}")
+            lines.append(f"±{self.margin if signed else self.spread:.1f}")
         if len(self.values) < self.seeds:
             lines.append(f"{len(self.values)} of {self.seeds}")
         return "\n".join(lines).replace("-", "\N{MINUS SIGN}")
@@ -176,7 +163,7 @@ def generalization(config: RunConfig, grid: Mapping[str, Any]) -> Figure:
     caption = f"{grid['examples'] + grid['left_out']:,} test examples a cell."
     if any(cell["left_out"] for cell in cells.values()):
         caption += " Rows of the training file are left out."
-    caption += f" How it was trained: {style.describe(config)}"
+    caption += f" How it was trained: {captions.describe(config)}"
     source = textwrap.shorten(grid["generator"], 50, placeholder=" ...")
     title = f"Inside the training range (outlined) and beyond it. Generator: {source}"
     figure = heatmaps(panels, title, caption)

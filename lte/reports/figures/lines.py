@@ -22,7 +22,7 @@ def lines(
     caption: str,
     colours: Mapping[str, str],
 ) -> Figure:
-    """Panels of lines. A point without a result is a gap, and is named under the axis.
+    """Draws panels of lines. A point without a result is a gap, and is named under the axis.
 
     `colours` are by label. Lines of one colour have different dashes.
     """

@@ -1,14 +1,12 @@
 """The paper's Figures 4 to 8, for runs that differ only in what those figures plot."""
 
-import dataclasses
 import functools
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 from matplotlib.figure import Figure
 
-from lte.config import RunConfig
-from lte.reports.figures import style
+from lte.reports.figures import captions, style
 from lte.reports.figures.heatmaps import GUESS, LITERALS, Cell, Panel, heatmaps
 from lte.reports.figures.lines import lines
 from lte.reports.results import (
@@ -16,18 +14,13 @@ from lte.reports.results import (
     SCHEMES,
     Entry,
     by_strategy,
-    constant_guess,
     figure_number,
     group,
-    literal_answers,
-    scheme,
 )
 from lte.reports.statistics import gains
-from lte.tasks import stored_task
 
 _K = TypeVar("_K", bound=Hashable)
 _SUFFIXES = {"char_accuracy": "", "exact_match": "_exact"}
-_ABSENT = {"failed": "failed", "cut short": "cut short"}
 Figures = Iterator[tuple[str, Figure]]
 
 
@@ -56,33 +49,43 @@ def _score(metric: str, entry: Entry, early: bool = False) -> float | None:
     return result["test"][metric] if result and entry.outcome == "finished" else None
 
 
+def _why_absent(entry: Entry) -> str:
+    return entry.outcome if entry.outcome in ("failed", "cut short") else "missing"
+
+
 def _cells(
     entries: Sequence[Entry], key: Callable[[Entry], _K], value: Callable[[Entry], float | None]
 ) -> dict[_K, Cell]:
+    """Groups runs by a key, and collects the percentages of each group's seeds."""
     return {
         where: Cell(
             [100 * score for score in map(value, seeds) if score is not None],
             len(seeds),
-            min(_ABSENT.get(entry.outcome, "missing") for entry in seeds),
+            min(map(_why_absent, seeds)),
         )
         for where, seeds in group(entries, key).items()
     }
 
 
-def _floor(entries: Sequence[Entry], key: Callable[[Entry], _K]) -> dict[_K, Cell]:
-    """Runs of one difficulty share a test set, so any one of them gives its floor."""
-    return {key(e): Cell([100 * constant_guess(e.result)]) for e in entries if e.result}
+def _floor(entries: Sequence[Entry], key: Callable[[Entry], _K], metric: str) -> dict[_K, Cell]:
+    """Returns what a model gets without computing: by guessing a character, or copying a literal.
+
+    Runs of one difficulty share a test set, so any one of them gives its floor.
+    """
+    shares = {
+        key(entry): entry.constant_guess if metric == "char_accuracy" else entry.literal_answers
+        for entry in entries
+        if entry.result
+    }
+    return {where: Cell([100 * share]) for where, share in shares.items() if share is not None}
 
 
 def score_panels(entries: Sequence[Entry], metric: str) -> dict[str, Panel]:
     """Returns Figure 4's panels: one for each strategy, and then the floor."""
     score = functools.partial(_score, metric)
     panels = {name: _cells(runs, _target, score) for name, runs in by_strategy(entries).items()}
-    if metric == "char_accuracy":
-        return {**panels, GUESS: _floor(entries, _target)}
-    shares = {_target(entry): literal_answers(entry) for entry in entries if entry.result}
-    floor = {at: Cell([100 * own]) for at, own in shares.items() if own is not None}
-    return {**panels, LITERALS: floor}
+    floor = GUESS if metric == "char_accuracy" else LITERALS
+    return {**panels, floor: _floor(entries, _target, metric)}
 
 
 def _gain_panels(entries: Sequence[Entry], metric: str, reference: str) -> dict[str, Panel]:
@@ -116,7 +119,7 @@ def _figures_4_and_5(
 def _figure_6(entries: Sequence[Entry], metric: str, caption: str, shared: Shared) -> Figures:
     score = functools.partial(_score, metric)
     panel = {name: _cells(runs, _length, score) for name, runs in by_strategy(entries).items()}
-    floor = _floor(entries, _length) if metric == "char_accuracy" else None
+    floor = _floor(entries, _length, metric) if metric == "char_accuracy" else None
     title = _title(entries, f"Addition: {METRICS[metric]}")
     yield "figure6", lines({"": panel}, floor, title, caption, shared.colours.strategies)
 
@@ -124,52 +127,32 @@ def _figure_6(entries: Sequence[Entry], metric: str, caption: str, shared: Share
 def _figures_7_and_8(
     entries: Sequence[Entry], metric: str, caption: str, shared: Shared
 ) -> Figures:
-    floor = _floor(entries, _length) if metric == "char_accuracy" else None
+    floor = _floor(entries, _length, metric) if metric == "char_accuracy" else None
     moments = {"figure7": "at the end of training"}
     if (tests := entries[0].config.eval).has_milestone:
-        amounts = style.amounts(examples=tests.milestone_examples, steps=tests.milestone_steps)
+        amounts = captions.amounts(examples=tests.milestone_examples, steps=tests.milestone_steps)
         moments["figure8"] = f"after {' or '.join(amounts)}"
-    schemes = [name for name in SCHEMES.values() if name in set(map(scheme, entries))]
+    present = {entry.scheme for entry in entries}
+    schemes = [name for name in SCHEMES.values() if name in present]
     for figure, moment in moments.items():
         score = functools.partial(_score, metric, early=figure == "figure8")
         panels = {
-            strategy: {s: _cells(group(runs, scheme).get(s, []), _length, score) for s in schemes}
+            strategy: {
+                scheme: _cells([run for run in runs if run.scheme == scheme], _length, score)
+                for scheme in schemes
+            }
             for strategy, runs in by_strategy(entries).items()
         }
         title = _title(entries, f"Memorization {moment}: {METRICS[metric]}")
         yield figure, lines(panels, floor, title, caption, style.SCHEME_COLOURS)
 
 
-def _scale_note(config: RunConfig) -> str:
-    """What the paper ran, unless that is what these runs are."""
-    paper = RunConfig()
-    model = dataclasses.replace(config.model, dtype=paper.model.dtype)
-    faithful = model == paper.model and config.train.optimizer == paper.train.optimizer
-    if faithful or not (original := stored_task(config.task.name).paper):
-        return ""
-    smaller = config.model.hidden_size < paper.model.hidden_size
-    return (
-        f" {'Scaled down: the' if smaller else 'The'} paper trains 2 × 400 cells with SGD "
-        f"{original.scale}."
-    )
-
-
-def _seed_note(entries: Sequence[Entry]) -> str:
-    cells = group(entries, lambda entry: (entry.cell, entry.strategy))
-    counts = {len(seeds) for seeds in cells.values()}
-    if counts == {1}:
-        return " One seed."
-    if len(counts) == 1:
-        return f" Mean ± standard deviation of {max(counts)} seeds."
-    return f" Mean ± standard deviation of up to {max(counts)} seeds; one seed where there is no ±."
-
-
 def paper_figures(entries: Sequence[Entry], caption: str, shared: Shared | None = None) -> Figures:
-    """Each figure that suits the task, by name, in the paper's measure and in exact match."""
+    """Draws each figure that suits the task, in the paper's measure and in exact match."""
     task = entries[0].config.task.name
     shared = shared or Shared(style.Colours.of(by_strategy(entries)))
     draws = {4: _figures_4_and_5, 6: _figure_6, 7: _figures_7_and_8}
-    caption += _seed_note(entries) + _scale_note(entries[0].config)
+    caption += captions.seed_note(entries) + captions.scale_note(entries[0].config)
     figures = {
         name + suffix: figure
         for metric, suffix in _SUFFIXES.items()

@@ -8,13 +8,13 @@ from matplotlib.figure import Figure
 
 from lte.reports.figures import style
 from lte.reports.statistics import Points
-from lte.reports.tuning import Arm, contests
+from lte.reports.tuning import TunedArm, contests
 
 _MAX_PANELS = 24
 
 
 @style.styled
-def against_keys(arms: Sequence[Arm], measure: str, colours: style.Colours) -> Figure:
+def against_keys(arms: Sequence[TunedArm], measure: str, colours: style.Colours) -> Figure:
     """Draws a panel for each arm and tuned key, with a line for each strategy.
 
     Only numbers are tuned, so the points of a line have an order.
@@ -25,7 +25,8 @@ def against_keys(arms: Sequence[Arm], measure: str, colours: style.Colours) -> F
             panels.setdefault((arm.label, key), []).append(choice)
     keys, count = {key for _, key in panels}, min(len(panels), _MAX_PANELS)
     caption = "Lines are means, dots are seeds, and a star is what was chosen."
-    caption += " The other tuned keys have their chosen values." * (len(keys) > 1)
+    if len(keys) > 1:
+        caption += " The other tuned keys have their chosen values."
     columns = len(keys) if len(keys) > 1 else min(count, 4)
     title = f"Validation {measure}, at the end of training"
     figure, grid = style.new_figure(title, caption, count, (3.1, 2.6), columns, sharey=True)

@@ -15,7 +15,7 @@ _MAX_LABELS = 12
 
 @style.styled
 def over_time(panels: Mapping[str, Records], caption: str, columns: int) -> Figure:
-    """A panel for each run, with a row for each difficulty in the order of the levels."""
+    """Draws a panel for each run, with a row for each difficulty in the order of the levels."""
     title = "Where the curriculum spent its examples"
     figure, grid = style.new_figure(title, caption, len(panels), (2.9, 2.2), columns)
     for axes, (name, records) in zip(grid, panels.items(), strict=True):

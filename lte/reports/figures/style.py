@@ -1,4 +1,4 @@
-"""What all figures share: names, colours, the caption, and saving."""
+"""What all figures share: colours, the layout, the legend, and saving."""
 
 import itertools
 import math
@@ -10,12 +10,9 @@ from typing import Any, NamedTuple
 import matplotlib
 from matplotlib.figure import Figure
 
-from lte.config import RunConfig
 from lte.curriculum import STRATEGIES
-from lte.errors import UserError
-from lte.model import Network
 from lte.reports.outputs import FIGURE_SIGNATURE, FIGURE_TITLE
-from lte.reports.results import SCHEMES, Entry
+from lte.reports.results import SCHEMES
 from lte.runs import files
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -26,20 +23,10 @@ SCHEME_COLOURS = dict(
     zip(SCHEMES.values(), ("#8C564B", "#D62728", "#17BECF", "#6A3D9A"), strict=True)
 )
 _SPARE_COLOURS = (
-    "#332288",
-    "#CC6677",
-    "#999933",
-    "#88CCEE",
-    "#882255",
-    "#44AA99",
-    "#DDCC77",
-    "#AA4499",
-)
+    "#332288", "#CC6677", "#999933", "#88CCEE", "#882255", "#44AA99", "#DDCC77", "#AA4499",
+)  # fmt: skip
 _MAX_LEGEND = 48  # Entries.
 MARKERS = "s^Dov<>"
-_SPELLINGS = {"adam": "Adam", "muon": "Muon", "lstm": "LSTM", "gru": "GRU"}
-_SPELLINGS |= {"lstm_attention": "LSTM with attention", "transformer": "Transformer"}
-_SPELLINGS |= {"by_place": "LSTMs with attention by place", "pushdown": "Pushdown network"}
 
 # A decorator for functions that draw or save. Users' names stay text, whatever `$` they hold.
 styled = matplotlib.rc_context({
@@ -79,67 +66,6 @@ def legend(figure: Figure, handles: Mapping[str, Any]) -> None:
     figure.set_size_inches(width + extra, max(height, 1.2 + 0.15 * len(rows) + 0.06 * len(labels)))
 
 
-def _gated_readout(config: RunConfig) -> list[str]:
-    """Names a gated read-out if the parameters show one, since a network may ignore that key."""
-    try:
-        shapes = Network.of(config.model, config.task.codec.vocabulary).shapes()
-    except UserError:  # Its network or its task is not registered.
-        return ["gated read-out in its config"]
-    return ["gated read-out"] if "readout_gates" in shapes else []
-
-
-def amounts(**by_unit: float) -> list[str]:
-    """Those that are not zero, such as `7,000 steps`."""
-    return [f"{amount:,.0f} {unit}" for unit, amount in by_unit.items() if amount]
-
-
-def describe(config: RunConfig, dtypes: Iterable[str] = (), rates: Iterable[float] = ()) -> str:
-    """Words the model's size, the recipe and the budget.
-
-    `dtypes` are what `auto` came to, and `rates` are those of all the runs that it describes.
-    """
-    model, train = config.model, config.train
-    limits = amounts(steps=train.max_steps, examples=train.max_examples, seconds=train.max_seconds)
-    if config.ends_by_decay:
-        limits.append(f"until the rate falls below {train.min_rate:g}")
-    optimizer = _SPELLINGS.get(train.optimizer, train.optimizer.upper())
-    network = _SPELLINGS.get(model.name, model.name)
-    parts = [f"{network}, {model.num_layers} × {model.hidden_size} cells"]
-    parts += [f"{name} {value}" for name, value in model.options.items()]
-    if model.readout == "gated":
-        parts += _gated_readout(config)
-    if used := sorted(dtypes) if model.dtype == "auto" else [model.dtype]:
-        parts.append(f"{' and '.join(used)} products")
-    redrawn = ", lengths redrawn" if config.curriculum.redraw else ""
-    rate = " or ".join(f"{own:g}" for own in sorted(rates) or [train.learning_rate])
-    text = (
-        f"{', '.join(parts)}. {optimizer} at rate {rate}, {train.batch_size} rows "
-        f"({train.layout}), {config.curriculum.rule} level rule{redrawn}. "
-        f"Budget: {' or '.join(limits) or 'unlimited'}."
-    )
-    if config.task.operations:
-        text += f" Operations: {config.task.operations}."
-    if config.task.shape != "chain":
-        text += " The programs are free ones, unlike in the paper."
-    if config.task.max_multiplier:
-        text += f" Multipliers go up to {config.task.max_multiplier:,}."
-    if config.task.data:
-        text += f" Examples from {Path(config.task.data).name}."
-    if train.init_from:
-        text += f" Started from {Path(train.init_from).name}."
-    if config.task.trace:
-        text += " The model writes a trace before it answers, unlike in the paper."
-    if config.task.reverse_answer:
-        text += " Answers are written backwards, unlike in the paper."
-    return text
-
-
-def describe_runs(runs: Sequence[Entry]) -> str:
-    """Is `describe` for the runs of one arm, with every precision and rate that they had."""
-    dtypes = {dtype for run in runs for dtype in run.dtypes}
-    return describe(runs[0].config, dtypes, {run.config.train.learning_rate for run in runs})
-
-
 def new_figure(
     title: str,
     caption: str,
@@ -148,7 +74,7 @@ def new_figure(
     columns: int = 0,
     **options: Any,
 ) -> tuple[Figure, Sequence[Any]]:
-    """A figure with a title, a caption beneath, and so many panels: in one row, or in columns."""
+    """Makes a figure with a title, a caption and `count` panels, in one row or in columns."""
     shape = math.ceil(count / (columns or count)), columns or count
     width = max(5.5, shape[1] * panel[0] + 1)
     title, caption = textwrap.fill(title, int(width * 11)), textwrap.fill(caption, int(width * 17))

@@ -11,15 +11,15 @@ from matplotlib.figure import Figure
 from lte.reports.figures import curves, style
 from lte.reports.figures.heatmaps import Cell
 from lte.reports.figures.lines import lines
-from lte.reports.results import METRICS, Entry, group
+from lte.reports.results import METRICS, Entry
 
 _MAX_PANELS = 18
 Groups = Mapping[str, Sequence[Entry]]  # The runs of each arm, by its label.
 
 
 def _scores_at_checks(entry: Entry, metric: str) -> dict[str, list[tuple[int, float]]]:
-    """For the target and each extra difficulty: the examples seen and the score at each check."""
-    scores, target = collections.defaultdict(list), entry.setting
+    """Returns each check's examples seen and score, at the target and each extra difficulty."""
+    scores, target = collections.defaultdict(list), entry.cell_name
     for line in entry.folder.metrics():
         extra = {f"{target}\nscored at {at}": own for at, own in line.get("extra", {}).items()}
         for name, own in ({target: line["validation"]} | extra).items():
@@ -85,9 +85,7 @@ def by_length(
     """
     panels = collections.defaultdict[str, dict](lambda: collections.defaultdict(dict))
     for label, seeds in scores.items():
-        for length, nesting in sorted(
-            {cell for seed in seeds for cell in seed}, key=lambda c: c[::-1]
-        ):
+        for nesting, length in sorted({cell[::-1] for seed in seeds for cell in seed}):
             values = [100 * seed[length, nesting] for seed in seeds if (length, nesting) in seed]
             panels[f"nesting {nesting}"][label][length] = Cell(values)
     caption += " Mean ± standard deviation over the seeds."
@@ -95,27 +93,30 @@ def by_length(
     return lines(panels, None, f"By length: test {METRICS[metric]}", caption, colours)
 
 
+def _test_scores(entry: Entry, metric: str) -> dict[tuple[int, int], float]:
+    """Returns a run's test score at its target and at each difficulty of `eval.extra`."""
+    tests = {cell: entry.extra[name] for name, cell in entry.config.eval.extras.items()}
+    tests[entry.config.task.target] = entry.test
+    return {cell: test[metric] for cell, test in tests.items()}
+
+
 def extra_by_length(arms: Groups, metric: str, colours: style.Colours) -> Figure | None:
     """Draws `by_length` from each run's tests at its target and at `eval.extra`, if it has any."""
-
-    def scores(entry: Entry) -> dict[tuple[int, int], float]:
-        extra = {cell: entry.extra[name] for name, cell in entry.config.eval.extras.items()}
-        return {
-            cell: own[metric]
-            for cell, own in (extra | {entry.config.task.target: entry.test}).items()
-        }
-
-    tested = {
-        label: [entry for entry in entries if entry.extra and entry.outcome == "finished"]
-        for label, entries in arms.items()
-    }
-    settings = list(dict.fromkeys(entry.setting for own in tested.values() for entry in own))
-    by_strategy, by_label, looks = len(colours.strategies) > 1, {}, {}
-    for arm, entries in tested.items():
-        for (strategy, setting), own in group(entries, lambda e: (e.strategy, e.setting)).items():
-            parts = arm, strategy * by_strategy, setting * (len(settings) > 1)
-            label = ", ".join(filter(None, parts)) or "the model"
-            by_label[label] = [scores(entry) for entry in own]
-            looks[label] = colours.strategies[strategy] if by_strategy else colours.arms[arm]
-    caption = f"Trained on {'; '.join(settings)}."
-    return by_length(by_label, metric, caption, looks) if by_label else None
+    tested = [
+        (arm, entry)
+        for arm, entries in arms.items()
+        for entry in entries
+        if entry.extra and entry.outcome == "finished"
+    ]
+    if not tested:
+        return None
+    cells = dict.fromkeys(entry.cell_name for _, entry in tested)
+    by_strategy = len(colours.strategies) > 1
+    scores, line_colours = collections.defaultdict(list), {}
+    for arm, entry in tested:
+        strategy = entry.strategy if by_strategy else ""
+        cell = entry.cell_name if len(cells) > 1 else ""
+        label = ", ".join(filter(None, [arm, strategy, cell])) or "the model"
+        scores[label].append(_test_scores(entry, metric))
+        line_colours[label] = colours.strategies[strategy] if by_strategy else colours.arms[arm]
+    return by_length(scores, metric, f"Trained on {'; '.join(cells)}.", line_colours)
