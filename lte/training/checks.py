@@ -67,7 +67,7 @@ def held_out_sets(run: Run) -> dict[str, CheckSet]:
 class Exam:
     """The sets of examples that a stack's next check asks, all runs at once.
 
-    The host writes it out before the block trains, and reads the answers while another block does.
+    They go to the devices before the block trains, so that the models can answer right after it.
     """
 
     def __init__(self, stack: Stack, runs: Sequence[Run]) -> None:
@@ -93,12 +93,12 @@ class Exam:
             self._on_devices.append((runs[0].way.with_room(programs, sizes), stack.put(questions)))
         self._decoded: list[Any] = []
 
-    def sit(self) -> None:
+    def start(self) -> None:
         """Starts the models on their answers."""
         self._decoded = self._stack.answer(self._primers, self._on_devices)
 
     def answers(self) -> dict[Run, dict[str, Answered]]:
-        """Waits for each run's answers to each of its sets. There are none without `sit`."""
+        """Waits for each run's answers to each of its sets. There are none without `start`."""
         answered: dict[Run, dict[str, Answered]] = {run: {} for run in self._sets}
         for (name, padded), stacked in zip(self._questions.items(), self._decoded, strict=False):
             each = zip(self._sets.items(), padded, self._stack.each(stacked), strict=True)

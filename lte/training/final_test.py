@@ -55,4 +55,3 @@ def finish(run: Run) -> None:
     result["cut_short"] = is_cut_short(run.config, result)
     run.checkpointer.wait()
     files.write_json(run.folder.result_file, result)
-    run.is_over = True

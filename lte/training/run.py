@@ -63,32 +63,31 @@ class Run:
         self.chars = 0  # Trained on by this process.
         self.checked_step = 0
         self.loss = math.nan  # Of an answer character, since the last check.
-        self.is_over = False  # Once it has its result, or has failed.
         self._prefetcher, self._loaded_block = Prefetcher(self.source), -1
 
     def update(self, **changes: Any) -> None:
         """Sets fields of `progress`."""
         self.progress = dataclasses.replace(self.progress, **changes)
 
-    def open(self, workers: concurrent.futures.Executor | None = None) -> None:
-        """Locks the folder, and restores the run or initializes it. `workers` make its data."""
+    def open(self, workers: concurrent.futures.Executor | None = None) -> bool:
+        """Locks the folder, and restores the run or initializes it. `workers` make its data.
+
+        Returns:
+          Whether the run is to train. It is not if the folder has its result already.
+        """
         config, network = self.config, self.step_config.network
         check_values(network)
-        parts, params = behaviour.observe(config), None
-        if not (checkpoints.steps(self.folder.checkpoints) or self.folder.result_file.exists()):
+        parts, is_saved = behaviour.observe(config), checkpoints.steps(self.folder.checkpoints)
+        if not (is_saved or self.folder.result_file.exists()):
             check_room(config, network, self.source)
-        if config.train.init_from and not checkpoints.steps(self.folder.checkpoints):
-            origin = starting_model(config)
-            params = origin.params
-            self.update(init_from=describe_origin(config, origin))
-            self._add_trained_on(origin.trained_on)
+        params = self._inherit() if config.train.init_from and not is_saved else None
         self.folder.open(config)
         behaviour.check_same_parts(self.folder)
         result = self.folder.sound_result()
         if result and is_finished(config, result):
             check_unchanged(config.task, result.get("data_checksum"))
-            self.is_over = True
-            return
+            return False
+
         first = _init_state(self.step_config, params or network.init_params(config.seed))
         self.state = jax.device_get(first)  # Or every run of a stack would keep one on one device.
         if saved := self.checkpointer.restore(self.state):
@@ -97,6 +96,7 @@ class Run:
             raise UserError(f"{self.folder.path} cannot be extended: its checkpoints are gone")
         else:
             self.folder.check_may_start_again()
+
         shown = experience.measure(config, self.task) if config.task.data else {}
         self.update(max_trace=self.sizes.trace, shown=shown)
         self.checked_step = self.progress.step - self.position
@@ -106,6 +106,14 @@ class Run:
         if workers and not config.task.data:  # A file's rows would be sent with every request.
             self._prefetcher.executor = workers
         self.request_block()
+        return True
+
+    def _inherit(self) -> dict[str, Any]:
+        """Returns the weights of `train.init_from`, and notes what that model has trained on."""
+        origin = starting_model(self.config)
+        self.update(init_from=describe_origin(self.config, origin))
+        self._add_trained_on(origin.trained_on)
+        return origin.params
 
     def _add_trained_on(self, hashes: np.ndarray | None) -> None:
         if hashes is not None:

@@ -54,7 +54,7 @@ def test_adaptive_moves_from_easy_to_hard_and_learns(tmp_path):
 def test_adaptive_resumes_exactly(tmp_path, monkeypatch, stop):
     config = resolve(lte.load_config("program:smoke", ADAPTIVE))
     train_runs([Run(config, tmp_path / "whole")], Hooks())
-    monkeypatch.setattr("lte.training.turns._CALL_SECONDS", 0)  # One step at a time.
+    monkeypatch.setattr("lte.training.team._CALL_SECONDS", 0)  # One step at a time.
     run = Run(config, tmp_path / "parts")
     train_runs([run], Hooks(lambda: run.progress.step == stop))
     assert run.folder.result() is None

@@ -41,7 +41,7 @@ def test_a_strategy_with_bad_weights_is_named():
 
 
 def test_a_strategy_is_asked_once_for_a_block(tmp_path, monkeypatch):
-    monkeypatch.setattr("lte.training.turns._CALL_SECONDS", 0)  # One step at a time.
+    monkeypatch.setattr("lte.training.team._CALL_SECONDS", 0)  # One step at a time.
     rng, asked = np.random.default_rng(0), []
     curriculum.register_curriculum("random", lambda *a: asked.append(1) or rng.random(a[1]))
     run = Run(resolve(load_config("program:smoke", {"curriculum.strategy": "random"})), tmp_path)

@@ -210,7 +210,7 @@ def test_a_stopped_stack_saves_every_latest_state_first_and_in_parallel(tmp_path
 
     monkeypatch.setattr(checkpoints, "save", two_at_once)
     monkeypatch.setattr(checkpointer, "_WRITERS", ThreadPoolExecutor(2))
-    monkeypatch.setattr("lte.training.turns._CALL_SECONDS", 0)
+    monkeypatch.setattr("lte.training.team._CALL_SECONDS", 0)
     train_runs(runs, Hooks(lambda: runs[0].progress.step == 13), width=4)
     assert begun == [13] * 4 + [10] * 4
     assert all(checkpoints.steps(run.folder.checkpoints) == [13, 10] for run in runs)
@@ -291,7 +291,7 @@ def test_nan_stops_the_run_and_is_never_saved(command, tmp_path):
 
 
 def test_a_stop_between_checks_resumes_exactly(smoke_run, tmp_path, monkeypatch):
-    monkeypatch.setattr("lte.training.turns._CALL_SECONDS", 0)  # One step at a time.
+    monkeypatch.setattr("lte.training.team._CALL_SECONDS", 0)  # One step at a time.
     config = resolve(lte.load_config("program:smoke"))
     run = Run(config, tmp_path)
     train_runs([run], Hooks(lambda: run.progress.step == 13))

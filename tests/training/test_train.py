@@ -9,7 +9,7 @@ from lte.config import resolve
 from lte.model.numerics import jit_for
 from lte.runs.folder import RunFolder, default_workdir
 from lte.sweeps.plan import make_plan
-from lte.training import stack, train, turns
+from lte.training import stack, team, train
 from lte.training.run import Run
 from tests.helpers import assert_same_run, contents, results
 
@@ -112,7 +112,7 @@ def test_a_budget_of_time_is_not_spent_on_compiling_or_on_another_runs_test(tmp_
         now[0] += 1000
 
     clock = SimpleNamespace(monotonic=lambda: now.append(now.pop() + 0.5) or now[0])
-    monkeypatch.setattr(turns, "time", clock)
+    monkeypatch.setattr(team, "time", clock)
     monkeypatch.setattr(stack.Stack, "train", first_call_is_slow)
     config = lte.load_config("program:smoke", {"train.max_steps": 0, "train.max_seconds": 20})
     runs = [Run(resolve(config), tmp_path / name) for name in "ab"]

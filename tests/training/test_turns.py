@@ -113,6 +113,18 @@ def test_a_failed_test_ends_only_its_run_and_a_failed_device_unlocks_them_all(
         again.close()
 
 
+@pytest.mark.parametrize("stage", ["open", "load_block"])
+def test_a_run_that_fails_before_its_first_step_makes_room_for_the_next(
+    tmp_path, monkeypatch, as_on_a_gpu, stage
+):
+    runs, failed, widths = runs_in(tmp_path), [], []
+    monkeypatch.setattr(runs[1], stage, lambda *_: 1 / 0)
+    monkeypatch.setattr(stack.Stack, "train", lambda self, *span: widths.append(self.width))
+    hooks = Hooks(lambda: bool(widths), on_failure=lambda run, error: failed.append(run))
+    train_runs(runs, hooks, width=5)
+    assert failed == [runs[1]] and widths == [3] and runs[5].held_out
+
+
 @pytest.mark.parametrize(
     "spec, settings",
     [
