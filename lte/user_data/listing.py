@@ -11,7 +11,7 @@ from lte.inference.extraction import is_right
 from lte.inference.outsider import Outsider
 from lte.inference.survey import warnings_for
 from lte.inference.trained import Model
-from lte.user_data.reader import Row
+from lte.user_data.rows import Row
 from lte.user_data.truth import CheckedRow
 
 SIGNATURE = (  # Of a file in which every line is just as we write it.

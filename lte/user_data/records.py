@@ -44,6 +44,13 @@ class Record(dict[str, Any]):
             raise UserError(f"{path!r} has {len(cell)} values: name one, as in {path}[0]")
         return None if cell is None or isinstance(cell, dict) else str(cell)
 
+    def first(self, paths: Iterable[str]) -> tuple[str, str]:
+        """Returns the first of these paths that leads to text, and that text; or two blanks."""
+        for path in paths:
+            if (text := self.text(path)) is not None:
+                return path, text
+        return "", ""
+
     def contents(self) -> dict[str, Any]:
         """Lists the cells by their paths, with those of each list's first record."""
         found, pending = dict[str, Any](), [("", self)]

@@ -13,7 +13,8 @@ from lte.data import sampling
 from lte.errors import UserError
 from lte.log import log
 from lte.tasks import Difficulty, Task
-from lte.user_data.reader import Columns, read_rows
+from lte.user_data.reader import read_rows
+from lte.user_data.rows import Columns
 from lte.user_data.splits import hold_out
 from lte.user_data.text_files import open_text
 from lte.user_data.truth import CheckedRow, RowChecker

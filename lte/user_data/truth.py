@@ -11,7 +11,7 @@ from lte.errors import UserError
 from lte.log import log
 from lte.tasks import Difficulty, Reading
 from lte.tasks.language.source import PLAIN_SIGNS
-from lte.user_data.reader import Row
+from lte.user_data.rows import Row
 from lte.user_data.splits import split_name
 
 _LISTED = 1000  # Problems of each kind that are kept, and wrong targets that are judged together.
