@@ -4,9 +4,9 @@ import numpy as np
 
 from lte.tasks import text
 from lte.tasks.base import Difficulty, InThePaper, Request, Task, Trace
+from lte.tasks.language.graph import Apply, Node, Number, Variable
 from lte.tasks.language.operations import Operation
 from lte.tasks.language.reading import PYTHON, Reading, parse_or_decline, read_foreign
-from lte.tasks.language.tree import Apply, Node, Number, Variable
 from lte.tasks.language.value_trace import STEP, steps
 
 

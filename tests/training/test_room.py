@@ -8,8 +8,8 @@ import pytest
 import lte
 from lte.config import resolve
 from lte.runs.folder import RunFolder
+from lte.tasks.language.graph import Loop
 from lte.tasks.language.parse import parse
-from lte.tasks.language.tree import Loop
 from lte.training.run import Run
 from tests.helpers import loaded_run
 

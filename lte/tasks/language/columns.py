@@ -9,9 +9,9 @@ import itertools
 from typing import NamedTuple
 
 from lte.tasks.base import Difficulty, Trace
+from lte.tasks.language.graph import Apply, Loop, Node, Number, Variable
 from lte.tasks.language.operations import Operation
 from lte.tasks.language.parse import parse
-from lte.tasks.language.tree import Apply, Loop, Node, Number, Variable
 from lte.tasks.language.value_trace import TraceStep, no_rule
 
 ALPHABET = "?~&^LEG$"  # What it needs beside the program's.

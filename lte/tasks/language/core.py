@@ -8,8 +8,8 @@ so it cannot unroll a loop or decide a test.
 import collections
 import itertools
 
-from lte.tasks.language.running import EXACT_DIVISION
 from lte.tasks.language.statements import (
+    EXACT_DIVISION,
     Assign,
     Block,
     Call,

@@ -1,68 +1,20 @@
-"""Reads Python expressions into nodes, by matching them against the table of operations."""
+"""Reads the expressions of a program that takes one pass into nodes, each with its value."""
 
 import ast
-import textwrap
 from collections.abc import Sequence
-from typing import Any, NoReturn, TypeVar
+from typing import Any, TypeVar
 
 from lte.errors import UserError
+from lte.tasks.language import refusals
+from lte.tasks.language.graph import Apply, Loop, Node, Number
+from lte.tasks.language.matching import known_forms, recognize
 from lte.tasks.language.operations import OPERATIONS, Operation
-from lte.tasks.language.tree import Apply, Loop, Node, Number
+from lte.tasks.language.refusals import quoted, refuse
+from lte.tasks.language.source import whole_number
 
-MAX_DEPTH = 100  # Of operations on operations, through variables too.
-MAX_DIGITS = 1000
-_TOO_LARGE, INEXACT = 10**MAX_DIGITS, 2**53
-ROUNDS = "after / or a decimal point, Python rounds numbers this large: use //"
-_OURS = [form for own in OPERATIONS.built_in.values() for form in own.forms if form.pattern]
+_OURS = known_forms(OPERATIONS.built_in.values())
 _OPPOSITES = {ast.GtE: ast.Lt, ast.LtE: ast.Gt}
 _N = TypeVar("_N", bound=Node)
-
-
-def refuse(syntax: Any, reason: str) -> NoReturn:
-    raise UserError(f"line {syntax.lineno}: {reason}")
-
-
-def quoted(syntax: ast.AST) -> str:
-    """Shows the start of an expression or a statement."""
-    start = ast.unparse(syntax).partition("\n")[0]
-    return f"`{textwrap.shorten(start, 60, placeholder='...')}`"
-
-
-def whole_number(syntax: ast.Constant) -> int | float:
-    """Returns a literal's value, and refuses any but a whole number."""
-    value = syntax.value
-    if type(value) is int or type(value) is float and value.is_integer():
-        return value
-    refuse(syntax, f"only whole numbers are in the language, not {value!r:.40}")
-
-
-def _brackets(syntax: ast.BinOp) -> tuple[bool, bool]:
-    """Tells whether the left and the right operand are in brackets."""
-    start, end = getattr(syntax.left, "col_offset", 0), getattr(syntax.right, "end_col_offset", 0)
-    return start != syntax.col_offset, end != syntax.end_col_offset
-
-
-def matches(pattern: Any, syntax: Any, found: dict[str, Any]) -> bool:
-    """Tells whether some syntax fits an operation's pattern, and notes what fills each slot."""
-    if type(pattern) is ast.Name and pattern.id[0] == "_":
-        found[pattern.id[1:]] = syntax
-        return True
-    if type(pattern) is not type(syntax):
-        return False
-    if isinstance(pattern, list):
-        pairs = zip(pattern, syntax, strict=True)
-        return len(pattern) == len(syntax) and all(matches(*pair, found) for pair in pairs)
-    if not isinstance(pattern, ast.AST):
-        return pattern == syntax
-    for field in pattern._fields:
-        if not matches(getattr(pattern, field), getattr(syntax, field, None), found):
-            return False
-    if isinstance(pattern, ast.BinOp) and len(found) > 2:  # `(A+B+C)` is not `((A+B)+C)`.
-        sides = zip(
-            (pattern.left, pattern.right), _brackets(pattern), _brackets(syntax), strict=True
-        )
-        return all(ours == theirs for side, ours, theirs in sides if isinstance(side, ast.BinOp))
-    return True
 
 
 class Expressions:
@@ -82,16 +34,16 @@ class Expressions:
         self.floats: set[Node] = set()  # Whole numbers that Python would hold as floats.
         self.scope: dict[str, Node] = {}
         self.failures: dict[Node, str] = {}
-        self._forms = [*(form for one in own for form in one.forms if form.pattern), *_OURS]
+        self._forms = known_forms(own) + _OURS
         self._depths: dict[Node, int] = {}
 
     def limited(self, node: _N, syntax: Any) -> _N:
         """Refuses a new node that is too deep or too large, and passes its operands' failure on."""
         self._depths[node] = 1 + max(map(self._depths.__getitem__, node.operands), default=-1)
-        if self._depths[node] > MAX_DEPTH:
-            refuse(syntax, f"operations are nested more than {MAX_DEPTH} deep")
-        if abs(node.value) >= _TOO_LARGE:
-            refuse(syntax, f"a value has more than {MAX_DIGITS:,} digits")
+        if self._depths[node] > refusals.MAX_DEPTH:
+            refuse(syntax, refusals.TOO_DEEP)
+        if abs(node.value) >= refusals.TOO_LARGE:
+            refuse(syntax, refusals.too_long())
         if self.floats and not self.floats.isdisjoint(sources := self._sources(node)):
             self._note_float(node, sources, syntax)
         for operand in self._needed(node) if self.failures else ():
@@ -101,8 +53,8 @@ class Expressions:
 
     def _note_float(self, node: Node, sources: Sequence[Node], syntax: Any) -> None:
         """Marks a value as a float. It is refused if Python would round it, or its sources."""
-        if any(abs(own.value) > INEXACT for own in (node, *sources)):
-            refuse(syntax, ROUNDS)
+        if any(abs(own.value) > refusals.INEXACT for own in (node, *sources)):
+            refuse(syntax, refusals.ROUNDS)
         self.floats.add(node)
 
     def _sources(self, node: Node) -> Sequence[Node]:
@@ -120,11 +72,8 @@ class Expressions:
         if not (isinstance(node, Apply) and node.operation.is_choice):
             return node.operands
         then, left, right, otherwise = node.operands
-        return (
-            then if node.operation.apply([1, left.value, right.value, 0]) else otherwise,
-            left,
-            right,
-        )
+        holds = node.operation.apply([1, left.value, right.value, 0])
+        return then if holds else otherwise, left, right
 
     def missing(self, syntax: Any, reason: str) -> Node:
         """Returns a stand-in for a value that the program does not have."""
@@ -137,8 +86,8 @@ class Expressions:
             raise UserError(self.failures[node])
         return node
 
-    def _apply(self, form: Operation, found: dict[str, Any], syntax: Any) -> Node:
-        operands = tuple(self.read(found[slot]) for slot in form.slots)
+    def _apply(self, form: Operation, parts: list[Any], syntax: Any) -> Node:
+        operands = tuple(self.read(part) for part in parts)
         try:
             node = Apply(form.apply([operand.value for operand in operands]), operands, form)
         except UserError as error:
@@ -152,7 +101,7 @@ class Expressions:
         if not self._is_arithmetic:
             self._note_float(node, (), syntax)  # Python divides integers of any size exactly.
         if right.value and left.value % right.value:
-            problem = f"{left.value} / {right.value} is not a whole number; // rounds it down"
+            problem = refusals.not_whole(left.value, right.value)
             self.failures.setdefault(node, f"line {syntax.lineno}: {problem}")
         return node
 
@@ -179,11 +128,9 @@ class Expressions:
                 other = ast.Sub() if isinstance(op, ast.Add) else ast.Add()
                 return self.read(ast.BinOp(a, other, self.read(b)), syntax)  # type: ignore[arg-type]
             case ast.Call(ast.Name(name)) if name in self.scope:
-                refuse(syntax, f"{name!r} is a variable here, and cannot be called")
-        for form in self._forms:
-            found: dict[str, Any] = {}
-            if matches(form.pattern, syntax, found):
-                return self._apply(form, found, syntax)
+                refuse(syntax, refusals.not_callable(name))
+        if found := recognize(syntax, self._forms):
+            return self._apply(*found, syntax)
         return self._rewrite(syntax)
 
     def _rewrite(self, syntax: Any) -> Node:
@@ -206,4 +153,4 @@ class Expressions:
                 return self.read(ast.IfExp(test, otherwise, then), syntax)
             case ast.IfExp():
                 refuse(syntax, "a condition must compare two values with <, >, <=, >=, == or !=")
-        refuse(syntax, f"it has no way to read {quoted(syntax)}")
+        return refuse(syntax, f"it has no way to read {quoted(syntax)}")

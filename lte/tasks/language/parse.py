@@ -7,17 +7,18 @@ import ast
 from collections.abc import Sequence
 
 from lte.errors import UserError
-from lte.tasks.language.expressions import Expressions, refuse
+from lte.tasks.language.expressions import Expressions
+from lte.tasks.language.graph import Loop, Node, Number, Program, Variable
 from lte.tasks.language.operations import Operation
+from lte.tasks.language.refusals import EMPTY, refuse, wrong_range
 from lte.tasks.language.source import (
     PRINTED,
     assignments,
-    call_to,
-    does_nothing,
     is_plain_sum,
+    loop_head,
     read_syntax,
+    without_idle,
 )
-from lte.tasks.language.tree import Loop, Node, Number, Program, Variable
 
 MAX_LOOP_COUNT = 1_000_000
 _MAX_WRITTEN = 100_000  # Nodes, once every `if` is written out as conditional expressions.
@@ -47,7 +48,7 @@ class _Statements(Expressions):
 
     def _branch(self, statements: list[ast.stmt], is_run: bool) -> dict[str, Node]:
         before, changes = self.scope, dict[str, Node]()
-        for statement in (line for line in statements if not does_nothing(line)):
+        for statement in without_idle(statements):
             for name, node in self.effect(statement, is_run):
                 changes.pop(name, None)  # So that the latest comes last.
                 changes[name] = node
@@ -82,17 +83,12 @@ class _Statements(Expressions):
             for name in [*(name for name in other if name not in taken), *taken]
         ]
 
-    def _loop_count(self, syntax: ast.expr) -> tuple[int, Node]:
+    def _loop_count(self, arguments: list[ast.expr], syntax: ast.expr) -> tuple[int, Node]:
         """Returns how often a loop runs, and that count as a model will read it."""
-        call = call_to("range", syntax)
-        if not call or call.keywords or not 1 <= len(call.args) <= 3:
-            refuse(syntax, "a loop must run over range(...)")
-        nodes = [self.check(self.read(argument)) for argument in call.args]
-        if not self.floats.isdisjoint(nodes):
-            refuse(syntax, "range takes no value that came from / or has a decimal point: use //")
+        nodes = [self.check(self.read(argument)) for argument in arguments]
         bounds = [node.value for node in nodes]
-        if bounds[2:] == [0]:
-            refuse(syntax, "the step of a range cannot be zero")
+        if problem := wrong_range(bounds, has_float=not self.floats.isdisjoint(nodes)):
+            refuse(syntax, problem)
         count = len(range(*bounds)[: MAX_LOOP_COUNT + 1])
         if count > MAX_LOOP_COUNT:
             refuse(syntax, f"a loop may run at most {MAX_LOOP_COUNT:,} times")
@@ -104,14 +100,13 @@ class _Statements(Expressions):
         return count, self.read(difference, syntax) if difference else nodes[0]
 
     def loop(self, statement: ast.For) -> Loop:
-        count, times = self._loop_count(statement.iter)
-        body = [line for line in statement.body if not does_nothing(line)]
+        """Reads a loop that adds the same amount to one variable at each turn, or takes it away."""
+        (counter, arguments), body = loop_head(statement), without_idle(statement.body)
+        count, times = self._loop_count(arguments, statement.iter)
         if any(isinstance(line, ast.For | ast.While) for line in body):
             refuse(statement, "it has no loop inside a loop")
-        if len(body) != 1 or statement.orelse or not isinstance(statement.target, ast.Name):
+        if len(body) != 1 or statement.orelse:
             refuse(statement, "a loop has one counter and one statement, such as `v += 5`")
-        if (counter := statement.target.id) in ("print", "range"):
-            refuse(statement, f"{counter!r} cannot be a counter's name")
         match [] if isinstance(body[0], ast.If) else assignments(body[0]):
             case [(name, ast.BinOp(a, ast.Add() | ast.Sub() as op, step))] if _is_name(a, name):
                 symbol, sign = ("+", 1) if isinstance(op, ast.Add) else ("-", -1)
@@ -146,7 +141,7 @@ class _Statements(Expressions):
             variables += [variable for variable in new if variable.name != PRINTED]
         printed = self.scope[PRINTED].operands if PRINTED in self.scope else variables[-1:]
         if not printed:
-            raise UserError("the program is empty")
+            raise UserError(EMPTY)
         return Program(tuple(variables), self.check(printed[0]))
 
 

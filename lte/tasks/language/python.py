@@ -3,30 +3,24 @@
 import ast
 import functools
 from collections.abc import Sequence
-from typing import Any
 
 from lte.errors import UserError
-from lte.tasks.language.expressions import (
-    INEXACT,
-    MAX_DEPTH,
-    MAX_DIGITS,
-    ROUNDS,
-    matches,
-    quoted,
-    refuse,
-    whole_number,
-)
+from lte.tasks.language import refusals
+from lte.tasks.language.matching import known_forms, recognize
 from lte.tasks.language.operations import OPERATIONS, Operation
-from lte.tasks.language.running import EXACT_DIVISION
+from lte.tasks.language.refusals import MAX_DEPTH, quoted, refuse
 from lte.tasks.language.source import (
     PRINTED,
     assignments,
     call_to,
-    does_nothing,
     is_plain_sum,
+    loop_head,
     read_syntax,
+    whole_number,
+    without_idle,
 )
 from lte.tasks.language.statements import (
+    EXACT_DIVISION,
     Assign,
     Block,
     Call,
@@ -47,23 +41,21 @@ _SIGNS: dict[type, str] = {
     ast.Pow: "**", ast.Lt: "<", ast.Gt: ">", ast.LtE: "<=", ast.GtE: ">=", ast.Eq: "==",
     ast.NotEq: "!=", ast.And: "and", ast.Or: "or",
 }  # fmt: skip
-_TOO_LONG = 10**MAX_DIGITS
 
 
 class _Reader:
     """Reads one program. Each method is told how deep its syntax lies."""
 
     def __init__(self, statements: list[ast.stmt], own: Sequence[Operation]) -> None:
-        users = [one for one in own if one not in OPERATIONS.built_in.values()]
-        self._forms = [form for one in users for form in one.forms if form.pattern]
+        self._forms = known_forms(one for one in own if one not in OPERATIONS.built_in.values())
         self._signs = _SIGNS | ({ast.Div: EXACT_DIVISION} if is_plain_sum(statements) else {})
         self.functions, self.variables = dict[str, ast.AST](), set[str]()
 
     def _number(self, syntax: ast.Constant) -> int | float:
-        if (value := whole_number(syntax)) >= _TOO_LONG:
-            refuse(syntax, f"a value has more than {MAX_DIGITS:,} digits")
-        if type(value) is float and value >= INEXACT:
-            refuse(syntax, ROUNDS)
+        if (value := whole_number(syntax)) >= refusals.TOO_LARGE:
+            refuse(syntax, refusals.too_long())
+        if type(value) is float and value >= refusals.INEXACT:
+            refuse(syntax, refusals.ROUNDS)
         return value
 
     def _values(self, parts: Sequence[ast.expr], depth: int) -> tuple[Expression, ...]:
@@ -71,11 +63,10 @@ class _Reader:
 
     def _value(self, syntax: ast.expr, depth: int) -> Expression:
         if depth > MAX_DEPTH:
-            refuse(syntax, f"operations are nested more than {MAX_DEPTH} deep")
-        for form in self._forms:
-            found: dict[str, Any] = {}
-            if matches(form.pattern, syntax, found):
-                return Call(form, self._values([found[slot] for slot in form.slots], depth))
+            refuse(syntax, refusals.TOO_DEEP)
+        if found := recognize(syntax, self._forms):
+            form, parts = found
+            return Call(form, self._values(parts, depth))
         match syntax:
             case ast.Constant():
                 return self._number(syntax)
@@ -121,14 +112,10 @@ class _Reader:
         return self._value(syntax, depth)
 
     def _for(self, syntax: ast.For, depth: int) -> For:
-        bounds = call_to("range", syntax.iter)
-        if not bounds or bounds.keywords or not 1 <= len(bounds.args) <= 3:
-            refuse(syntax, "a loop must run over range(...)")
-        if not isinstance(syntax.target, ast.Name) or syntax.target.id in ("print", "range"):
-            refuse(syntax, f"{quoted(syntax.target)} cannot be a counter's name")
-        self.variables.add(counter := Name(syntax.target.id))
+        counter, bounds = loop_head(syntax)
+        self.variables.add(counter)
         body = self.block(syntax.body, depth + 1)
-        return For(counter, self._values(bounds.args, depth), body, syntax.lineno)
+        return For(Name(counter), self._values(bounds, depth), body, syntax.lineno)
 
     def _statement(self, syntax: ast.stmt, depth: int) -> Statement:
         line = syntax.lineno
@@ -152,15 +139,15 @@ class _Reader:
         return Assign(tuple(map(Name, names)), values, line)
 
     def block(self, statements: list[ast.stmt], depth: int) -> Block:
-        return tuple(self._statement(own, depth) for own in statements if not does_nothing(own))
+        return tuple(self._statement(own, depth) for own in without_idle(statements))
 
 
 def _program(statements: list[ast.stmt], own: Sequence[Operation]) -> Block:
     reader = _Reader(statements, own)
     if not (program := reader.block(statements, 0)):
-        raise UserError("the program is empty")
+        raise UserError(refusals.EMPTY)
     for name in sorted(reader.variables & reader.functions.keys()):
-        refuse(reader.functions[name], f"{name!r} is a variable here, and cannot be called")
+        refuse(reader.functions[name], refusals.not_callable(name))
     last = program[-1]
     if isinstance(last, Assign) and not any(isinstance(one, Print) for one in walk(program)):
         return *program, Print(last.names[-1], last.line)

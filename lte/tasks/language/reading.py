@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from lte.errors import UserError
 from lte.tasks.language.counting import has_block, kinds_in, statements_run
+from lte.tasks.language.graph import Apply, Loop, Program
 from lte.tasks.language.operations import OPERATIONS, THE_PAPERS, Operation
 from lte.tasks.language.parse import parse
 from lte.tasks.language.python import read_python
 from lte.tasks.language.running import Run
 from lte.tasks.language.source import MAX_CHARS
 from lte.tasks.language.spell import Spelling, Surprise
-from lte.tasks.language.tree import Apply, Loop, Program
 
 _ADD = THE_PAPERS["add"].label
 _ORDER = [operation.label for operation in OPERATIONS.built_in.values()]

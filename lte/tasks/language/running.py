@@ -6,8 +6,16 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from lte.errors import UserError
-from lte.tasks.language.expressions import INEXACT, MAX_DIGITS, ROUNDS
+from lte.tasks.language.refusals import (
+    INEXACT,
+    MAX_DIGITS,
+    ROUNDS,
+    not_whole,
+    too_long,
+    wrong_range,
+)
 from lte.tasks.language.statements import (
+    EXACT_DIVISION,
     Assign,
     Block,
     Call,
@@ -30,7 +38,7 @@ Number = int | float  # A float is always whole.
 def _divide_exactly(left: Number, right: Number) -> Number:
     quotient, rest = divmod(left, right)
     if rest:
-        raise UserError(f"{int(left)} / {int(right)} is not a whole number; // rounds it down")
+        raise UserError(not_whole(left, right))
     return quotient
 
 
@@ -46,11 +54,10 @@ def _power(base: Number, exponent: Number) -> Number:
     elif abs(base) > 1 and exponent < 0:
         raise UserError(f"{int(base)} ** {int(exponent)} is not a whole number")
     elif abs(base) > 1 and exponent > (MAX_DIGITS + 1) / math.log10(abs(base)):
-        raise UserError(f"a value has more than {MAX_DIGITS:,} digits")
+        raise UserError(too_long())
     return base**exponent
 
 
-EXACT_DIVISION = "÷"  # The `/` of a plain sum, which is arithmetic and so gives no float.
 _OPERATORS: dict[Any, Callable[..., Number]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "//": operator.floordiv,
     "%": operator.mod, "/": _divide, EXACT_DIVISION: _divide_exactly, "**": _power,
@@ -103,7 +110,7 @@ class Run:
             raise UserError(f"the program is still running after {self._max_steps:,} steps")
 
     def is_overruled(self, decision: str) -> bool:
-        """Notes a decision, and tells whether it is to go the other way."""
+        """Notes a decision. A subclass may return True, to make it go the other way."""
         self.decisions.append(decision)
         return False
 
@@ -148,10 +155,8 @@ class Run:
 
     def _turns_of_for(self, loop: For) -> Iterator[None]:
         bounds: list[Any] = [*map(self.value, loop.bounds)]
-        if float in map(type, bounds):
-            raise UserError("range takes no value that came from / or has a decimal point: use //")
-        if bounds[2:] == [0]:
-            raise UserError("the step of a range cannot be zero")
+        if problem := wrong_range(bounds, has_float=float in map(type, bounds)):
+            raise UserError(problem)
         counts = range(*bounds)
         self.steps += len(bounds)
         for count in counts:
@@ -203,5 +208,5 @@ class Run:
             if max(map(abs, rounded)) >= INEXACT:
                 raise UserError(ROUNDS)
         elif abs(value) >= self._too_long:
-            raise UserError(f"a value has more than {self._max_digits:,} digits")
+            raise UserError(too_long(self._max_digits))
         self.steps += int(max(abs(value), abs(operands[0]))).bit_length() // _BITS_IN_A_STEP

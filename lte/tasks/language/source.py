@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from lte.errors import UserError
-from lte.tasks.language.expressions import MAX_DEPTH, quoted, refuse
+from lte.tasks.language.refusals import TOO_DEEP, quoted, refuse
 
 MAX_CHARS = 20_000
 _MAX_SHARED = 100_000  # Nodes of `a = b = ...`, whose value is read once for each name.
@@ -20,6 +20,7 @@ PLAIN_SIGNS = str.maketrans("×−–\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}
 # of `ast.parse` in early releases of Python 3.11.
 _PARSING = threading.Lock()
 PRINTED = "print"  # The name that a print is said to set.
+_RESERVED = {"print", "range"}
 _T = TypeVar("_T")
 
 
@@ -31,8 +32,12 @@ def call_to(name: str, syntax: ast.AST) -> ast.Call | None:
     return None
 
 
-def does_nothing(statement: ast.stmt) -> bool:
-    """Tells whether a statement is `pass`, or a string used as a comment."""
+def without_idle(statements: list[ast.stmt]) -> list[ast.stmt]:
+    """Drops each `pass`, and each string that is used as a comment."""
+    return [statement for statement in statements if not _does_nothing(statement)]
+
+
+def _does_nothing(statement: ast.stmt) -> bool:
     match statement:
         case ast.Pass() | ast.Expr(value=ast.Constant(value=str())):
             return True
@@ -43,6 +48,24 @@ def is_plain_sum(statements: list[ast.stmt]) -> bool:
     """Tells whether a program is only numbers and signs, as in `72 / 8`."""
     kinds = ast.Expr | ast.Constant | ast.BinOp | ast.UnaryOp | ast.operator | ast.unaryop
     return all(isinstance(part, kinds) for line in statements for part in ast.walk(line))
+
+
+def whole_number(syntax: ast.Constant) -> int | float:
+    """Returns a literal's value, and refuses any but a whole number."""
+    value = syntax.value
+    if type(value) is not int and not (type(value) is float and value.is_integer()):
+        refuse(syntax, f"only whole numbers are in the language, not {value!r:.40}")
+    return value
+
+
+def loop_head(loop: ast.For) -> tuple[str, list[ast.expr]]:
+    """Returns the counter of a `for`, and the arguments of its `range`."""
+    call = call_to("range", loop.iter)
+    if not call or call.keywords or not 1 <= len(call.args) <= 3:
+        refuse(loop, "a loop must run over range(...)")
+    if not isinstance(loop.target, ast.Name) or loop.target.id in _RESERVED:
+        refuse(loop, f"{quoted(loop.target)} cannot be a counter's name")
+    return loop.target.id, call.args
 
 
 def assignments(statement: ast.stmt) -> list[tuple[str, ast.expr]]:
@@ -70,7 +93,7 @@ def assignments(statement: ast.stmt) -> list[tuple[str, ast.expr]]:
     names = [target.id for target in targets if isinstance(target, ast.Name)]
     if not len(names) == len(targets) == len(values):
         refuse(statement, "an assignment needs one plain name for each value")
-    for name in {"print", "range"} & set(names):
+    for name in _RESERVED.intersection(names):
         refuse(statement, f"{name!r} cannot be a variable's name")
     return list(zip(names, values, strict=True))
 
@@ -87,12 +110,11 @@ def read_syntax(text: str, read: Callable[[list[ast.stmt]], _T]) -> _T:
     try:
         with _PARSING, warnings.catch_warnings(action="ignore"):
             module = ast.parse(textwrap.dedent(text).lstrip(" \t").rstrip())
-        statements = [statement for statement in module.body if not does_nothing(statement)]
-        return read(statements)
+        return read(without_idle(module.body))
     except SyntaxError as error:
         raise UserError(f"line {error.lineno or 1}: not valid Python ({error.msg})") from None
     except (RecursionError, MemoryError):
-        raise UserError(f"operations are nested more than {MAX_DEPTH} deep") from None
+        raise UserError(TOO_DEEP) from None
     except UserError:
         raise
     except ValueError as error:  # A null byte, or a broken character.

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lte.errors import UserError
-from lte.tasks.language.tree import Apply, Loop, Node, Number, Program, Variable
+from lte.tasks.language.graph import Apply, Loop, Node, Number, Program, Variable
 
 VARIABLES = "abcdefghij"
 

@@ -1,4 +1,4 @@
-"""The whole language as a tree of statements, which unlike `tree.py` holds no values.
+"""The whole language as a tree of statements, which unlike `graph.py` holds no values.
 
 An expression is a number, a `Name` or a `Call`. A test is a `Compare`, a `Call` of `and`, `or` or
 `not`, or a bare expression. A statement's `line` is its place in the text that it was read from.
@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
 from lte.tasks.language.operations import Operation
+
+EXACT_DIVISION = "÷"  # The `/` of a plain sum, which is arithmetic and so gives no float.
 
 
 class Name(str):

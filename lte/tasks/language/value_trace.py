@@ -3,9 +3,9 @@
 from typing import NamedTuple, NoReturn
 
 from lte.errors import UserError
+from lte.tasks.language.graph import Apply, Loop, Node, Number
 from lte.tasks.language.operations import Operation
 from lte.tasks.language.parse import parse
-from lte.tasks.language.tree import Apply, Loop, Node, Number
 
 STEP = r"-?\d+|[<=>]+"  # A well-formed step, as a model writes it.
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from lte.errors import UserError
-from lte.tasks.language.running import EXACT_DIVISION
 from lte.tasks.language.spell import VARIABLES
 from lte.tasks.language.statements import (
+    EXACT_DIVISION,
     Assign,
     Block,
     Call,
@@ -70,11 +70,8 @@ class Writer:
         return ",".join(map(self._value, expressions))
 
     def _head(self, keyword: str, test: Expression) -> str:
-        return (
-            f"{keyword}({self._value(test)}):"
-            if self._is_core
-            else f"{keyword} {self._value(test)}:"
-        )
+        text = self._value(test)
+        return f"{keyword}({text}):" if self._is_core else f"{keyword} {text}:"
 
     def _assignment(self, names: tuple[Name, ...], values: tuple[Expression, ...]) -> str:
         if self._is_core:

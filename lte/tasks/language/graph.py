@@ -1,4 +1,4 @@
-"""The language as a graph of values. Nodes compare by identity."""
+"""A program that takes one pass, as a graph of its values. Nodes compare by identity."""
 
 import dataclasses
 from collections.abc import Iterator
