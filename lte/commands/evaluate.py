@@ -7,7 +7,7 @@ With --prediction_column, it scores the answers that are in the file, and loads 
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from absl import flags
 
@@ -41,6 +41,14 @@ _NOTES = {  # For each count in a file's summary that is not zero.
     "them. If they are from several models or filters, --by=COLUMN scores each apart.",
     "target_mismatches": "Stated targets that are wrong: %d. The true values were used.",
 }
+
+
+class _Evaluation(NamedTuple):
+    """The scores of a model, of a column of answers, or of a sweep."""
+
+    summary: dict[str, Any]
+    tables: list[tables.Table]
+    draw: Callable[[], Any]  # Returns the figure. Only this imports Matplotlib, which is slow.
 
 
 def define_flags() -> None:
@@ -90,22 +98,20 @@ def _score(model: Any, on_row: Callable[[dict], object]) -> dict[str, Any]:
     return lte.evaluate_grid(model, lengths, nestings, FLAGS.count, FLAGS.generator)
 
 
-def _evaluate_model(rows: list[dict]) -> tuple[dict[str, Any], list[tables.Table], Callable]:
-    """Returns the summary, its tables, and a function that draws its grid."""
+def _evaluate_model(rows: list[dict]) -> _Evaluation:
     model = model_from_flags()
     summary = _score(model, rows.append)
 
     def draw() -> Any:
-        from lte.reports.figures import heatmaps  # Matplotlib is slow to import.
+        from lte.reports.figures import heatmaps
 
         return heatmaps.generalization(model.config, summary)
 
-    return summary, tables.summary_tables(summary), draw
+    return _Evaluation(summary, tables.summary_tables(summary), draw)
 
 
-def _evaluate_column(rows: list[dict]) -> tuple[dict[str, Any], list[tables.Table], Callable]:
+def _evaluate_column(rows: list[dict]) -> _Evaluation:
     from lte.inference.outsider import Outsider
-    from lte.reports.figures.heatmaps import side_by_side
 
     if FLAGS.model or FLAGS.workdir:
         raise UserError("--prediction_column scores the file's own answers, and takes no --model")
@@ -117,14 +123,17 @@ def _evaluate_column(rows: list[dict]) -> tuple[dict[str, Any], list[tables.Tabl
     grids = [own | {"model": value or "(blank)"} for value, own in groups.items() if "cells" in own]
     if FLAGS.figure and len(grids) > _MAX_DRAWN_GROUPS:
         raise UserError(f"--figure draws up to {_MAX_DRAWN_GROUPS} groups, not {len(grids):,}")
-    return summary, tables.summary_tables(summary), lambda: side_by_side(grids, summary)
+
+    def draw() -> Any:
+        from lte.reports.figures import heatmaps
+
+        return heatmaps.side_by_side(grids, summary)
+
+    return _Evaluation(summary, tables.summary_tables(summary), draw)
 
 
-def _evaluate_sweep(
-    storage: Workdir, rows: list[dict]
-) -> tuple[dict[str, Any], list[tables.Table], Callable]:
+def _evaluate_sweep(storage: Workdir, rows: list[dict]) -> _Evaluation:
     from lte.reports import sweep_scores
-    from lte.reports.figures.variants import by_length
 
     if FLAGS.by:
         raise UserError("a sweep's groups are its settings, so --by needs one run as --model")
@@ -139,6 +148,8 @@ def _evaluate_sweep(
     summary["model"] = FLAGS.model or FLAGS.workdir
 
     def draw() -> Any:
+        from lte.reports.figures.variants import by_length
+
         scores: dict[str, list] = {}
         for run in summary["runs"]:
             cells = {(own["length"], own["nesting"]): own["char_accuracy"] for own in run["cells"]}
@@ -147,7 +158,18 @@ def _evaluate_sweep(
         caption = f"Up to {count:,} test examples a point. {sweep_scores.generators(summary)}"
         return by_length(scores, "char_accuracy", caption)
 
-    return summary, [sweep_scores.table(summary)], draw
+    return _Evaluation(summary, [sweep_scores.table(summary)], draw)
+
+
+def _evaluate(rows: list[dict]) -> _Evaluation:
+    """Scores whatever the flags name. With --predictions, `rows` gets a description of each row."""
+    with open_workdir(FLAGS.model or FLAGS.workdir) as storage:
+        storage.pull()
+        if FLAGS.prediction_column:
+            return _evaluate_column(rows)
+        if storage.folder and (files.local_path(storage.folder) / "sweep.json").exists():
+            return _evaluate_sweep(storage, rows)
+        return _evaluate_model(rows)
 
 
 def _log_notes(summary: dict[str, Any]) -> None:
@@ -169,18 +191,9 @@ def main(argv: list[str]) -> None:
     for name in _FOR_GRID if FLAGS.data else _FOR_DATA:
         if FLAGS[name].present and not (name == "figure" and FLAGS.prediction_column):
             raise UserError(f"--{name} {'is for the grid, not' if FLAGS.data else 'needs'} --data")
-    figure, rows = None if FLAGS.data and not FLAGS.figure else _figure_path(), list[dict]()
-    with open_workdir(FLAGS.model or FLAGS.workdir) as storage:
-        storage.pull()
-        is_sweep = (
-            storage.folder and files.local_path(storage.folder).joinpath("sweep.json").exists()
-        )
-        if FLAGS.prediction_column:
-            summary, shown, draw = _evaluate_column(rows)
-        elif is_sweep:
-            summary, shown, draw = _evaluate_sweep(storage, rows)
-        else:
-            summary, shown, draw = _evaluate_model(rows)
+    figure = _figure_path() if FLAGS.figure or not FLAGS.data else None
+    rows: list[dict] = []
+    summary, shown, draw = _evaluate(rows)
     is_default = not (FLAGS.model or FLAGS.workdir or FLAGS.prediction_column)
     name = summary["model"] + " (bundled; --model chooses another)" * is_default
     texts = [f"Model: {name}", *(table.as_text() for table in shown)]
@@ -193,5 +206,5 @@ def main(argv: list[str]) -> None:
 
         style.save(draw(), figure.with_suffix(""), [figure.suffix[1:]])
         log.info("Figure: %s", figure)
-    runs = summary["runs"] if is_sweep else [summary]
+    runs = summary.get("runs", [summary])
     _log_notes(max(runs, key=lambda run: run["declined"]))

@@ -126,22 +126,26 @@ def assign(config: ConfigDict, key: str, value: Any) -> None:
         config[name] = value
 
 
+def _set(config: ConfigDict, key: str, value: Any) -> None:
+    """Checks a value and sets it: on a sweep's axis for that key if there is one."""
+    run_key = axis_key(key) if key.startswith("sweep.") else key
+    axes = (k for k in flatten(config) if k.startswith("sweep.") and axis_key(k) == run_key)
+    name = next(axes, key)
+    is_axis = name.startswith("sweep.")
+    assign(config, name, axis_values(name, value) if is_axis else checked(key, value))
+
+
 def override(config: AnyConfig, overrides: Mapping[str, Any]) -> ConfigDict:
     """A copy with new values. In a sweep, setting a key that is an axis narrows the axis."""
     edited, changes = editable_copy(config, memo := dict[int, Any]()), dict(overrides)
-    arms = read_arms(edited)
     changes |= {key: copy.deepcopy(changes[key], memo) for key in filter(is_arm_key, changes)}
+    if arms := read_arms(edited):  # They are no axis of values, so they are set aside meanwhile.
+        del edited[ARMS]
     if isinstance(names := changes.get(ARMS), str):
         changes[ARMS] = [names] if names in arms else _items(names)
-    if arms:
-        del edited[ARMS]
-    for key, value in ((key, value) for key, value in changes.items() if not is_arm_key(key)):
-        in_sweep = key.startswith("sweep.")
-        run_key = axis_key(key) if in_sweep else key
-        axes = (k for k in flatten(edited) if k.startswith("sweep.") and axis_key(k) == run_key)
-        name = next(axes, key)
-        is_axis = name.startswith("sweep.")
-        assign(edited, name, axis_values(name, value) if is_axis else checked(key, value))
+    for key, value in changes.items():
+        if not is_arm_key(key):
+            _set(edited, key, value)
     if arms := override_arms(arms, changes):
         assign(edited, ARMS, as_config(arms))
     if isinstance(edited.get("sweep"), ConfigDict):  # So that an array may replace a tuple.

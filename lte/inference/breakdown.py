@@ -4,7 +4,7 @@ import collections
 import itertools
 import math
 import re
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -89,49 +89,62 @@ class Breakdown:
 
     def add(self, answered: Sequence[tuple[Any, Attempt]]) -> None:
         """Adds rows, each with the attempt at it."""
-        (rows, attempts), task = zip(*answered, strict=True), self._task
-        programs, targets = [row.program for row in rows], [row.target for row in rows]
-        order = -1 if self._model and self._model.codec.reverse_answer else 1
-        places = [[*task.places(target)[::order], (math.inf, "end")] for target in targets]
-        numbers = {place: n for n, place in enumerate(set(itertools.chain(*places)))}
-        place_TB = _columns([[numbers[place] for place in row] for row in places], -1)
+        rows, attempts = zip(*answered, strict=True)
+        targets = [row.target for row in rows]
+        places, place_TB = self._number_places(targets)
         forced_TB = _columns([attempt.forced for attempt in attempts], False)
         free_TB = _columns([attempt.free for attempt in attempts], False)
-        repeats = []
-        for key in map(hash, programs):
-            repeats.append(self._seen[key])
-            self._seen[key] += 1
-        marks = Marks(place_TB >= 0, forced_TB, free_TB, np.array(repeats))
+        marks = Marks(place_TB >= 0, forced_TB, free_TB, self._count_repeats(rows))
+        seen = [row.program if self._model else row.text for row in rows]
+        is_literal = np.array([*map(prints_a_literal, seen, targets)])
         is_found = np.array([*map(_is_found, attempts, targets)])
 
-        def add_to(scorer: Scorer, chosen: np.ndarray) -> None:
+        for scorer, chosen in self._scorers_of(rows, is_literal):
             scorer.add(marks.only(chosen))
             if not self._model:
                 scorer.add_matches("extracted_match", is_found[chosen])
+        for number, place in enumerate(places):
+            self._places[place].add(marks.only(place_TB == number))
+        if self._model:
+            traces = self._model.way.mark_traces(seen, [attempt.work for attempt in attempts])
+            right = (own and not row.declined for own, row in zip(traces, rows, strict=False))
+            self.overall.add_matches("trace_match", right)
 
-        add_to(self.overall, np.ones(len(rows), bool))
-        seen = programs if self._model else [row.text for row in rows]
-        is_literal = np.array([*map(prints_a_literal, seen, targets)])
         self._unreadable += sum(not re.fullmatch(r"-?\d+", own.prediction) for own in attempts)
         self._literals += int(is_literal.sum())
         self._declined += sum(bool(row.declined) for row in rows)
-        add_to(self._computed, ~is_literal)
-        if self._model:
-            traces = self._model.way.mark_traces(programs, [attempt.work for attempt in attempts])
-            right = (own and not row.declined for own, row in zip(traces, rows, strict=False))
-            self.overall.add_matches("trace_match", right)
-        for place, number in numbers.items():
-            self._places[place].add(marks.only(place_TB == number))
-        kinds = [task.operations(program) for program in programs]
-        for name in set(itertools.chain(*kinds)):
-            add_to(self._operations[name], np.array([name in own for own in kinds]))
-        spans = np.array([_doubling(task.statements(row.text)) for row in rows])
-        for low in set(spans.tolist()) - {0}:
-            add_to(self._statements[low], spans == low)
         self._chars.update("".join(target + END_OF_ANSWER for target in targets))
         for row, own in answered[: _SAMPLES - len(self._samples)]:
             sample = {"program": row.program, "target": row.target, "prediction": own.prediction}
             self._samples.append(sample)
+
+    def _number_places(self, targets: Sequence[str]) -> tuple[list[tuple], np.ndarray]:
+        """Lists the places that these answers have, and each character's index into that list."""
+        order = -1 if self._model and self._model.codec.reverse_answer else 1
+        places = [[*self._task.places(target)[::order], (math.inf, "end")] for target in targets]
+        numbers = {place: n for n, place in enumerate(set(itertools.chain(*places)))}
+        return list(numbers), _columns([[numbers[place] for place in row] for row in places], -1)
+
+    def _count_repeats(self, rows: Sequence[Any]) -> np.ndarray:
+        """Notes each row's program, and returns how often it had come before."""
+        repeats = []
+        for key in (hash(row.program) for row in rows):
+            repeats.append(self._seen[key])
+            self._seen[key] += 1
+        return np.array(repeats)
+
+    def _scorers_of(
+        self, rows: Sequence[Any], is_literal: np.ndarray
+    ) -> Iterator[tuple[Scorer, np.ndarray]]:
+        """Yields each scorer of whole answers, with a flag for every row that counts in it."""
+        yield self.overall, np.ones(len(rows), bool)
+        yield self._computed, ~is_literal
+        kinds = [self._task.operations(row.program) for row in rows]
+        for name in set(itertools.chain(*kinds)):
+            yield self._operations[name], np.array([name in own for own in kinds])
+        spans = np.array([_doubling(self._task.statements(row.text)) for row in rows])
+        for low in set(spans.tolist()) - {0}:
+            yield self._statements[low], spans == low
 
     def summary(self) -> dict[str, Any]:
         """Returns the scores and their breakdowns, as `lte evaluate --json` prints them."""

@@ -138,7 +138,7 @@ def read_prompts(
 def _read_from_start(
     network: Network, params: Params, questions: Questions, like: tuple[Carry, Array]
 ) -> tuple[Carry, Array]:
-    """Is `read_prompts` for rows that begin from a given state, to which no network can reset.
+    """Reads prompts whose rows begin from a given state, to which no network can reset.
 
     A row first reads single characters, until the rest of its prompt is whole chunks. It then waits
     for the first of those.

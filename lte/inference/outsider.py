@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from lte.errors import UserError
-from lte.inference.attempts import Attempt
+from lte.inference.answering.way import Attempt
 from lte.inference.extraction import compile_rule, extract
 from lte.inference.trained import Model
 from lte.tasks import Reading, Task, program, read_as_written

@@ -106,8 +106,10 @@ def check_run_model(folder: RunFolder, model: Model) -> None:
 
 
 def _compare(folder: RunFolder, before: Behaviour, now: Behaviour, names: Iterable[str]) -> None:
+    """Refuses a part for which any trial that was made both then and now came out otherwise."""
+    ours = {"summary": -1}  # A built-in part has no record, and differs from any user's.
     for part in names:
-        old, new = (_summaries(own.get(part, {"summary": -1})) for own in (before, now))
+        old, new = (_summaries(own.get(part, ours)) for own in (before, now))
         if any(_differ(old[label], new[label]) for label in old.keys() & new.keys()):
             raise UserError(
                 f"{part} behaves differently than when {folder.path} trained. Restore it, or "

@@ -65,35 +65,32 @@ def stop_reason(train: TrainConfig, progress: Progress) -> str | None:
     return next((name for name, n in limits if share_used({name: n}, *progress.used) >= 1), None)
 
 
+def _checks_left(config: RunConfig, progress: Progress, checks: float) -> float:
+    """Estimates the checks until the rate has decayed to its end, after so many have been made."""
+    train = config.train
+    levels = curriculum.num_levels(config.task.target, config.curriculum.order) - 1
+    decays = int(math.log(train.min_rate / train.learning_rate, train.rate_decay)) + 1
+    passed = _DECAYS_PER_LEVEL * progress.level + progress.decays
+    pace = (checks + _TRUST * _CHECKS_PER_DECAY) / (passed + _TRUST)
+    return pace * (_DECAYS_PER_LEVEL * levels + decays - passed)
+
+
 def share_done(config: RunConfig, progress: Progress) -> float:
     """Estimates how much of a run is done, by its limits or by the levels and decays left."""
-    train, done = config.train, share_used(config.train.limits, *progress.used)
+    done = share_used(config.train.limits, *progress.used)
     if config.ends_by_decay:
-        levels = curriculum.num_levels(config.task.target, config.curriculum.order) - 1
-        decays = int(math.log(train.min_rate / train.learning_rate, train.rate_decay)) + 1
-        passed = _DECAYS_PER_LEVEL * progress.level + progress.decays
-        left, checks = (
-            _DECAYS_PER_LEVEL * levels + decays - passed,
-            progress.step / train.check_every,
-        )
-        pace = (checks + _TRUST * _CHECKS_PER_DECAY) / (passed + _TRUST)
-        done = max(done, checks / (checks + pace * left) if left > 0 else 1)
+        checks = progress.step / config.train.check_every
+        left = _checks_left(config, progress, checks)
+        done = max(done, checks / (checks + left) if left > 0 else 1)
     return min(1.0, done)
 
 
 def progress_at(config: RunConfig, metrics: Mapping[str, Any]) -> Progress:
     """Reads what `share_done` needs off a line of metrics, for a run in another process."""
     train, target, order = config.train, config.task.target, config.curriculum.order
-    levels = range(curriculum.num_levels(target, order))
-    level = [curriculum.difficulty_at(n, target, order)._asdict() for n in levels].index(
-        metrics["level"]
-    )
-    rate, decays = metrics["learning_rate"] / train.learning_rate, 0
-    if (
-        config.ends_by_decay
-        and level == levels[-1]
-        and metrics["step"] > train.warmup_steps
-        and rate
-    ):
-        decays = round(math.log(rate, train.rate_decay))
+    count = curriculum.num_levels(target, order)
+    levels = [curriculum.difficulty_at(level, target, order)._asdict() for level in range(count)]
+    level, rate = levels.index(metrics["level"]), metrics["learning_rate"] / train.learning_rate
+    may_decay = config.ends_by_decay and level == count - 1 and metrics["step"] > train.warmup_steps
+    decays = round(math.log(rate, train.rate_decay)) if may_decay and rate else 0
     return Progress(metrics["step"], metrics["examples_seen"], level=level, decays=decays)

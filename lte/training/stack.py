@@ -94,13 +94,13 @@ def scored_bound(steps: Sequence[BlockInputs], shards: int = 1) -> int | None:
 
 
 def prime(network: Network, mesh: Mesh, weights: dict, primers: Questions) -> Carry:
-    """Is `primed_state` for every run."""
+    """Returns the state in which each run's primer leaves its model."""
     for_all = functools.partial(_vmap_runs, functools.partial(primed_state, network))
     return _shard(for_all, mesh, (_RUNS, _RUNS), _RUNS)(weights, primers)
 
 
 def decode(way: Way, mesh: Mesh, weights: dict, questions: Questions) -> Any:
-    """Is `Way.decode` for every run."""
+    """Has each run's model answer its own questions."""
     for_all = functools.partial(_vmap_runs, way.decode)
     return _shard(for_all, mesh, (_RUNS, _RUNS), _RUNS)(weights, questions)
 
@@ -216,16 +216,15 @@ class Stack:
 
     def answer(self, primers: Any, sets: Sequence[tuple[Way, Questions]]) -> list[Any]:
         """Starts every model on its own sets of questions. Any primer is read once for them all."""
-        weights, start = _put(self._states.weights, _RUNS, self._check_mesh), None
-        priming, decoding = (jit_for(self._chip.platform, own, (0, 1)) for own in (prime, decode))
-        decoded = []
+        platform, mesh = self._chip.platform, self._check_mesh
+        weights, start, decoded = _put(self._states.weights, _RUNS, mesh), None, []
+        if primers is not None:
+            network = self._chip.adapt(sets[0][0].network)
+            start = jit_for(platform, prime, (0, 1))(network, mesh, weights, primers)
         for way, questions in sets:
             way = dataclasses.replace(way, network=self._chip.adapt(way.network))
-            if primers is not None and start is None:
-                start = priming(way.network, self._check_mesh, weights, primers)
-            decoded.append(
-                decoding(way, self._check_mesh, weights, questions._replace(start=start))
-            )
+            primed = questions._replace(start=start)
+            decoded.append(jit_for(platform, decode, (0, 1))(way, mesh, weights, primed))
         return decoded
 
     def each(self, stacked: Any) -> list[Any]:

@@ -72,6 +72,7 @@ class Traced(Direct):
         return lax.while_loop(unfinished, write, (0, blank, *prompted))[1]
 
     def decode(self, params: Params, questions: Questions) -> Any:
+        """Returns the traces, and the answers that follow them."""
         traces = self._write_traces(params, questions)
         # Each trace joins its prompt, and the rows are shifted so that they end together again.
         joined_TB = jnp.concatenate([questions.prompts, traces.tokens_TB])
@@ -80,17 +81,18 @@ class Traced(Direct):
         longer = questions._replace(prompts=prompts_TB, padding=questions.padding + unused_B)
         return traces, super().decode(params, longer)
 
-    def _answers(self, questions: Questions, decoded: Any) -> Answers:
-        return super().read_out(questions, decoded[1])[0]
+    def _answers(self, questions: Questions, traces: Traces, written: Answers | None) -> Answers:
+        return super().read_out(questions, written)[0]
 
     def read_out(self, questions: Questions, decoded: Any) -> tuple[Answers, list[Work]]:
-        (tokens_TB, confidence_TB, size_B), work = decoded[0], []
+        traces, written = decoded
+        (tokens_TB, confidence_TB, size_B), work = traces, []
         for row, limit in enumerate(map(self.trace_limit, questions.prompt_size)):
             trace = self.codec.decode_trace(tokens_TB[:limit, row])
             least = float(confidence_TB[: len(trace) + 1, row].min())
             work.append(Work(trace, sureness=least, is_cut_off=not 0 < size_B[row] <= limit))
         is_cut_off_B = np.array([own.is_cut_off for own in work])
-        return self._answers(questions, decoded).without(is_cut_off_B), work
+        return self._answers(questions, traces, written).without(is_cut_off_B), work
 
     def steps(self, program: str, work: Work) -> list[ComparedStep] | None:
         if (rule := self.task.trace) is None or self.true_trace(program) is None:
@@ -123,11 +125,11 @@ class TracedToTheEnd(Traced):
     """The trace's last value is the answer, as under `task.trace_format=columns`."""
 
     def decode(self, params: Params, questions: Questions) -> Any:
-        return (self._write_traces(params, questions),)
+        return self._write_traces(params, questions), None
 
-    def _answers(self, questions: Questions, decoded: Any) -> Answers:
-        """Turns each last value round, and drops its leading zeros. There is nothing to force."""
-        [traces], targets_TB = decoded, questions.targets
+    def _answers(self, questions: Questions, traces: Traces, written: Answers | None) -> Answers:
+        """Takes each answer from its trace: the last value, turned round, without leading zeros."""
+        targets_TB = questions.targets
         # There is room for the longest answer that a trace can hold, and for the true one.
         shape = len(traces.tokens_TB) + len(targets_TB), len(traces.size_B)
         free_TB, confidence_TB = np.full(shape, self.codec.end_token, np.uint8), np.ones(shape)
@@ -136,7 +138,7 @@ class TracedToTheEnd(Traced):
                 positions = [*range(*last.span(1)), *reversed(range(*last.span(2)))]
                 free_TB[: len(positions), row] = trace[positions]
                 confidence_TB[: len(positions), row] = traces.confidence_TB[positions, row]
-        forced_TB = free_TB[: len(targets_TB)]
+        forced_TB = free_TB[: len(targets_TB)]  # The trace is unaided, so nothing is forced.
         loss_TB = np.where(forced_TB == targets_TB, 0, np.log(len(self.codec.vocabulary)))
         return Answers(forced_TB, free_TB, confidence_TB, loss_TB)
 
