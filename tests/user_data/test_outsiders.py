@@ -16,7 +16,7 @@ from lte.data.sampling import held_out
 from lte.inference.outsider import attempt_at
 from lte.reports.figures import heatmaps
 from lte.reports.tables import summary_tables
-from tests.helpers import ROOT, printed_by
+from tests.helpers import ROOT, finish, printed_by, start
 
 GRID = "--lengths=4,5", "--nestings=1,2", "--count=30"
 
@@ -111,6 +111,13 @@ def test_a_table_has_its_tables_its_cells_and_its_figure(command, tmp_path):
     assert (tmp_path / "grid.png").exists()
     out = command("evaluate", f"--data={tmp_path}/f", "--prediction_column=mine").out
     assert out.startswith("Model: column 'mine' of") and "teacher" not in out and "50.0%" in out
+
+
+def test_scores_without_a_figure_do_not_wait_for_matplotlib(tmp_path):
+    (tmp_path / "f").write_text("program,mine\n1+2,3\n")
+    words = "lte", "evaluate", f"--data={tmp_path}/f", "--prediction_column=mine"
+    _, imports = finish(start(*words, env={"PYTHONPROFILEIMPORTTIME": "1"}))
+    assert "lte.user_data.reader" in imports and "matplotlib" not in imports
 
 
 @pytest.mark.parametrize(
