@@ -3,48 +3,28 @@
 python -m experiments.draw [NAME...]
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from absl import flags
 from matplotlib.figure import Figure
 
 from experiments.executing import carry, executor, interpreter, loops, pushdown
-from experiments.paper import full_size, pushdown_grid
+from experiments.paper import full_size, learning_curves, pushdown_grid
 from experiments.paper.allocation import figure as allocation
+from experiments.paper.learning_curves import Panel
 from experiments.record import RESULTS, recorded
 from lte.commands import absl_app
 from lte.errors import unknown
 from lte.reports.comparison import compare_arms
-from lte.reports.figures import captions, curves, shares, style
+from lte.reports.figures import captions, shares, style
 from lte.reports.figures.gains import gains
 from lte.reports.figures.paper import Shared, paper_figures
 from lte.reports.results import SCHEMES, Entry, by_strategy, group
 
 Figures = Iterable[tuple[str, Figure]]
-Groups = Mapping[str, Sequence[Entry]]
 
 FIGURES = RESULTS.with_name("figures")
-
-
-@style.styled
-def _learning_curves(title: str, caption: str, panels: Mapping[str, Groups]) -> Figure:
-    """A line for each run, coloured by its group, with its test score as a dot at the end."""
-    caption += " Each line is one run on validation data, and its dot is the test."
-    figure, grid = style.new_figure(title, caption, len(panels), (4.6, 3), min(2, len(panels)))
-    for axes, (name, groups) in zip(grid, panels.items(), strict=True):
-        for (label, runs), spare in zip(groups.items(), style.COLOURS[3:], strict=False):
-            colour = style.STRATEGY_COLOURS.get(label, spare)
-            for run in runs:
-                examples, accuracy = curves.series(run.folder.metrics(), "validation")
-                [line] = axes.plot(examples, accuracy, color=colour, linewidth=1, alpha=0.8)
-                test = 100 * (run.result or {})["test"]["char_accuracy"]
-                axes.plot(examples[-1], test, "o", color=colour, mec="white", zorder=3)
-            line.set_label(label)
-        curves.frame(axes)
-        axes.set(title=name, xlabel="training examples", ylabel="character accuracy (%)")
-    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside right center")
-    return figure
 
 
 def _of_the_paper(runs: Sequence[Entry]) -> Figures:
@@ -56,9 +36,8 @@ def _networks() -> Figures:
     arms = recorded("grid"), recorded("pushdown_grid")
     colours = style.Colours.of(by_strategy(arms[0]))
     for runs in arms:
-        figures = dict(
-            paper_figures(runs, captions.describe_runs(runs), Shared(colours, arms=arms))
-        )
+        caption = f"{captions.describe_runs(runs)} {full_size.FLOORS['exact_match']}"
+        figures = dict(paper_figures(runs, caption, Shared(colours, arms=arms)))
         yield f"figure4_exact-{runs[0].arm.name}", figures["figure4_exact"]
     seeded = pushdown_grid.in_cells_with_seeds(arms[1])
     if figure := gains(compare_arms(arms[0] + seeded, "exact_match"), colours):
@@ -68,10 +47,10 @@ def _networks() -> Figures:
 def _paper_memorization() -> Figures:
     runs = recorded("paper_memorization")
     schemes = group(runs, lambda run: run.scheme)
-    panels = {name: by_strategy(schemes[name]) for name in SCHEMES.values()}
+    panels = [Panel(name, by_strategy(schemes[name])) for name in SCHEMES.values()]
     caption = f"{captions.describe(runs[0].config)} Scaled down from the paper's 2 × 400 cells."
     title = "The paper's recipe on memorizing 12 digits: three seeds, at equal examples"
-    yield "paper_memorization", _learning_curves(title, caption, panels)
+    yield "paper_memorization", learning_curves.draw(title, caption, panels)
 
 
 def _scramble() -> Figures:
@@ -79,22 +58,22 @@ def _scramble() -> Figures:
     caption = f"{captions.describe(runs[0].config)} Scaled down from the paper's 2 × 400 cells."
     groups = group(runs, lambda run: "scrambled" if run.config.task.scramble else "plain")
     title = "3-digit addition with plain and scrambled characters"
-    yield "scramble", _learning_curves(title, caption, {"": groups})
+    yield "scramble", learning_curves.draw(title, caption, [Panel("", groups)])
 
 
 def _adaptive() -> Figures:
     studies = {"addition, length 6": recorded("adaptive_addition")}
     studies["programs, length 2, nesting 2"] = recorded("adaptive_program")
     caption = "LSTM, 2 × 64 cells, the :fast recipe."
-    panels = {name: by_strategy(runs) for name, runs in studies.items()}
+    panels = [Panel(name, by_strategy(runs)) for name, runs in studies.items()]
     title = "Adaptive beside combined: three seeds at each of two budgets"
-    yield "adaptive", _learning_curves(title, caption, panels)
-    longest = {
-        f"{name}, seed {run.config.seed}": run.folder.metrics()
-        for name, panel in panels.items()
-        for run in panel["adaptive"]
-        if run.config.train.max_examples == max(r.config.train.max_examples for r in studies[name])
-    }
+    yield "adaptive", learning_curves.draw(title, caption, panels)
+    longest = {}
+    for name, runs in studies.items():
+        budget = max(run.config.train.max_examples for run in runs)
+        for run in by_strategy(runs)["adaptive"]:
+            if run.config.train.max_examples == budget:
+                longest[f"{name}, seed {run.config.seed}"] = run.folder.metrics()
     caption += " The records are thinned, so a brief visit may be missing."
     yield "adaptive_shares", shares.over_time(longest, caption, 3)
 

@@ -39,7 +39,7 @@ STUDIES: dict[str, list[Sweep]] = {
             | {"sweep.lengths": (4, 6), "sweep.nestings": 1, "sweep.strategies": "combined"},
         )
     ],
-    # Baseline and naive draw one length at a time, so the redraw is nothing to them.
+    # Baseline and naive draw one length at a time, so the redraw does not affect them.
     "paper_addition": [
         _nine_digits("baseline,naive,mix,combined", redraw=False),
         _nine_digits("mix", redraw=True),

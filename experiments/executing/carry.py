@@ -65,11 +65,12 @@ def draw() -> Figure:
     left.set_xticks(range(start), inside.text[:start], family="monospace", size=8)
     left.set_yticks(places, inside.text[start + 1 :][: len(places)], family="monospace", size=8)
     left.tick_params(length=0)
-    left.set(title="What attention_1 reads", ylabel="digit that it writes, from the units up")
+    left.set(title="What attention_1 reads", ylabel="digit that it writes, units first")
     for has_carry, label in ((True, "carries"), (False, "does not")):
         own = np.flatnonzero(shown.carries_M == has_carry)
         beside.barh(own, shown.cells_MU[own, best], color=style.COLOURS[5 * has_carry], label=label)
     beside.axvline((high[best] + low[best]) / 2, color="black", linestyle=":", linewidth=1)
+    beside.set_xticks([-0.5, 0, 0.5])
     beside.set_title(f"Cell {unit} of {LAYERS[layer]}")
     beside.legend(loc="upper center", bbox_to_anchor=(0.5, -0.07), ncols=2, columnspacing=1)
     return figure

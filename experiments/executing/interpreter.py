@@ -136,15 +136,19 @@ def draw(table: Path) -> Figure:
     caption = "Test sums of two equally long numbers, with 95% intervals. Each dotted line is a "
     caption += "model's longest training length. The executor and the interpreter write a trace."
     figure, [axes] = style.new_figure("Sums of longer numbers", caption, 1, (5.5, 2.8))
-    for (name, label), colour in zip(MODELS.items(), style.COLOURS[1:], strict=False):
+    for index, (name, label) in enumerate(MODELS.items()):
+        # The models' lines coincide in places, so each is thinner than the one beneath it.
+        colour, width = style.COLOURS[1 + index], 1.2 * (len(MODELS) - index)
         own = [
             [int(r[k]) for k in ("length", "right", "examples")] for r in rows if r["model"] == name
         ]
         lengths, right, examples = np.array(own).T
         low, high = 100 * np.array([*map(wilson, right / examples, examples)]).T
-        axes.plot(lengths, 100 * right / examples, "o-", color=colour, label=label, markersize=4)
+        scores = 100 * right / examples
+        axes.plot(lengths, scores, "o-", color=colour, label=label, lw=width, ms=1 + 2 * width)
         axes.fill_between(lengths, low, high, color=colour, alpha=0.15, linewidth=0)
-        axes.axvline(lte.load_model(name).config.task.length, color=colour, linestyle=":")
+        trained = lte.load_model(name).config.task.length
+        axes.axvline(trained, color=colour, linestyle=(2 * index, (1, 3)))
     axes.set(xscale="log", xlabel="digits", ylabel="answers right (%)")
     ticks = 1, 2, 3, 6, 10, 20, 50, 100
     axes.set_xticks(ticks, map(str, ticks))

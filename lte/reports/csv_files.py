@@ -103,6 +103,15 @@ def curves_csv(entries: Sequence[Entry], root: Path) -> str:
     return to_csv(rows, [*COLUMNS, "arm"])
 
 
+def _users_columns(old: csv.DictReader, ours: Sequence[str]) -> list[str]:
+    """Lists the columns that a user has added to an old table, and renames any that clash."""
+    names = list(old.fieldnames or ())
+    if names[len(COLUMNS) : len(COLUMNS) + 1] != ["arm"]:  # It is older than these two columns.
+        clashes = {"arm", "parameters"}.intersection(ours)
+        old.fieldnames = names = [f"your_{name}" if name in clashes else name for name in names]
+    return [name for name in names if name not in ours and not _OPTIONAL.fullmatch(name)]
+
+
 def write_table(path: Path, table: str, keys: Sequence[str]) -> None:
     """Writes a table anew, and keeps the columns that a user has added to the old one.
 
@@ -114,26 +123,22 @@ def write_table(path: Path, table: str, keys: Sequence[str]) -> None:
     # A spreadsheet may have saved it in any encoding, so its bytes are passed through.
     before = path.read_bytes().decode(errors="surrogateescape") if path.exists() else ""
     old, new = (csv.DictReader(io.StringIO(text, newline="")) for text in (before, table))
-    ours, found = list(new.fieldnames or ()), list(old.fieldnames or ())
-    if found[len(COLUMNS) : len(COLUMNS) + 1] != ["arm"]:  # It is older than these two columns.
-        clashes = {"arm", "parameters"}.intersection(ours)
-        old.fieldnames = found = [f"your_{name}" if name in clashes else name for name in found]
-    added = [name for name in found if name not in ours and not _OPTIONAL.fullmatch(name)]
-    rows, noted = list(new), set[tuple]()
-    places = {tuple(map(row.get, keys)): row for row in rows}
-    is_ambiguous = len(set(found)) < len(found)
+    ours, rows = list(new.fieldnames or ()), list(new)
+    added = _users_columns(old, ours)
+    is_ambiguous = len(set(old.fieldnames or ())) < len(old.fieldnames or ())
+    without_notes = {tuple(map(row.get, keys)): row for row in rows}
     for row in old:
         key, notes = tuple(map(row.get, keys)), {name: row[name] for name in added if row[name]}
         is_users_row = any(row.values()) and not all(key)
-        has_no_place = notes and (key not in places or key in noted)
-        if is_ambiguous or is_users_row or has_no_place or any(row.get(None, ())):
+        has_no_place = notes and key not in without_notes
+        has_no_heading = any(row.get(None, ()))
+        if is_ambiguous or is_users_row or has_no_place or has_no_heading:
             raise UserError(
                 f"{path}, line {old.line_num}, has cells that were not written by lte, and that "
                 "would be lost: move the file first"
             )
         if notes:
-            places[key] |= notes
-            noted.add(key)
+            without_notes.pop(key).update(notes)
     writer = csv.DictWriter(text := io.StringIO(), [*ours, *added], lineterminator="\n")
     writer.writeheader()
     writer.writerows(rows)

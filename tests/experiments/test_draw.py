@@ -1,5 +1,6 @@
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from experiments import draw
@@ -28,6 +29,15 @@ def test_both_networks_grids_are_drawn_on_one_scale():
     lstm, pushdown = (figures[f"figure4_exact-{arm}"] for arm in ("LSTM", "pushdown"))
     assert lstm.axes[0].collections[0].get_clim() == pushdown.axes[0].collections[0].get_clim()
     assert "Tested on 3 grid cells" in " ".join(figures["gains"].get_supxlabel().split())
+    scaled = ["Scaled down" in " ".join(own.get_supxlabel().split()) for own in (lstm, pushdown)]
+    assert scaled == [True, False]  # Another network is no smaller copy of the paper's.
+
+
+def test_no_strategys_test_score_is_hidden_beneath_anothers():
+    [(_, figure)] = draw.DRAWINGS["paper_memorization"]()
+    dots = [line for line in figure.axes[0].lines if line.get_marker() == "o"]
+    across = [dot.get_transform().transform(dot.get_xydata())[0, 0] for dot in dots]
+    assert len(dots) == 12 and min(np.diff(across)[2::3]) > 5  # Pixels, after each third seed.
 
 
 def test_figure_4_has_the_papers_grid_beside_the_cells_that_ran_with_the_redraw():

@@ -99,26 +99,31 @@ def describe_arm(arm: TunedArm) -> str:
     return text
 
 
-def seed_note(entries: Sequence[Entry]) -> str:
+def _seed_note(entries: Sequence[Entry], spread: str) -> str:
     """Says how many seeds are behind each number."""
     cells = group(entries, lambda entry: (entry.cell, entry.strategy))
     counts = {len(seeds) for seeds in cells.values()}
     if counts == {1}:
         return " One seed."
     if len(counts) == 1:
-        return f" Mean ± standard deviation of {max(counts)} seeds."
-    return f" Mean ± standard deviation of up to {max(counts)} seeds; one seed where there is no ±."
+        return f" Mean ± {spread} of {max(counts)} seeds."
+    return f" Mean ± {spread} of up to {max(counts)} seeds; one seed where there is no ±."
 
 
-def scale_note(config: RunConfig) -> str:
+def _scale_note(config: RunConfig) -> str:
     """Says what the paper trained, unless this config has the same model and optimizer."""
     paper = RunConfig()
     model = dataclasses.replace(config.model, dtype=paper.model.dtype)
     faithful = model == paper.model and config.train.optimizer == paper.train.optimizer
     if faithful or not (original := stored_task(config.task.name).paper):
         return ""
-    smaller = config.model.hidden_size < paper.model.hidden_size
+    smaller = model.name == paper.model.name and model.hidden_size < paper.model.hidden_size
     return (
         f" {'Scaled down: the' if smaller else 'The'} paper trains 2 × 400 cells with SGD "
         f"{original.scale}."
     )
+
+
+def notes(entries: Sequence[Entry], spread: str = "standard deviation") -> str:
+    """Ends the caption of one of the paper's figures, in which ± stands before this `spread`."""
+    return _seed_note(entries, spread) + _scale_note(entries[0].config)

@@ -107,9 +107,10 @@ def _figures_4_and_5(
     name, reference = METRICS[metric], shared.reference
     title = _title(entries, f"Task: {entries[0].config.task.name}. Test {name}")
     others = [score_panels(arm, metric) for arm in shared.arms]
-    yield "figure4", heatmaps(score_panels(entries, metric), title, caption, beside=others)
+    panels = score_panels(entries, metric)
+    yield "figure4", heatmaps(panels, title, caption + captions.notes(entries), beside=others)
     if panels := _gain_panels(entries, metric, reference):
-        caption = caption.replace("± standard deviation", "± 95% interval, paired by seed,")
+        caption += captions.notes(entries, "95% interval, paired by seed,")
         caption += " Grey: cannot be told from zero, as with one seed."
         others = [_gain_panels(arm, metric, reference) for arm in shared.arms]
         title = _title(entries, f"Test {name}, minus {reference}")
@@ -121,6 +122,7 @@ def _figure_6(entries: Sequence[Entry], metric: str, caption: str, shared: Share
     panel = {name: _cells(runs, _length, score) for name, runs in by_strategy(entries).items()}
     floor = _floor(entries, _length, metric) if metric == "char_accuracy" else None
     title = _title(entries, f"Addition: {METRICS[metric]}")
+    caption += captions.notes(entries)
     yield "figure6", lines({"": panel}, floor, title, caption, shared.colours.strategies)
 
 
@@ -128,6 +130,7 @@ def _figures_7_and_8(
     entries: Sequence[Entry], metric: str, caption: str, shared: Shared
 ) -> Figures:
     floor = _floor(entries, _length, metric) if metric == "char_accuracy" else None
+    caption += captions.notes(entries)
     moments = {"figure7": "at the end of training"}
     if (tests := entries[0].config.eval).has_milestone:
         amounts = captions.amounts(examples=tests.milestone_examples, steps=tests.milestone_steps)
@@ -152,7 +155,6 @@ def paper_figures(entries: Sequence[Entry], caption: str, shared: Shared | None 
     task = entries[0].config.task.name
     shared = shared or Shared(style.Colours.of(by_strategy(entries)))
     draws = {4: _figures_4_and_5, 6: _figure_6, 7: _figures_7_and_8}
-    caption += captions.seed_note(entries) + captions.scale_note(entries[0].config)
     figures = {
         name + suffix: figure
         for metric, suffix in _SUFFIXES.items()

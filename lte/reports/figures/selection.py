@@ -27,6 +27,8 @@ def against_keys(arms: Sequence[TunedArm], measure: str, colours: style.Colours)
     caption = "Lines are means, dots are seeds, and a star is what was chosen."
     if len(keys) > 1:
         caption += " The other tuned keys have their chosen values."
+    if len(panels) > count:
+        caption += f" These are the first {count} of {len(panels)} panels."
     columns = len(keys) if len(keys) > 1 else min(count, 4)
     title = f"Validation {measure}, at the end of training"
     figure, grid = style.new_figure(title, caption, count, (3.1, 2.6), columns, sharey=True)
