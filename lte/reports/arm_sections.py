@@ -64,7 +64,7 @@ def _add_curves_and_samples(
 ) -> None:
     """Adds the learning curves, where the runs spent their examples, and sample answers."""
     if len(cells) > MAX_CELLS:
-        page.text(f"For {MAX_CELLS} of the {len(cells)} settings, evenly spaced.")
+        page.text(f"For {MAX_CELLS} of the {len(cells)} grid cells, evenly spaced.")
         every = list(cells.items())
         cells = dict(every[i] for i in np.linspace(0, len(cells) - 1, MAX_CELLS, dtype=int))
     columns = 3 if len(cells) in (3, 6, 9) else min(4, len(cells))
