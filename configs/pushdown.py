@@ -20,31 +20,15 @@ def first(config: ConfigDict) -> None:
     config.train.update(learning_rate=0.006, cooldown=0.7, check_every=200)
 
 
-def arithmetic(config: ConfigDict) -> None:
-    """The bundled model's network, on programs without blocks. Use it to tune that model."""
+def tuning(config: ConfigDict) -> None:
+    """The bundled model's network and task. Use it with `train.init_from` to tune that model."""
     first(config)
-    config.task.update(name="imperative", shape="core", one_pass=1.0)
+    config.task.update(name="imperative", nesting=8, shape="core", one_pass=0.9)
     config.task.operations += ",divide,divide"
     config.model.options.update(splits_rows=True, divides=True, iterates=True)
-
-
-def loops(config: ConfigDict) -> None:
-    """Teaches when to enter, skip and repeat a block, to a model that knows arithmetic."""
-    arithmetic(config)
-    config.task.update(nesting=8, one_pass=0.1)
-    config.model.options.update(paths=8, calls=40, steps=256)
-    config.curriculum.update(strategy="mix", deadline=0.0)
-    config.train.update(
-        init_from="pushdown",
-        batch_size=16,
-        window=300,
-        learning_rate=0.003,
-        weight_decay=0.0,
-        average=0.9,
-        warmup_steps=10,
-        check_every=25,
-        max_steps=50,
-    )
+    config.model.options.update(calls=32, paths=8, steps=256)
+    # Decay would erase whatever a user's own programs do not need.
+    config.train.update(batch_size=12, window=511, weight_decay=0.0)
     config.eval.test_examples = 1000
 
 
@@ -62,7 +46,7 @@ def smoke(config: ConfigDict) -> None:
 
 def get_config(preset: str = "") -> ConfigDict:
     config = default_config()
-    presets = {"": arithmetic, "first": first, "loops": loops, "quick": quick, "smoke": smoke}
+    presets = {"": tuning, "first": first, "quick": quick, "smoke": smoke}
     with config.unlocked():
         choose_preset(preset, presets)(config)
     return config

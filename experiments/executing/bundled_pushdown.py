@@ -74,7 +74,18 @@ RESTORED = FIVE_OPERATIONS | {
     "train.check_every": 200,
     "train.max_steps": 1000,
 }
-TWO_TURNS: dict[str, Any] = {
+# Every program of the remaining stages has blocks, so they leave the arithmetic as it is.
+JUMPS: dict[str, Any] = {
+    "task.one_pass": 0.0,
+    "curriculum.strategy": "mix",
+    "curriculum.deadline": 0.0,
+    "train.batch_size": 16,
+    "train.average": 0.9,
+    "train.warmup_steps": 10,
+    "train.check_every": 25,
+    "eval.test_examples": 256,
+}
+TWO_TURNS = JUMPS | {
     "task.length": 2,
     "task.nesting": 2,
     "model.options.calls": 24,
@@ -85,12 +96,11 @@ TWO_TURNS: dict[str, Any] = {
     "train.max_steps": 300,
 }
 # The imperative task seldom compares two negative numbers, so this stage drills comparisons.
-COMPARISONS: dict[str, Any] = {
+COMPARISONS = JUMPS | {
     "task.name": "comparisons",
     "task.shape": "chain",
     "task.operations": "",
     "task.max_multiplier": 0,
-    "task.one_pass": 0.0,
     "task.nesting": 1,
     "model.options.calls": 11,
     "model.options.digits": 7,
@@ -103,14 +113,19 @@ COMPARISONS: dict[str, Any] = {
     "train.max_steps": 400,
     "eval.test_examples": 128,
 }
-EIGHT_TURNS: dict[str, Any] = {"train.learning_rate": 0.0003, "eval.test_examples": 256}
+EIGHT_TURNS = JUMPS | {
+    "model.options.calls": 40,
+    "train.window": 300,
+    "train.learning_rate": 0.0003,
+    "train.max_steps": 50,
+}
 STAGES: dict[str, tuple[str, dict[str, Any]]] = {
     "one_operation": ("pushdown:first", ONE_OPERATION),
     "five_operations": ("pushdown:first", FIVE_OPERATIONS),
     "restored": ("pushdown:first", RESTORED),
-    "two_turns": ("pushdown:loops", TWO_TURNS),
-    "comparisons": ("pushdown:loops", COMPARISONS),
-    "eight_turns": ("pushdown:loops", EIGHT_TURNS),
+    "two_turns": ("pushdown", TWO_TURNS),
+    "comparisons": ("pushdown", COMPARISONS),
+    "eight_turns": ("pushdown", EIGHT_TURNS),
 }
 
 
@@ -218,7 +233,12 @@ def main(argv: list[str]) -> None:
             model = with_weights_of(model, lte.load_model(first), POPPING)
         lte.export_model(model, start)
         lte.train(config, before := str(workdir / name))
-    print(before)
+    # Its earlier stages were on programs of one pass, so it is to read those in their spelling.
+    model = lte.load_model(before)
+    task = dataclasses.replace(model.config.task, one_pass=0.1)
+    model = dataclasses.replace(model, config=dataclasses.replace(model.config, task=task))
+    lte.export_model(model, output := workdir / "pushdown.safetensors")
+    print(output)
 
 
 if __name__ == "__main__":

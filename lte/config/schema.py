@@ -8,6 +8,7 @@ from lte.data.codec import Codec, Sizes
 from lte.errors import UserError
 from lte.tasks import TASKS, Difficulty, Task
 from lte.tasks.base import ProgramOptions
+from lte.tasks.imperative import ONE_PASS_NESTING
 
 MAX_STEPS = 2**31 - 1
 
@@ -47,7 +48,7 @@ class TaskConfig:
         choices=("chain", "free", "typed", "core"),
     )  # fmt: skip
     one_pass: float = _key(
-        0.0, "The share of `imperative` examples that are `typed` programs.", limits=(0, 1)
+        0.0, "The share of `typed` programs in the training split of `imperative`.", limits=(0, 1)
     )
     max_multiplier: int = _key(
         0, "The largest multiplier and loop count; 0 for the paper's 4 × length.", limits=(0, 10**6)
@@ -80,6 +81,12 @@ class TaskConfig:
             keys = "task.operations, shape, one_pass, max_multiplier or trace_format"
             raise UserError(f"task {self.name!r} has no {keys} to choose")
         return task.with_options(options)
+
+    @property
+    def of_one_pass(self) -> "TaskConfig":
+        """The settings of the `typed` programs that `one_pass` mixes in."""
+        nesting = min(self.nesting, ONE_PASS_NESTING)
+        return dataclasses.replace(self, name="program", shape="typed", nesting=nesting, one_pass=0)
 
     @property
     def target(self) -> Difficulty:

@@ -138,9 +138,8 @@ def draw(
         tries = np.where(missing > 0, 3 * missing + 6 * np.sqrt(missing) + 10, 0).astype(int)
         cells = np.repeat(np.arange(missing.size), tries)
         length, nesting = (index + 1 for index in np.unravel_index(cells, probabilities.shape))
-        drawn = Examples(
-            *task.sample(rng, Request(length, nesting, lengths, variety)), length, nesting
-        )
+        request = Request(length, nesting, lengths, variety, is_training=split == "train")
+        drawn = Examples(*task.sample(rng, request), length, nesting)
         _check_sizes(task, drawn, Difficulty(*probabilities.shape))
         rows = np.flatnonzero(split_of(drawn.program) == SPLITS.index(split))
         rank_in_cell = np.arange(len(rows)) - np.searchsorted(cells[rows], cells[rows])

@@ -37,10 +37,9 @@ def _chosen_task(config: TaskConfig, generator: str) -> tuple[TaskConfig, str]:
                 "this model did not train on the imperative task: to score it there, give --data "
                 "the rows of `lte generate --config=imperative`"
             )
-        return dataclasses.replace(config, one_pass=0.0), generator
+        return config, generator
     if generator == "paper" and config.one_pass:  # Then it has trained on programs like those.
-        nesting = min(config.nesting, imperative.ONE_PASS_NESTING)
-        config = dataclasses.replace(config, name="program", nesting=nesting, one_pass=0.0)
+        config = config.of_one_pass
     if config.name != "program" or TASKS.is_users(config.name):
         return config, config.name
     usual = {"shape": "chain", "max_multiplier": 0, "operations": ""}

@@ -4,7 +4,6 @@ Nothing here looks at the true answer.
 """
 
 import dataclasses
-import functools
 
 import numpy as np
 
@@ -32,28 +31,34 @@ def _far_beyond(model: Model) -> dict[str, float]:
     if not (is_good and model.way.may_take_any_size and model.task.with_options):
         return {}
     own, shares = dataclasses.replace(model.config.task, max_multiplier=999_999), []
-    tasks = {own}
-    if own.name == "program" or own.one_pass:
-        one_pass = dataclasses.replace(own, name="program", one_pass=0.0)
-        shapes = "chain", "typed" if own.one_pass else own.shape
-        tasks |= {dataclasses.replace(one_pass, shape=shape) for shape in shapes}
+    tasks = {own, own.of_one_pass} if own.one_pass else {own}
+    tasks |= {dataclasses.replace(one, shape="chain") for one in tasks if one.name == "program"}
     for task in (config.generator for config in tasks):
         examples = sampling.held_out(task, Difficulty(12, task.limit.nesting), "validation", 128)
         shares.append(evaluate_examples(model, examples)["exact_match"])
     return {BEYOND: round(min(shares), 3)}
 
 
+def _examples(model: Model) -> sampling.Examples:
+    """Draws validation examples of every kind and difficulty that a model has trained on."""
+    own, rng = model.config.task, np.random.default_rng(0)
+    kinds = [(model.task, own.target)]
+    if own.one_pass:
+        kinds.append((own.of_one_pass.generator, own.of_one_pass.target))
+    count = _EXAMPLES // (2 * len(kinds))
+    return sampling.joined(
+        sampling.draw(task, rng, curriculum.mix(target, target, 1), count, "validation", redraw)
+        for task, target in kinds
+        for redraw in (False, True)
+    )
+
+
 def survey(model: Model) -> dict[str, float]:
     """Measures the share of exact answers in each region of the task, on validation examples."""
-    task, target, rng = model.task, model.config.task.target, np.random.default_rng(0)
-    if task.region is None:
+    if model.task.region is None:
         return {}
     model = dataclasses.replace(model, survey=_far_beyond(model))
-    draw = functools.partial(sampling.draw, task, rng, curriculum.mix(target, target, 1))
-    halves = (draw(_EXAMPLES // 2, "validation", redraw) for redraw in (False, True))
-    totals = score_examples(
-        model, sampling.joined(halves), lambda row: [_region(model, row.program)]
-    )
+    totals = score_examples(model, _examples(model), lambda row: [_region(model, row.program)])
     judged = {region: own.overall for region, own in totals.items() if own.count >= _LEAST}
     shares = {region: round(own.scores()["exact_match"], 3) for region, own in judged.items()}
     return dict(sorted(shares.items())) | model.survey

@@ -26,12 +26,14 @@ class Request:
       nesting: Each example's nesting.
       redraw: If set, the probabilities of length 1, 2, ... from which each number draws its own.
       variety: The share of literals that are as people type them: see `text.typical`.
+      is_training: Whether they are of the training split, where a task may mix in other kinds.
     """
 
     length: np.ndarray
     nesting: np.ndarray
     redraw: np.ndarray | None = None
     variety: float = 0.0
+    is_training: bool = True
 
     def lengths(self, rng: np.random.Generator, rows: np.ndarray | None = None) -> np.ndarray:
         """The length of the next number in each of `rows` (by default, in every example)."""

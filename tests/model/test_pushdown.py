@@ -1,6 +1,7 @@
 import dataclasses
 import functools
 import itertools
+import json
 import re
 
 import jax
@@ -110,11 +111,14 @@ def test_a_pair_of_digits_finds_the_rows_that_stored_models_have_for_it():
 
 
 @pytest.mark.slow
-def test_it_is_tuned_on_a_file_in_a_stack_and_resumed(tmp_path):
-    (tmp_path / "f").write_text("".join(f"{n}*7+{n % 13}\n" for n in range(100, 400)))
+def test_it_is_tuned_on_a_file_with_some_loops_in_a_stack_and_resumed(tmp_path):
+    programs = [f"{n}*7+{n % 13}" for n in range(100, 300)]
+    programs += [f"a = {n}\nwhile a > {n - 2}: a -= 1\nprint(a)" for n in range(100, 200)]
+    (tmp_path / "f").write_text(json.dumps([{"program": program} for program in programs]))
     settings = {"task.data": tmp_path / "f", "train.init_from": "pushdown", "task.length": 3}
     settings |= {"model.options.calls": 2, "model.options.digits": 5, "train.batch_size": 2}
     settings |= {"train.optimizer": "adam", "train.learning_rate": 1e-4, "train.check_every": 2}
+    settings |= {"model.options.paths": 2, "model.options.steps": 1}
     settings |= {"train.window": 40, "sweep.seeds": "0,1", "eval.validation_examples": 8}
     for steps in (2, 4):
         config = lte.load_config("pushdown", settings | {"train.max_steps": steps})

@@ -6,13 +6,15 @@ import numpy as np
 import pytest
 
 import lte
+from experiments.executing.bundled_pushdown import JUMPS
 from lte.config import resolve
+from lte.data.batching import Batch
 from lte.data.sampling import Examples
 from lte.inference.answering.way import Work
 from lte.inference.attempts import attempt_all
 from lte.model.pushdown import control, limits, spelling, words
 from lte.tasks.language.running import Run
-from lte.training.step import StepConfig
+from lte.training.step import StepConfig, loss_fn
 from tests.helpers import printed_by
 
 SUM = "t = 0\nfor i in range({}): t += i\nprint(t)"
@@ -113,10 +115,44 @@ def test_it_learns_its_choices_from_answers_and_keeps_its_arithmetic(model, tmp_
     settings = {"task.length": 1, "task.nesting": 2, "train.init_from": str(tmp_path / "start")}
     settings |= {"model.options.calls": 20, "model.options.digits": 5, "model.options.steps": 48}
     settings |= {"train.window": 150, "train.learning_rate": 0.01, "eval.test_examples": 128}
-    result = lte.train(lte.load_config("pushdown:loops", settings), tmp_path / "run")
+    settings |= {"train.max_steps": 50, "train.check_every": 25, "model.options.paths": 8}
+    result = lte.train(lte.load_config("pushdown", JUMPS | settings), tmp_path / "run")
     assert result["test"]["exact_match"] > 0.9
     after = lte.load_model(tmp_path / "run").params
     assert {k for k in after if not np.allclose(after[k], model.params[k], atol=1e-5)} == {*fresh}
+
+
+@pytest.mark.slow
+def test_one_step_learns_jumps_from_rows_with_blocks_and_arithmetic_from_the_others(model):
+    sizes = {"calls": 14, "digits": 2, "multiplier_digits": 1, "steps": 24, "paths": 4}
+    network = model.network.with_options(sizes | {"divides": False}).clone(training=True)
+    params = network.init_params(0)
+    params = {name: model.params[name] * (0.1 if "control" in name else 1) for name in params}
+    texts = [f"{BRANCHES}@0.", "print((3+4))@8."]
+    tokens = model.codec.tokens(np.array([text.ljust(90, ".") for text in texts], bytes)).T
+    place = np.arange(89)[:, None]
+    is_answer = (place == [text.index("@") for text in texts]) * np.eye(2, dtype=bool)[:, None]
+
+    @jax.jit
+    def gradient(scored):
+        batch = Batch(tokens[:-1], tokens[1:], scored, np.repeat(place == 0, 2, axis=1))
+        return jax.grad(lambda own: loss_fn(own, network, (), batch)[0])(params)
+
+    of_loop, of_sum = ({k for k, v in gradient(own).items() if v.any()} for own in is_answer)
+    assert of_loop == {name for name in params if name.startswith("control")}
+    assert of_sum >= {"pops", "new_pairs"} and not of_sum & of_loop
+
+
+def test_an_inspection_marks_every_line_that_can_set_a_name_in_a_loop(model):
+    inside = lte.inspect_program(model, "a = 3\nwhile a > 1: a -= 1\nprint(a)")
+    in_test = inside.text.index("a>")
+    found = np.flatnonzero(inside.arrays["attention_to_names"][in_test, 0])
+    assert [inside.text[:end].split()[-1] for end in found] == ["a=3;", "a=(a-1);"]
+
+
+def test_a_test_score_counts_runs_that_are_longer_than_any_path_in_training(model):
+    room = dataclasses.replace(model.network.limits, steps=10)
+    assert room.options_for([BRANCHES.encode()])["steps"] >= 22
 
 
 def test_a_loop_is_never_trained_on_as_if_it_were_straight_or_cut_short(model):
@@ -125,7 +161,7 @@ def test_a_loop_is_never_trained_on_as_if_it_were_straight_or_cut_short(model):
     assert room.too_small(model.task, examples) == {"steps": 22}
     assert room.share_of_row(model.task, examples) > 1
     assert dataclasses.replace(room, steps=22).share_of_row(model.task, examples) == 1
-    with pytest.raises(lte.UserError, match="in a run of their own"):
+    with pytest.raises(lte.UserError, match="paths of 2 or more"):
         dataclasses.replace(room, paths=0).share_of_row(model.task, examples)
     with pytest.raises(lte.UserError, match="task.shape=core"):
         room.share_of_row(model.task, examples._replace(program=np.array([b"if 1:\n print(0)"])))
@@ -142,4 +178,4 @@ def test_a_loop_is_never_trained_on_as_if_it_were_straight_or_cut_short(model):
 )
 def test_what_makes_no_sense_for_loops_is_refused(key, value, reason):
     with pytest.raises(lte.UserError, match=reason):
-        StepConfig.of(resolve(lte.load_config("pushdown:loops", {key: value})))
+        StepConfig.of(resolve(lte.load_config("pushdown", {"task.one_pass": 0, key: value})))

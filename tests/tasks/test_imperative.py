@@ -91,6 +91,8 @@ def test_programs_of_one_pass_can_be_mixed_in_and_keep_their_spelling():
     assert all(printed_by(program) == target for program, target in rows)
     assert 70 < sum("pass" in program for program, _ in rows) < 130
     assert any(re.search("//-|%-", program) for program, _ in rows if "pass" not in program)
+    for split in ("validation", "test"):  # No score counts the easier programs.
+        assert all(b"pass" in own for own in held_out(task, Difficulty(3, 8), split, 30).program)
     text = "a = 1\nfor i in range(-3): a += 2\nif a > 0: a = 7 // a\nprint(a)"
     typed = TaskConfig(shape="typed", **keys).generator.read(text, (3, 5))
     assert task.read(text, (3, 8)) == typed._replace(warnings=[]) != typed

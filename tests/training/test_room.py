@@ -82,6 +82,7 @@ def test_tuning_on_long_multipliers_keeps_what_the_model_knew(tmp_path):
     settings = {"task.data": tmp_path / "f", "train.init_from": "pushdown", "train.max_steps": 4}
     settings |= {"model.options.calls": 3, "model.options.digits": 7, "train.batch_size": 4}
     settings |= {"train.optimizer": "adam", "train.check_every": 4, "eval.validation_examples": 8}
+    settings |= {"model.options.paths": 0, "train.window": 63}
     lines = []
     result = lte.train(lte.load_config("pushdown", settings), tmp_path / "run", lines.append)
     assert lines[0]["train"]["char_accuracy"] > 0.99 and result["skipped"] == 0

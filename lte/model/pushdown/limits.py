@@ -18,6 +18,11 @@ from lte.tasks.language.operations import THE_PAPERS
 # The last is for products, divisions and loops, which are slow.
 MAX_CALLS, MAX_STEPS, MAX_PLACES = 128, 20_000, 384
 _GROWTH = 4  # Of the places for a program with blocks, from one try to the next.
+_PATIENCE = 4  # A run's checks and its test allow so many times the steps of a path in training.
+
+
+def _have_blocks(examples: Examples) -> np.ndarray:
+    return np.array([*map(room.has_blocks, examples.program)], bool)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,7 +42,7 @@ class PushdownLimits(Limits):
         task = config.task
         is_program = task.generator.with_options and not task.data
         operations = set(task.operation_names or THE_PAPERS)
-        has_rows = is_program and not self.paths and operations & {"multiply", "loop"}
+        has_rows = is_program and operations & {"multiply", "loop"}
         multiplier = (task.max_multiplier or 4 * task.length) if has_rows else 0
         reasons = {
             "it learns from answers alone: turn task.trace off": task.trace,
@@ -58,33 +63,33 @@ class PushdownLimits(Limits):
                 self.iterates and not self.hard,
             "model.options.paths must be 0, or at least 2 with model.options.iterates on":
                 self.paths and not (self.iterates and self.paths > 1),
-            "while it tries paths, decay would erase its arithmetic: set train.weight_decay=0":
-                self.paths and config.train.weight_decay,
+            "decay would erase its arithmetic: set train.weight_decay=0, or raise task.one_pass":
+                self.paths and config.train.weight_decay and (task.data or not task.one_pass),
         }  # fmt: skip
         for reason in filter(reasons.get, reasons):
             raise UserError(f"network {config.model.name!r} cannot be used: {reason}")
 
     def _needs(self, task: Task, examples: Examples) -> dict[str, np.ndarray]:
         """Returns, by the option that sets it, the room that each example needs in training."""
-        with_blocks = [*filter(room.has_blocks, examples.program)]
-        if not all(b"pass\n" in program for program in with_blocks):
+        has_blocks = _have_blocks(examples)
+        if not all(b"pass\n" in program for program in examples.program[has_blocks]):
             raise UserError("pushdown must be told where a block ends: set task.shape=core")
-        calls, digits, multiplier_digits = room.to_train_on(task, examples).T
-        if self.paths:
-            steps = np.array([*map(room.steps_needed, examples.program)])
-            return {"calls": calls, "digits": digits, "steps": steps}
-        if with_blocks:
+        if has_blocks.any() and not self.paths:
             raise UserError(
-                "pushdown learns loops and branches in a run of their own: turn "
-                "model.options.iterates on and set model.options.paths, or leave such programs out"
+                "to learn loops and branches, pushdown needs model.options.iterates on, and "
+                "model.options.paths of 2 or more"
             )
-        return {"calls": calls, "digits": digits, "multiplier_digits": multiplier_digits}
+        calls, digits, rows = room.to_train_on(task, examples).T
+        steps = np.zeros(len(calls))
+        steps[has_blocks] = [*map(room.steps_needed, examples.program[has_blocks])]
+        rows[has_blocks] = 0  # A path's products take as many rows as they need.
+        return {"calls": calls, "digits": digits, "multiplier_digits": rows, "steps": steps}
 
     def share_of_row(self, task: Task, examples: Examples) -> np.ndarray:
         needs = self._needs(task, examples)
         would_be_cut = np.any([need > getattr(self, name) for name, need in needs.items()], axis=0)
-        # Paths are weighed row by row, so each example then has a row to itself.
-        return np.maximum(needs["calls"] / self.calls, self.paths > 0) + would_be_cut
+        # Paths are weighed row by row, so a program with blocks has a row to itself.
+        return np.maximum(needs["calls"] / self.calls, _have_blocks(examples)) + would_be_cut
 
     def too_small(self, task: Task, examples: Examples) -> dict[str, int]:
         needs = {name: math.ceil(own.max()) for name, own in self._needs(task, examples).items()}
@@ -96,8 +101,8 @@ class PushdownLimits(Limits):
         digits = room.rounded_up(max(map(room.places_needed, programs)))
         if not (self.iterates and any(map(room.has_blocks, programs))):
             return {"calls": calls, "digits": digits, "steps": calls}
-        if tries is None:
-            return {"calls": calls, "digits": digits, "steps": max(calls, self.steps)}
+        if tries is None:  # With all of `MAX_STEPS`, an untrained model's checks would take hours.
+            return {"calls": calls, "digits": digits, "steps": max(calls, _PATIENCE * self.steps)}
         digits = max(digits, min(digits * _GROWTH**tries, MAX_PLACES))
         return {"calls": calls, "digits": digits, "steps": MAX_STEPS}
 

@@ -50,9 +50,8 @@ class Pushdown(BaseNetwork):
       splits_rows: Whether a row of a product is a sum of units and tens, and not an LSTM's work.
       divides: Whether it has a route for long division.
       iterates: Whether it can skip a block and go back to a block's head.
-      paths: With 0, training teaches all but that, on programs without blocks. Otherwise it
-        teaches only that, by trying so many paths through each program.
-      steps: The most calls that it runs for one program, in training and in its checks.
+      paths: How many paths training tries through a program with blocks, to learn when to do so.
+      steps: The most calls on such a path.
       hard: Whether, outside training, each choice and each call's number is the likeliest one.
     """
 
@@ -81,23 +80,20 @@ class Pushdown(BaseNetwork):
             return carry, jnp.zeros((*tokens_TB.shape, self.vocabulary_size))
         texts = self.vocabulary, tokens_TB.T, reset_TB.T
         words = find_words(*texts, self.calls, self.digits, self.iterates)
-        tries_paths = self.training and self.paths > 0
-        compute = self.make_unit(params, is_hard=tries_paths or self.hard and not self.training)
+        compute = self.make_unit(params, is_hard=self.hard and not self.training)
         plan = planning.plan(params, words, self.calls, compute.choose)
         if self.is_mutable_collection("intermediates"):
             for name, weights_TBNT in planning.along_the_text(plan, words).items():
                 self.sow("intermediates", f"attention_to_{name}", weights_TBNT)
 
-        if tries_paths:
-            key = self.make_rng("dropout") if self.has_rng("dropout") else jax.random.key(0)
-            code = machine.assemble(words, plan)
-            tried = machine.try_paths(compute, code, self.steps, self.paths, key)
-            return carry, spell_mixture(self.vocabulary, *tried, tokens_TB)
         can_jump = self.iterates and compute.is_hard
         done = (self.with_jumps if can_jump else self.in_one_pass)(compute, words, plan)
         blank = Writing(jnp.zeros((rows, self.digits + 1)), jnp.zeros(rows, bool))
         latest_TB = words.calls_BT.T - 1
         writing, logits_TBV = spell(self.vocabulary, blank, done.numbers_BSPD, latest_TB, tokens_TB)
+        if self.training and self.paths:
+            tried_TBV = self.by_paths(params, words, tokens_TB)
+            logits_TBV = jnp.where(words.has_blocks_B[:, None], tried_TBV, logits_TBV)
         return Results(done, latest_TB[-1], writing), logits_TBV
 
     @nn.nowrap
@@ -108,6 +104,19 @@ class Pushdown(BaseNetwork):
             params, self.matmul, self.fused.scan if self.fused else lstm.scan, is_hard, rows,
             self.compares, self.multiplies, self.copies, self.divides,
         )  # fmt: skip
+
+    @nn.nowrap
+    def by_paths(self, params: dict[str, Array], words: Words, tokens_TB: Array) -> Array:
+        """Returns logits_TBV for the rows with blocks, from several hard runs of each.
+
+        These rows teach only when to jump. Those without blocks teach all the rest.
+        """
+        compute = self.make_unit(params, is_hard=True)
+        code = machine.assemble(words, planning.plan(params, words, self.calls, compute.choose))
+        code = code._replace(calls_B=code.calls_B * words.has_blocks_B)  # The others need no run.
+        key = self.make_rng("dropout") if self.has_rng("dropout") else jax.random.key(0)
+        tried = machine.try_paths(compute, code, self.steps, self.paths, key)
+        return spell_mixture(self.vocabulary, *tried, tokens_TB)
 
     @nn.nowrap
     def with_jumps(self, compute: Unit, words: Words, plan: planning.Plan) -> Executed:

@@ -120,11 +120,15 @@ def _look_up(words: Words, call_BS: Array, named_SBV: Array) -> Array:
 def along_the_text(plan: Plan, words: Words) -> dict[str, Array]:
     """Returns the stack, the operands and the names' look-ups as attention between characters.
 
-    Each is [query, row, head, key]. The queries are the calls, or else the names.
+    Each is [query, row, head, key]. The queries are the calls, or else the names. In a program with
+    blocks, a name stands for whichever line set it last, so all that can set it are marked.
     """
     word_BTW = nn.one_hot(words.word_BT, words.line.shape[1])
     call_BTS = (words.word_BT[..., None] == plan.call_BS[:, None]) * 1.0
-    source_BTS = word_BTW @ plan.source_BWS - call_BTS
+    can_set_BS = at(words.ends_line & ~words.starts_block, plan.call_BS) * 1.0
+    setters_BWS = jnp.einsum("bwv,sbv,bs->bws", words.name_BWV, plan.named_SBV, can_set_BS)
+    latest_BTS = word_BTW @ plan.source_BWS - call_BTS
+    source_BTS = jnp.where(words.has_blocks_B[:, None, None], word_BTW @ setters_BWS, latest_BTS)
 
     def of_calls(weights_SBNW: Array) -> Array:
         return jnp.einsum("bqs,sbnw,bkw->qbnk", call_BTS, weights_SBNW, word_BTW)

@@ -12,6 +12,7 @@ import numpy as np
 from lte.data.sampling import Examples
 from lte.model.pushdown.words import WORDS_PER_CALL
 from lte.tasks import Task
+from lte.tasks.imperative.generator import SPARE_DIGITS
 from lte.tasks.imperative.steps import true_steps
 
 _OPERAND = re.compile(rb"\d+|\b[a-z]\b")
@@ -49,10 +50,8 @@ def is_slow(program: bytes) -> bool:
     return bool(count_products(program) or _DIVISION.search(program) or has_blocks(program))
 
 
-def steps_needed(program: bytes) -> float:
-    """Bounds the calls that a true run of a program takes."""
-    if not has_blocks(program):
-        return calls_needed(program)
+def steps_needed(program: bytes) -> int:
+    """Bounds the calls that a true run of a program with blocks takes."""
     lines = program.split(b"\n")
     return sum(lines[step.line].count(b")") + 1 for step in true_steps(program.decode()))
 
@@ -63,7 +62,7 @@ def places_needed(program: bytes) -> int:
     The text of a program with blocks sets no bound, so for that this is only a first guess.
     """
     if has_blocks(program):
-        return max(2 * _longest_literals(program)[0] + 2, _LEAST_FOR_BLOCKS)
+        return max(2 * (_longest_literals(program)[0] + SPARE_DIGITS), _LEAST_FOR_BLOCKS)
     most, sizes = 1, dict[bytes, int]()
     for line in program.split(b"\n"):
         operands = sorted(sizes.get(word, len(word)) for word in _OPERAND.findall(line))

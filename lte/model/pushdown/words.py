@@ -27,6 +27,10 @@ class Words(NamedTuple):
     calls_BT: Array  # For each character, how many calls there are up to it.
     word_BT: Array  # The word that each character is part of, or -1 for a sign.
 
+    @property
+    def has_blocks_B(self) -> Array:
+        return self.starts_block.any(axis=1)
+
 
 def _before(x_BT: Array) -> Array:
     return jnp.pad(x_BT, ((0, 0), (1, 0)))[:, :-1]

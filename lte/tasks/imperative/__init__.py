@@ -43,8 +43,11 @@ def _example(
 def _sample(
     rng: np.random.Generator, request: Request, options: ProgramOptions, typed: Task
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Writes a program, and what it prints, for each example. Some may be the `typed` task's."""
-    is_typed = rng.random(len(request.length)) < options.one_pass
+    """Writes a program, and what it prints, for each example.
+
+    In training some may be the `typed` task's, but never in a validation or test score.
+    """
+    is_typed = rng.random(len(request.length)) < options.one_pass * request.is_training
     programs, targets = np.zeros((2, len(is_typed)), object)
     if is_typed.any():
         nesting = np.minimum(request.nesting[is_typed], ONE_PASS_NESTING)
