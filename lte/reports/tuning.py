@@ -92,8 +92,8 @@ class Choice:
         for other, theirs in others:
             lead = Points([a - b for a, b in zip(best.values, theirs.values, strict=True)])
             if not lead.low > 0:
-                why = f"{lead} points" if len(lead.values) > 1 else "that takes several seeds"
-                yield f"Its lead over {other.label} cannot be told from nothing: {why}."
+                why = f"{lead} points" if len(lead.values) > 1 else "one seed cannot tell"
+                yield f"Its lead over {other.label} may be luck: {why}."
                 break
         if left_out := len(self.candidates) - len(self.ranking):
             yield f"Left out for failed or missing runs: {left_out} of {len(self.candidates)}."

@@ -128,7 +128,7 @@ def test_rates_are_ranked_on_the_runs_that_all_have_finished(sweep):
 
 
 @pytest.mark.parametrize(
-    "seeds, why", [("0", "that takes several seeds"), ("0,1,2", "+0.5 (-7.3 to +8.3) points")]
+    "seeds, why", [("0", "one seed cannot tell"), ("0,1,2", "+0.5 (-7.3 to +8.3) points")]
 )
 def test_a_lead_within_the_noise_is_called_so(sweep, seeds, why):
     def score(run):
@@ -136,7 +136,7 @@ def test_a_lead_within_the_noise_is_called_so(sweep, seeds, why):
 
     doubts = choice(sweep({"sweep.train.weight_decay": "0,1", "sweep.seeds": seeds}, score)).doubts
     assert list(doubts) == [  # There is no decay below zero, so that is no edge.
-        f"Its lead over train.weight_decay=1.0 cannot be told from nothing: {why}."
+        f"Its lead over train.weight_decay=1.0 may be luck: {why}."
     ]
 
 

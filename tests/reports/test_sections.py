@@ -144,7 +144,7 @@ def test_a_rate_is_chosen_on_validation_data(made_up):
     plan = made_up("program:smoke", axes)
     page = lte.write_report(plan.root, titles=False).read_text()
     assert "Chosen: train.learning_rate=0.4. On test data it gets 71.0% (58.3-83.7)" in page
-    assert "over 61 distinct examples" in page and "told from nothing" not in page
+    assert "over 61 distinct examples" in page and "may be luck" not in page
     assert 'alt="selection"' in page and 'alt="figure4"' not in page
     scores = {float(row["validation_char_accuracy"]) for row in helpers.results(plan.root)}
     assert scores == {0.4, 0.5, 0.7}
