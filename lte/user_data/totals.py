@@ -45,7 +45,8 @@ class Totals:
         self._model, self._checker, self._listing = model, checker, listing
         self._keeps_trained, self._has_groups = keeps_trained, has_groups
         self._answers: dict[int, int] = {}  # The first answer to each program, both as hashes.
-        self._has_splits, self._counts = False, {"left_out": 0, "in_training_split": 0}
+        self._has_splits = False
+        self._counts = {"left_out": 0, "in_training_split": 0, "unlike_training": 0}
         if isinstance(model, Outsider):
             self._counts["conflicting_repeats"] = checker.counts["rounded_answers"] = 0
 
@@ -78,6 +79,7 @@ class Totals:
 
     def _note_scored(self, row: CheckedRow, attempt: Attempt) -> None:
         """Counts the reasons for which a scored row may mislead."""
+        self._counts["unlike_training"] += bool(row.warnings)
         if row.declined:
             self._checker.name_problem("declined", row.line, f"counted as wrong: {row.declined}")
         if isinstance(self._model, Outsider):

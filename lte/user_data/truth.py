@@ -90,7 +90,7 @@ class RowChecker:
     ) -> None:
         self._name, self._read, self._alphabet, self._report = name, read, set(alphabet), report
         self._read_declined = read_declined
-        kinds = "bad_rows", "target_mismatches", "unlike_training", "stated_targets"
+        kinds = "bad_rows", "target_mismatches", "stated_targets"
         self.counts, self.problems = dict.fromkeys(kinds, 0), list[dict[str, Any]]()
         self.skipped_lines: list[int] = []
         self.bad_rows = collections.deque[Row]()  # Each with its `problem`.
@@ -157,7 +157,6 @@ class RowChecker:
         split = split_name(row.more["split"]) if row.more.get("split") else None
         checked = CheckedRow(row.line, program, target, split, row, [*map(str, warnings)], declined)
         self.counts["stated_targets"] += row.target is not None
-        self.counts["unlike_training"] += bool(warnings)
         if row.target is not None and not agrees(row.target, target):
             message = f"the stated target is {row.target[:120]!r}, but the program prints {target}"
             self._note("target_mismatches", row.line, message)

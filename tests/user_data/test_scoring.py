@@ -75,6 +75,13 @@ def test_files_without_rows(command, tmp_path, text, message):
     assert done.status == 2 and message in done.err
 
 
+def test_only_scored_rows_count_as_unlike_training():
+    splits = ["train", "train", "validation", "test"]
+    rows = [{"program": f"123456+{n}", "split": split} for n, split in enumerate(splits, 1)]
+    assert lte.evaluate_data("program", rows)["unlike_training"] == 4
+    assert lte.evaluate_data("program", rows, split="test")["unlike_training"] == 1
+
+
 def test_generated_examples_score_as_the_bundled_model_says(command, tmp_path):
     generated = command("generate", "--config=program", "--count=2500", "--split=test")
     (tmp_path / "data.jsonl").write_text(generated.out)
