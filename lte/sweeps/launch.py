@@ -12,6 +12,7 @@ import jax
 from lte.config.values import AnyConfig
 from lte.errors import UserError, unknown
 from lte.log import log
+from lte.model import Network
 from lte.reports.report import write_report
 from lte.runs import files
 from lte.runs.bucket import bucket_url, open_workdir
@@ -24,7 +25,7 @@ from lte.sweeps.launchers.in_process import train_stacked
 from lte.sweeps.launchers.processes import train_in_workers
 from lte.sweeps.plan import Job, Plan, make_plan
 from lte.training import signals
-from lte.training.devices import check_gpu_is_used, describe_cpu, describe_device
+from lte.training.devices import SLOW_ON_CPU, check_gpu_is_used, describe_cpu, describe_device
 from lte.wording import counted
 
 LAUNCHERS = ("auto", "stack", "workers", "slurm")
@@ -80,6 +81,16 @@ class Outcome:
     unfinished: list[Path]
 
 
+def _warn_of_large_models(jobs: Sequence[Job]) -> None:
+    """Tells someone without an accelerator if the sweep's widest model is too large for a CPU."""
+    config = max((job.config for job in jobs), key=lambda own: own.model.hidden_size)
+    if Network.of(config.model, config.task.codec.vocabulary).size() > SLOW_ON_CPU:
+        log.warning(
+            "Each run of this size takes hours on a CPU, and --dry_run estimates the total. For "
+            "smaller models, add the preset :cpu, as in --config=figure4:cpu"
+        )
+
+
 def _train(
     root: Path, jobs: Sequence[Job], launch: Launch, is_over: Callable[[], bool]
 ) -> list[int]:
@@ -91,6 +102,8 @@ def _train(
     launcher = launch.chosen
     if launcher != "slurm":  # Each of Slurm's tasks names its own.
         log.info("Device: %s", describe_cpu() if launcher == "workers" else describe_device())
+    if (launch.launcher, launcher) == ("auto", "workers"):
+        _warn_of_large_models(jobs)
     with signals.deferred() as received:
         if launcher == "slurm":
             slurm.train_on_slurm(root, jobs, should_stop, launch.width or 1, launch.slurm)

@@ -12,6 +12,7 @@ from lte.errors import UserError
 from lte.wording import counted
 from lte.workers import usable_cores
 
+SLOW_ON_CPU = 2_000_000  # A model with more parameters takes hours to train there.
 # On a CPU, splitting pays up to this width of layer, and from so many characters in a step.
 _MOST_CELLS, _LEAST_CHARS, _MOST_CORES = 192, 1500, 8
 _CORE_ROWS, _ACCELERATOR_ROWS = 2, 128  # The fewest that a device is given.

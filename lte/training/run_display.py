@@ -7,11 +7,9 @@ import jax
 from lte.display import ProgressDisplay
 from lte.log import log
 from lte.training.checks import Metrics
-from lte.training.devices import describe_device
+from lte.training.devices import SLOW_ON_CPU, describe_device
 from lte.training.run import Run
 from lte.training.schedule import share_done
-
-_SLOW_ON_CPU = 2_000_000  # Parameters.
 
 
 class RunDisplay(ProgressDisplay):
@@ -24,7 +22,7 @@ class RunDisplay(ProgressDisplay):
         size, step = run.step_config.network.size(), run.progress.step
         log.info("Device: %s\nParameters: %s", describe_device(), f"{size:,}")
         log.info("Run folder: %s%s", run.folder.path, f" (resuming at step {step})" if step else "")
-        if jax.default_backend() == "cpu" and size > _SLOW_ON_CPU:
+        if jax.default_backend() == "cpu" and size > SLOW_ON_CPU:
             log.warning(
                 "A model of this size takes hours on a CPU. To see one learn in minutes, add the "
                 "preset :quick, as in --config=program:quick"

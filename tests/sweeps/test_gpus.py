@@ -124,6 +124,15 @@ def test_a_sweep_names_its_device_in_the_log_and_the_report(command, tmp_path):
     assert "Trained on: CPU" in lte.write_report(tmp_path).read_text()
 
 
+@pytest.mark.parametrize("config, is_large", [("figure4", True), ("figure4:cpu", False)])
+def test_a_sweep_of_large_models_says_that_a_cpu_is_slow(
+    command, tmp_path, monkeypatch, config, is_large
+):
+    monkeypatch.setattr("lte.sweeps.launch.train_in_workers", lambda *arguments: None)
+    done = command("sweep", f"--config={config}", f"--workdir={tmp_path}")
+    assert done.status == 3 and ("takes hours on a CPU" in done.err) == is_large
+
+
 def test_every_count_of_cores_obeys_a_containers_quota(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(64)), raising=False)
     monkeypatch.setattr(workers.loky, "cpu_count", lambda: 3)
