@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,8 +56,8 @@ class Row:
 
     @property
     def tested_on(self) -> str:
-        """Names its one grid cell, or counts its several."""
-        cells = {run.cell: run.cell_name for run in self.runs}
+        """Names its one grid cell, or the file that it was tested on, or counts several cells."""
+        cells = {run.cell: Path(run.config.task.data).name or run.cell_name for run in self.runs}
         return counted(len(cells), "grid cell") if len(cells) > 1 else "".join(cells.values())
 
     @property

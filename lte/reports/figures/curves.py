@@ -79,9 +79,8 @@ def save_learning_curve(folder: RunFolder, titles: bool = True) -> Path:
     """Draws a run's validation scores as `learning_curve.png`, and returns its path."""
     config, records = folder.config(), folder.metrics()
     task = config.task
-    title = (
-        f"{task.name}, length {task.length}, nesting {task.nesting}: {config.curriculum.strategy}"
-    )
+    source = Path(task.data).name or f"length {task.length}, nesting {task.nesting}"
+    title = f"{task.name}, {source}: {config.curriculum.strategy}"
     levelled = _follows_level(config, records)
     caption = captions.describe(config, folder.dtypes())
     caption += " Coloured curves are on validation examples."
