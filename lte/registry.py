@@ -2,7 +2,7 @@
 
 from typing import NoReturn, TypeVar
 
-from lte.errors import unknown
+from lte.errors import UserError, unknown
 
 _Entry = TypeVar("_Entry")
 
@@ -15,7 +15,8 @@ class Registry(dict[str, _Entry]):
         self.kind, self.built_in = kind, built_in
 
     def __missing__(self, name: str) -> NoReturn:
-        raise unknown(self.kind, name, self)
+        error = unknown(self.kind, name, self)
+        raise UserError(f"{error} If a file of yours registers it, add --task_file=FILE.")
 
     def is_users(self, name: str) -> bool:
         """Tells whether a user has registered an entry under this name."""

@@ -50,6 +50,12 @@ def test_the_extensions_train_in_workers_and_are_used_afterwards(command, tmp_pa
     del lte.tasks.TASKS["sorting"]
     assert json.loads(command(*words).out)["target"] is None
 
+    del NETWORKS["elman"]
+    words = "evaluate", f"--model={run}", "--count=5", "--lengths=2", "--task_file=elman.py"
+    assert "add --task_file" in command(*words).err
+    del NETWORKS["elman"]
+    assert command(*words, "--task_file=sorting.py").status == 0
+
 
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
@@ -102,6 +108,7 @@ def test_the_page_on_fine_tuning_runs(command, tmp_path, monkeypatch):
         said += done.err
         sizes += re.findall(r"(?m)^  model +(\d+) ", done.out)
     assert re.search(r"Chosen: train.learning_rate=.* gets [\d.]+% \([\d.]+-[\d.]+\)", said)
+    assert "on mine.jsonl, with" in said  # Not on the config's length, which the file ignores.
     assert sizes == ["10"] and "over 10 distinct examples" in said  # Before and after.
     results = [RunFolder(path).result() for path in Path("runs/tuning/runs").iterdir()]
     assert [result["init_from"]["source"] for result in results] == ["program"] * 6

@@ -98,8 +98,8 @@ def run(
             value = FLAGS[name].value
             os.environ[name.upper()] = str(getattr(value, "value", value))  # For workers.
         cache_compilations()
-        if "task_file" in own and FLAGS.task_file:
-            load_config(FLAGS.task_file)
+        for file in FLAGS.task_file if "task_file" in own else ():
+            load_config(file)
         return main(argv)
 
     def launch() -> NoReturn:

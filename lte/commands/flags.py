@@ -40,7 +40,9 @@ class ConfigFlag(flags.Flag):
 
 def define_task_file() -> None:
     """Defines --task_file, which `absl_app.run` loads."""
-    flags.DEFINE_string("task_file", None, "A config file that registers what a stored run uses.")
+    flags.DEFINE_multi_string(
+        "task_file", [], "A config file that registers what a stored run uses; repeat for several."
+    )
 
 
 def define_config(example: str, default: str | None = None) -> None:

@@ -112,9 +112,6 @@ class Network(nn.Module):
         return cls(config, len(vocabulary), fused, vocabulary)
 
     def __post_init__(self) -> None:
-        if self.builder is None and self.config.name not in NETWORKS:
-            error = unknown("network", self.config.name, NETWORKS)
-            raise UserError(f"{error} If a file of yours registers it, add --task_file=FILE.")
         self.builder = self.builder or NETWORKS[self.config.name]
         super().__post_init__()
 

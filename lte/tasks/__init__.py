@@ -2,7 +2,7 @@
 
 from typing import NoReturn
 
-from lte.errors import UserError, unknown
+from lte.errors import UserError
 from lte.registry import Registry
 from lte.tasks import addition, imperative, memorize, program
 from lte.tasks.base import Difficulty, Request, Task, Trace, one_at_a_time
@@ -30,7 +30,7 @@ def stored_task(name: str) -> Task:
     """The task of a stored run. If it is not registered, one that can do all but write examples."""
 
     def refuse(*arguments: object) -> NoReturn:
-        raise unknown("task", name, TASKS)
+        TASKS.__missing__(name)
 
     return TASKS.get(name) or Task(name, "", refuse, refuse)
 
