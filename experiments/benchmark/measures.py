@@ -25,6 +25,7 @@ from lte.optimizers import soap
 from lte.process import set_up_logging
 from lte.sweeps.launchers.in_process import fitting_width
 from lte.sweeps.plan import make_plan
+from lte.training.chips import local_chip
 from lte.training.cost import loaded_stack
 from lte.training.devices import describe_device, devices_for, make_cores_devices
 from lte.training.run import Run
@@ -169,7 +170,8 @@ def pytorch(configs: Configs, seconds: float) -> Result:
 def ceiling(configs: Configs, seconds: float) -> Result:
     """Times one large product, and gives the speed if the LSTM's products were as fast."""
     model, side = configs[0].model, 2048 if jax.default_backend() == "cpu" else 8192
-    matrix = jax.numpy.ones((side, side), model.dtype)
+    is_rounded = local_chip().dtype(model.dtype) == "bfloat16"
+    matrix = jax.numpy.ones((side, side), "bfloat16" if is_rounded else "float32")
     multiply = jax.jit(lambda a, b: jax.numpy.matmul(a, b, precision=model.precision))
     # Per character: a product of H x 4H forward and two backward, for every input that is no table.
     flops = 3 * 2 * 4 * model.hidden_size**2 * (2 * model.num_layers - 1)
