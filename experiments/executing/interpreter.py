@@ -143,7 +143,7 @@ def draw(table: Path) -> Figure:
             [int(r[k]) for k in ("length", "right", "examples")] for r in rows if r["model"] == name
         ]
         lengths, right, examples = np.array(own).T
-        low, high = 100 * np.array([*map(wilson, right / examples, examples)]).T
+        low, high = 100 * np.array([wilson(hits / count, count) for _, hits, count in own]).T
         scores = 100 * right / examples
         axes.plot(lengths, scores, "o-", color=colour, label=label, lw=width, ms=1 + 2 * width)
         axes.fill_between(lengths, low, high, color=colour, alpha=0.15, linewidth=0)

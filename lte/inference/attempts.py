@@ -90,8 +90,8 @@ def _attempt_in_batches(
         room = min(max(growth * bucket(longest, 64), least), model.way.trace_limit(longest))
         fit = _MAX_CHARS // bucket(longest + room, 64)
         rows = min(_MAX_ROWS, bucket(len(programs), 1), max(1, fit))
-        batch = np.arange(done, done + rows).clip(max=len(programs) - 1)
-        asked, true = (np.array([texts[i] for i in batch], bytes) for texts in (programs, targets))
+        batch = [min(row, len(programs) - 1) for row in range(done, done + rows)]
+        asked, true = (np.array([texts[i] for i in batch], "S") for texts in (programs, targets))
         answered = _attempt_batch(model, asked, true, room, tries)
         yield from itertools.islice(answered, len(programs) - done)
         done += rows

@@ -85,7 +85,7 @@ def pad_primer(codec: Codec, primer: Primer, width: int = 0) -> Questions | None
     if not primer:
         return None
     sizes = np.array([len(row) for row in primer])
-    width = in_chunks(max(width, sizes.max()), PRIMER_CHUNK)
+    width = in_chunks(max(width, int(sizes.max())), PRIMER_CHUNK)
     padded = np.array([row.rjust(width, row[-1]).encode() for row in primer])
     return Questions(codec.tokens(padded).T, width - sizes, None, None)
 

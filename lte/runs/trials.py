@@ -156,8 +156,8 @@ def _network(config: RunConfig, vocabulary: str = "") -> Network:
 def _outputs(network: Network, params: Any, dropout_key: jax.Array | None) -> jax.Array:
     """Has a network read a short text, and sums each position's logits up in one number."""
     tokens_TB = jnp.arange(16 * 4).reshape(16, 4) % network.vocabulary_size
-    reset_TB = np.arange(16)[:, None] == np.array([0, 0, 0, 5])
-    reset_TB[0], weights_V = True, _noise(np.zeros(network.vocabulary_size), 1)
+    reset_TB = (jnp.arange(16)[:, None] == jnp.array([0, 0, 0, 5])).at[0].set(True)
+    weights_V = _noise(np.zeros(network.vocabulary_size), 1)
     carry = network.zero_carry(4, 16)
     return network.read(params, carry, tokens_TB, reset_TB, None, dropout_key)[1] @ weights_V
 

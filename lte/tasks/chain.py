@@ -81,7 +81,7 @@ class _Draw:
         for form, own in zip(operation.forms, (is_first, ~is_first), strict=False):
             values = {name: slots[name].value[own] for name in form.slots}
             if form.on_arrays:
-                value = np.asarray(form.value(**values))
+                value: np.ndarray = np.asarray(form.value(**values))
             else:
                 rows = zip(*(column.tolist() for column in values.values()), strict=True)
                 value = np.array([form.apply(row) for row in rows], object)
