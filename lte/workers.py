@@ -21,10 +21,15 @@ def usable_cores() -> list[int]:
     return sorted((cores[first:] + cores[:first])[:count])
 
 
-def _exit_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.2)
-    os._exit(0)  # A run's folder is sound at every moment.
+def exit_with(parent: int) -> None:
+    """Makes this process end as soon as its parent has, however that comes about."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(0)  # A run's folder is sound at every moment.
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _set_up_worker(parent: int, cores: Sequence[int]) -> None:
@@ -33,7 +38,7 @@ def _set_up_worker(parent: int, cores: Sequence[int]) -> None:
     os.setpgrp()
     if hasattr(os, "sched_setaffinity"):  # Before JAX starts, and sizes its threads by it.
         os.sched_setaffinity(0, cores)
-    threading.Thread(target=_exit_with, args=[parent], daemon=True).start()
+    exit_with(parent)
 
 
 def start_workers(count: int, cores: Sequence[int]) -> Executor:

@@ -30,7 +30,7 @@ from lte.training.cost import loaded_stack
 from lte.training.devices import describe_device, devices_for, make_cores_devices
 from lte.training.run import Run
 from lte.training.train import Hooks, train_runs
-from lte.workers import usable_cores
+from lte.workers import exit_with, usable_cores
 
 TOLERANCE = 0.01  # Of a device's loss: accelerators round the inputs of their products.
 # How PyTorch is timed on a GPU: a precision, and so many models as CUDA graphs (0: one, eagerly).
@@ -251,6 +251,11 @@ def measure(name: str, size: Size, width: int, seconds: float) -> Result:
     return result
 
 
+def _set_up_process(parent: int) -> None:
+    set_up_logging()
+    exit_with(parent)
+
+
 def in_own_process(
     function: Callable[..., Result], *arguments: Any, limit: float | None = None
 ) -> Result:
@@ -260,7 +265,9 @@ def in_own_process(
     """
     # JAX must leave the GPU's memory to PyTorch, where that is measured. Compilation is timed too.
     env = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "JAX_ENABLE_COMPILATION_CACHE": "false"}
-    pool = loky.ProcessPoolExecutor(1, initializer=set_up_logging, env=env)
+    pool = loky.ProcessPoolExecutor(
+        1, initializer=_set_up_process, initargs=(os.getpid(),), env=env
+    )
     future = pool.submit(function, *arguments)
     try:
         return future.result(limit)

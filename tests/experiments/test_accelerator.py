@@ -1,9 +1,11 @@
 import json
 import os
 import subprocess
+import sys
 import time
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
 import lte
@@ -82,6 +84,16 @@ def test_a_measurement_has_a_process_of_its_own_which_ends_at_its_limit():
     assert measures.in_own_process(os.getpid) != os.getpid()
     with pytest.raises(TimeoutError):
         measures.in_own_process(time.sleep, 600, limit=0.01)
+
+
+@pytest.mark.slow
+def test_a_measurement_ends_when_the_benchmark_is_killed():
+    work = "import os, time; print(os.getpid(), flush=True); time.sleep(600)"
+    code = f"from experiments.benchmark import measures; measures.in_own_process(exec, {work!r})"
+    with subprocess.Popen([sys.executable, "-c", code], cwd=ROOT, stdout=subprocess.PIPE) as parent:
+        worker = psutil.Process(int(parent.stdout.readline()))
+        parent.kill()
+    wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
 
 
 def test_a_pytorch_without_the_gpu_is_no_peer(tmp_path, monkeypatch):
