@@ -150,9 +150,10 @@ def test_an_inspection_marks_every_line_that_can_set_a_name_in_a_loop(model):
     assert [inside.text[:end].split()[-1] for end in found] == ["a=3;", "a=(a-1);"]
 
 
-def test_a_test_score_counts_runs_that_are_longer_than_any_path_in_training(model):
+def test_checks_keep_one_size_and_allow_longer_runs_than_any_path_in_training(model):
     room = dataclasses.replace(model.network.limits, steps=10)
     assert room.options_for([BRANCHES.encode()])["steps"] >= 22
+    assert room.options_for([BRANCHES.encode()]) == room.options_for([b"print(1)"])
 
 
 def test_a_loop_is_never_trained_on_as_if_it_were_straight_or_cut_short(model):

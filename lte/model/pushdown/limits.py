@@ -18,7 +18,7 @@ from lte.tasks.language.operations import THE_PAPERS
 # The last is for products, divisions and loops, which are slow.
 MAX_CALLS, MAX_STEPS, MAX_PLACES = 128, 20_000, 384
 _GROWTH = 4  # Of the places for a program with blocks, from one try to the next.
-_PATIENCE = 4  # A run's checks and its test allow so many times the steps of a path in training.
+_PATIENCE = 4  # A run's checks allow so many times the steps of a path in training.
 
 
 def _have_blocks(examples: Examples) -> np.ndarray:
@@ -99,7 +99,10 @@ class PushdownLimits(Limits):
         programs = list(programs)
         calls = room.rounded_up(max(map(room.calls_needed, programs)))
         digits = room.rounded_up(max(map(room.places_needed, programs)))
-        if not (self.iterates and any(map(room.has_blocks, programs))):
+        if self.paths and tries is None:
+            # Checks keep to the same room where they can, since each new size is compiled.
+            calls, digits = max(calls, self.calls), max(digits, room.LEAST_FOR_BLOCKS)
+        elif not (self.iterates and any(map(room.has_blocks, programs))):
             return {"calls": calls, "digits": digits, "steps": calls}
         if tries is None:  # With all of `MAX_STEPS`, an untrained model's checks would take hours.
             return {"calls": calls, "digits": digits, "steps": max(calls, _PATIENCE * self.steps)}

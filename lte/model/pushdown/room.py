@@ -19,7 +19,7 @@ _OPERAND = re.compile(rb"\d+|\b[a-z]\b")
 _FUNCTION = re.compile(rb"[a-z]\(")
 _SET_NAME = re.compile(rb"(?:^|:)([a-z])[-+]?=")
 _DIVISION = re.compile(rb"[/%]")
-_LEAST_FOR_BLOCKS = 24  # Places.
+LEAST_FOR_BLOCKS = 24  # Places.
 
 
 def calls_in(program: bytes) -> list[int]:
@@ -62,7 +62,7 @@ def places_needed(program: bytes) -> int:
     The text of a program with blocks sets no bound, so for that this is only a first guess.
     """
     if has_blocks(program):
-        return max(2 * (_longest_literals(program)[0] + SPARE_DIGITS), _LEAST_FOR_BLOCKS)
+        return max(2 * (_longest_literals(program)[0] + SPARE_DIGITS), LEAST_FOR_BLOCKS)
     most, sizes = 1, dict[bytes, int]()
     for line in program.split(b"\n"):
         operands = sorted(sizes.get(word, len(word)) for word in _OPERAND.findall(line))
