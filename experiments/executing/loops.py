@@ -1,4 +1,7 @@
-"""Scores the bundled `pushdown` on division and on real loops, and draws answers against turns."""
+"""Scores the bundled `pushdown` on division and on real loops, and draws answers against turns.
+
+It first trains an LSTM to compare with, for as long as `pushdown` trained.
+"""
 
 import csv
 import itertools
@@ -19,6 +22,15 @@ from lte.reports.figures import style
 from lte.tasks.language.reading import run_python
 
 TURNS, TRAINED_TURNS = (1, 2, 4, 8, 16, 32, 64, 100), 8
+LABELS = {"lstm": "LSTM", "pushdown": "pushdown"}
+# The LSTM reads the same text, and spends its whole budget on the length that the figure has.
+LSTM: dict[str, Any] = {
+    "task.length": 2,
+    "task.shape": "core",
+    "train.max_steps": 35_000,
+    "train.check_every": 200,
+    "eval.test_examples": 1000,
+}
 
 
 def divisions(long: int, short: int, is_exact: bool) -> Iterator[str]:
@@ -62,8 +74,8 @@ def exercise(shapes: list[str]) -> Iterator[str]:
 
 def questions() -> Iterator[Question]:
     """Yields the rows of the table."""
-    for turns in TURNS:
-        yield Question("pushdown", "turns", 2, turns, 50, with_turns(2, turns, 50))
+    for model, turns in itertools.product(LABELS, TURNS):
+        yield Question(model, "turns", 2, turns, 50, with_turns(2, turns, 50))
     yield Question("pushdown", "round products", 1, 1, 400, round_products(1, 1))
     yield Question("pushdown", "round products", 4, 1, 400, round_products(2, 4))
     yield Question("pushdown", "divisions", 6, 1, 1000, divisions(6, 3, is_exact=False))
@@ -90,12 +102,16 @@ def row(question: Question, model: lte.Model) -> dict[str, Any]:
 def draw(table: Path) -> Figure:
     """Draws whole answers against the turns of a program's longest loop."""
     rows = [r for r in csv.DictReader(table.read_text().splitlines()) if r["programs"] == "turns"]
-    caption = "The imperative task at length 2, with 50 test programs a point, and one seed."
+    caption = "The imperative task at length 2, with 50 test programs a point, and one seed each."
     figure, [axes] = style.new_figure("Whole answers against turns", caption, 1, (5.6, 3.1))
     axes.axvspan(0.8, TRAINED_TURNS, color="0.92", label="training range", zorder=0)
-    shares = [100 * int(row["right"]) / int(row["examples"]) for row in rows]
-    turns = [int(row["nesting"]) for row in rows]
-    axes.plot(turns, shares, color=style.COLOURS[3], marker="o", label="pushdown")
+    for (model, label), colour, marker in zip(
+        LABELS.items(), style.COLOURS[::3], "so", strict=False
+    ):
+        own = [row for row in rows if row["model"] == model]
+        shares = [100 * int(row["right"]) / int(row["examples"]) for row in own]
+        turns = [int(row["nesting"]) for row in own]
+        axes.plot(turns, shares, color=colour, marker=marker, label=label)
     axes.set(xscale="log", xlim=(0.8, 125), ylim=(-3, 104))
     axes.set(xlabel="turns of the longest loop", ylabel="answers right (%)")
     axes.set_xticks(TURNS, map(str, TURNS))
@@ -106,12 +122,15 @@ def draw(table: Path) -> Figure:
 
 def define_flags() -> None:
     flags.DEFINE_string("output", str(RESULTS / "loops.csv"), "The table to write.")
+    flags.DEFINE_string("workdir", "runs/loops_lstm", "The LSTM's run folder.")
 
 
 def main(argv: list[str]) -> None:
-    model, rows = lte.load_model("pushdown"), []
+    lte.train(lte.load_config("imperative:fast", LSTM), flags.FLAGS.workdir)
+    models = {"lstm": lte.load_model(flags.FLAGS.workdir), "pushdown": lte.load_model("pushdown")}
+    rows = []
     for question in questions():
-        rows.append(row(question, model))
+        rows.append(row(question, models[question.model]))
         print(*rows[-1].values(), sep="\t", flush=True)
     write_table(Path(flags.FLAGS.output), rows)
 

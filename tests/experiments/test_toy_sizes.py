@@ -70,11 +70,19 @@ def test_the_pushdowns_scores_and_steps_are_written(command, tmp_path, monkeypat
 
 
 def test_the_pushdowns_loops_are_scored_and_drawn(command, tmp_path, monkeypatch):
-    question = interpreter.Question("pushdown", "turns", 2, 3, 2, loops.with_turns(2, 3, 4))
-    monkeypatch.setattr(loops, "questions", lambda: [question])
-    command(loops, f"--output={tmp_path}/table.csv")
-    assert (tmp_path / "table.csv").read_text().splitlines()[1:] == ["pushdown,turns,2,3,2,2,2,0"]
-    assert loops.draw(tmp_path / "table.csv").axes[0].lines[0].get_xydata().tolist() == [[3, 100]]
+    asked = [
+        interpreter.Question(model, "turns", 2, 3, 2, loops.with_turns(2, 3, 4))
+        for model in loops.LABELS
+    ]
+    toy = {"task.nesting": 1, "model.hidden_size": 4, "train.optimizer": "adam"}
+    toy |= {"train.max_steps": 1, "train.check_every": 1, "eval.test_examples": 4}
+    monkeypatch.setattr(loops, "questions", lambda: asked)
+    monkeypatch.setattr(loops, "LSTM", loops.LSTM | toy | {"eval.validation_examples": 4})
+    command(loops, f"--output={tmp_path}/table.csv", f"--workdir={tmp_path}/lstm")
+    rows = (tmp_path / "table.csv").read_text().splitlines()[1:]
+    assert rows == ["lstm,turns,2,3,2,0,0,0", "pushdown,turns,2,3,2,2,2,0"]
+    lines = loops.draw(tmp_path / "table.csv").axes[0].lines
+    assert [line.get_xydata().tolist() for line in lines] == [[[3, 0]], [[3, 100]]]
 
 
 def test_the_bundled_pushdown_grows_from_the_first_and_drills_on_true_answers():
