@@ -309,7 +309,7 @@ def test_its_experience_leaves_out_what_had_too_many_calls_to_train_on():
 
 def test_long_numbers_and_deep_programs_never_share_a_batch(monkeypatch):
     def note(model, programs, targets, room, tries):
-        rooms.append(tuple(model.network.limits.options_for(programs).values()))
+        rooms.append(tuple(model.network.limits.options_for(programs, tries).values()))
         return [attempts.Attempt(program.decode(), [], [], []) for program in programs]
 
     rooms = []
