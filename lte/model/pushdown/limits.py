@@ -63,7 +63,7 @@ class PushdownLimits(Limits):
                 self.iterates and not self.hard,
             "model.options.paths must be 0, or at least 2 with model.options.iterates on":
                 self.paths and not (self.iterates and self.paths > 1),
-            "decay would erase its arithmetic: set train.weight_decay=0, or raise task.one_pass":
+            "if all rows have blocks, decay will erase its arithmetic: set train.weight_decay=0":
                 self.paths and config.train.weight_decay and (task.data or not task.one_pass),
         }  # fmt: skip
         for reason in filter(reasons.get, reasons):
